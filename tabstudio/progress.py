@@ -1,0 +1,21 @@
+"""Progress is a callback, so that a terminal, a page and a test can each follow the same work."""
+
+from typing import Protocol
+
+
+class Progress(Protocol):
+    def __call__(self, done: float, stage: str, /, **figures: float) -> None:
+        """`done` runs from 0 to 1. `figures` are points on curves, such as a loss."""
+
+
+def silent(done: float, stage: str, /, **figures: float) -> None:
+    """Follow nothing."""
+
+
+def part(progress: Progress, start: float, end: float) -> Progress:
+    """The callback for a step that fills `start` to `end` of the whole."""
+
+    def report(done: float, stage: str, /, **figures: float) -> None:
+        progress(start + (end - start) * done, stage, **figures)
+
+    return report

@@ -1,0 +1,1 @@
+"""Reading files, column kinds, profiles, bins and export."""

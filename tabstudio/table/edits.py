@@ -1,0 +1,49 @@
+"""What an analyst says about columns, and the file that carries it (`--columns`, `--describe`)."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tabstudio import storage
+from tabstudio.errors import InputError
+from tabstudio.table.columns import KINDS, Column, Kind
+
+
+@dataclass(frozen=True)
+class Edit:
+    """None leaves that property as it is."""
+
+    __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
+
+    kind: Kind | None = None
+    description: str | None = None
+    included: bool | None = None
+    missing: tuple[str, ...] | None = None
+
+
+def parse_edits(content: object) -> dict[str, Edit]:
+    """From {name: description} or {name: {"kind": ..., "description": ..., "included": ..., "missing": [...]}}."""
+    if not isinstance(content, Mapping):
+        raise InputError('Column settings must map names to descriptions, as in {"age": "Age in years"}.')
+    edits = {}
+    for name, value in content.items():
+        try:
+            edits[name] = Edit(description=value) if isinstance(value, str) else storage.parse(value, Edit)
+        except ValueError as error:
+            raise InputError(
+                f'The settings of "{name}" must be a description, or an object with any of "description", "included" '
+                f'(true or false), "missing" (a list) and "kind" ({", ".join(KINDS)}). They are: {value}'
+            ) from error
+    return edits
+
+
+def decode_edits(data: bytes) -> dict[str, Edit]:
+    try:
+        return parse_edits(json.loads(data))
+    except ValueError as error:
+        raise InputError(f"The column settings are not valid JSON ({error}).") from error
+
+
+def encode_edits(columns: Sequence[Column]) -> str:
+    content = {c.name: Edit(c.kind, c.description, c.included, c.missing) for c in columns}
+    return json.dumps(content, default=storage.plain, ensure_ascii=False, indent=2)

@@ -1,0 +1,33 @@
+"""Hold rows out at random, by time or by group."""
+
+import numpy as np
+import pandas as pd
+
+from tabstudio.errors import InputError
+from tabstudio.table.columns import Table, as_numbers
+
+
+def held_out(table: Table, split: str, by: str | None, share: float, seed: int) -> np.ndarray:
+    """True for about `share` of the rows: the latest ones, whole groups, or any."""
+    keys = split_keys(table, split, by, seed)
+    values, counts = np.unique(keys, return_counts=True)
+    if len(values) < 2:
+        raise InputError(f'A split by "{by}" needs at least two different values in it.' if by else "Too few rows.")
+    first_held = np.clip(np.abs(counts.cumsum() - (1 - share) * len(keys)).argmin() + 1, 1, len(values) - 1)
+    return keys >= values[first_held]
+
+
+def split_keys(table: Table, split: str, by: str | None, seed: int) -> np.ndarray:
+    """Rows with equal keys stay together, and those with high keys are held out."""
+    rng = np.random.default_rng(seed)
+    if split == "random":
+        return rng.permutation(len(table))
+    if by is None:
+        raise InputError(f"A split by {split} needs a column. Choose one, or pass --by COLUMN.")
+    column = table.column(by)
+    if split == "group":
+        groups = pd.factorize(table.rows[column.name], use_na_sentinel=False)[0]
+        return rng.permutation(groups.max() + 1)[groups]
+    if not column.is_ordered:
+        raise InputError(f'A split by time needs a date or a number, and "{by}" is of kind {column.kind}.')
+    return np.nan_to_num(as_numbers(table.rows[column.name]), nan=-np.inf)
