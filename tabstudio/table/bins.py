@@ -189,3 +189,25 @@ def coarse_classes(bins: Bins, groups: int = 20) -> np.ndarray:
     else:
         merged = np.unique(((counts.cumsum() - counts / 2) / max(counts.sum(), 1) * groups).astype(int), return_inverse=True)[1]
     return np.append(merged, merged[-1] + 1)
+
+
+def even_draws(keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A uniform draw for each row, spread evenly over rows with neighbouring keys.
+
+    Each draw is still uniform, but shares in the result come out close to their expected values.
+    """
+    order = np.lexsort((rng.random(len(keys)), keys))
+    # A new random shift every 256 rows keeps the draws of different columns independent.
+    shifts = np.repeat(rng.random(len(keys) // 256 + 1), 256)[: len(keys)]
+    draws = np.empty(len(keys))
+    draws[order] = (shifts + np.arange(len(keys)) * (5**0.5 - 1) / 2) % 1
+    return draws
+
+
+def draw_classes(chances: np.ndarray, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each entry of `places`, a class drawn from that row of `chances`, which need not sum to 1."""
+    totals = chances.cumsum(1, dtype=float)
+    totals /= np.maximum(totals[:, -1:], 1e-300)
+    draws = even_draws(totals.sum(1)[places], rng)
+    flat = (totals + np.arange(len(totals))[:, None]).ravel()
+    return np.minimum(np.searchsorted(flat, draws + places, side="right") - places * totals.shape[1], totals.shape[1] - 1)

@@ -156,21 +156,27 @@ def from_numbers(numbers: np.ndarray, column: Column) -> pd.Series:
     return pd.Series(numbers + 0.0)  # adding zero turns -0.0 into 0.0
 
 
+def recast(table: Table, name: str, to_label: bool) -> Table:
+    """Turn a column of numbers into labels, or labels that spell numbers into numbers."""
+    column = table.column(name)
+    values = table.rows[column.name]
+    if to_label:
+        whole = column.is_number and (values.dropna() % 1 == 0).all()
+        return table.with_column(replace(column, kind="label"), (values.astype("Int64") if whole else values).astype("str"))
+    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    if (stray := values[numbers.isna() & values.notna()]).size:
+        raise InputError(f'"{name}" must hold numbers, and it holds "{stray.iloc[0]}".')
+    return table.with_column(replace(column, kind="number"), numbers)
+
+
 def as_target(table: Table, name: str, task: str = "auto") -> tuple[Table, Column]:
     """The table with column `name` in the kind that `task` needs, and that column."""
     column = table.column(name)
-    values = table.rows[column.name]
-    if task == "classification" and not column.is_label:
-        whole = column.is_number and (values.dropna() % 1 == 0).all()
-        values, column = (values.astype("Int64") if whole else values).astype("str"), replace(column, kind="label")
-    elif task == "regression" and not column.is_ordered:
-        numbers = pd.to_numeric(values, errors="coerce").astype(float)
-        if (stray := values[numbers.isna() & values.notna()]).size:
-            raise InputError(f'"{name}" holds "{stray.iloc[0]}", which is no number, so it cannot be a regression.')
-        values, column = numbers, replace(column, kind="number")
+    if (task == "classification" and not column.is_label) or (task == "regression" and not column.is_ordered):
+        table = recast(table, name, task == "classification")
+    column = replace(table.column(name), included=True)
     if not (column.is_label or column.is_ordered):
         raise InputError(f'"{name}" is of kind {column.kind}. Choose another column, or correct its kind.')
-    if values.nunique() < 2:
+    if table.rows[column.name].nunique() < 2:
         raise InputError(f'"{name}" has fewer than two different values, so there is nothing to predict.')
-    column = replace(column, included=True)
-    return table.with_column(column, values), column
+    return table.with_column(column, table.rows[column.name]), column

@@ -1,0 +1,1 @@
+"""The masked Transformer: semantics, masks, network, training and inference."""

@@ -1,0 +1,1 @@
+"""Find rules, fit an engine, draw rows, validate them and report."""

@@ -1,0 +1,176 @@
+"""Draw rows until enough of them pass the rules that concern one row at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tabstudio.errors import InputError
+from tabstudio.synthesis.engines.copula import restore_correlations
+from tabstudio.synthesis.fresh import hashes
+from tabstudio.synthesis.routes import Constant
+from tabstudio.synthesis.rules.base import Context, Rule, put, recorded
+from tabstudio.synthesis.rules.cells import Unique
+from tabstudio.synthesis.rules.conflicts import contradiction
+from tabstudio.synthesis.rules.logic import Determines, keys
+from tabstudio.synthesis.rules.monotonic import Monotonic
+from tabstudio.synthesis.rules.ruleset import Finding, quoted
+from tabstudio.synthesis.settings import Drawing
+from tabstudio.synthesis.synthesizer import Synthesizer
+from tabstudio.table.bins import NumberBins, draw_classes
+from tabstudio.table.columns import Table, from_numbers
+from tabstudio.table.conditions import Condition
+
+REDRAWS = 4  # rounds of drawing again before a cell is repaired in place
+PATIENCE = 4  # rounds without one good row before giving up
+MAX_DRAW = 100_000
+RARE = 0.04
+
+
+def concat(tables: Sequence[Table]) -> Table:
+    return Table(pd.concat([table.rows for table in tables], ignore_index=True), tables[0].columns)
+
+
+class Drawer:
+    def __init__(self, synthesizer: Synthesizer, settings: Drawing, rng: np.random.Generator) -> None:
+        self.synthesizer, self.card, self.settings, self.rng = synthesizer, synthesizer.card, settings, rng
+        self.rules = self.card.rules.enabled
+        self.findings = {id(rule): Finding(str(rule), rule.family) for rule in self.rules}
+        self.copies = Finding("no row copies a unique real row", "privacy")
+        self.fresh = {fresh.column for fresh in self.card.plan.fresh}
+        self.row_rules = [r for r in self.rules if not isinstance(r, Monotonic) and not self.fresh & set(r.columns)]
+        self.used = {rule.column: np.empty(0, np.uint64) for rule in self.row_rules if isinstance(rule, Unique)}
+
+    def context(self, fixed: set[str]) -> Context:
+        return Context(self.card.plan.usual, self.card.plan.steps, frozenset(fixed))
+
+    def _candidates(self, count: int, given: Table | None) -> Table:
+        card, engine = self.card, self.synthesizer.engine
+        known = pd.DataFrame(index=range(count)) if given is None else card.plan.given_parts(given)
+        known = known.drop(columns=list(card.constants), errors="ignore")
+        rows = engine.draw(known, self.settings, self.rng).fillna(known) if engine else known
+        drawn = Table(rows, tuple(c for c in card.engine_columns if c.name not in card.constants))
+        if self.settings.copula_step and given is None:
+            drawn = restore_correlations(drawn, card.correlations, self.rng)
+        for column in card.engine_columns:
+            if column.name in card.constants:
+                values = Constant(value=card.constants[column.name]).restore(column, drawn, drawn)
+                drawn = drawn.with_column(column, from_numbers(np.asarray(values), column) if column.is_ordered else values)
+        return card.plan.restore(drawn, self.rules, given).select(self.synthesizer.columns)
+
+    def _steered(self, count: int, conditions: Sequence[Condition]) -> Table:
+        """Cells that meet the conditions, for the engine to complete. Waiting for a rare row would take too long."""
+        given = self.synthesizer.blank_table(count)
+        for name in sorted({condition.column.name for condition in conditions} - self.fresh):
+            own, bins = [c for c in conditions if c.column.name == name], self.card.marginals.get(name)
+            column, pool = own[0].column, given.rows[name][:0]
+            if bins is not None:
+                classes = draw_classes(np.array([bins.counts], float), np.zeros(100_000, int), self.rng)
+                pool = bins.draw(classes, column, self.rng)
+                if not isinstance(bins, NumberBins):
+                    pool = pd.concat([pool, pd.Series(bins.labels, dtype="str")])
+            pool = pool[np.all([condition.holds(pool) for condition in own], 0)]
+            if pool.empty and column.is_ordered:
+                pool = from_numbers(np.array([float(c.value) for c in own if c.op in ("=", "<=", ">=")]), column)
+            if len(pool):
+                given = given.with_column(column, pool.iloc[self.rng.integers(len(pool), size=count)])
+        return given
+
+    def _with_sources(self, given: Table) -> Table:
+        """A given town needs one of its own postcodes."""
+        for rule in reversed(self.row_rules):
+            if isinstance(rule, Determines) and rule.lookup and (open_ := recorded(given, rule.column) & ~recorded(given, rule.source)).any():
+                known, wanted, bins = rule.known(given), keys(given, rule.column), self.card.marginals.get(rule.source)
+                counts = {} if bins is None or isinstance(bins, NumberBins) else dict(zip(bins.labels, bins.label_counts))
+                sources = keys(given, rule.source).copy()
+                for value, options in known.groupby(known):
+                    weights = np.array([counts.get(key, 1) for key in options.index])
+                    rows = open_ & (wanted == value).to_numpy()
+                    sources[rows] = self.rng.choice(options.index, rows.sum(), p=weights / weights.sum())
+                given = put(given, rule.source, open_, sources)
+        return given
+
+    def _broken(self, rule: Rule, table: Table) -> np.ndarray:
+        broken = rule.broken(table)
+        if isinstance(rule, Unique):
+            broken |= np.isin(hashes(table.rows[rule.column]), self.used[rule.column]) & recorded(table, rule.column)
+        return broken
+
+    def repair(self, table: Table, rules: Sequence[Rule], fixed: set[str]) -> Table:
+        """Mend cells in place. If mending one way goes in circles, the later passes move the other column."""
+        first: dict[int, np.ndarray] = {}
+        for number in range(8):
+            is_clean = True
+            for rule in rules:
+                if not isinstance(rule, Unique) and (broken := rule.broken(table)).any():
+                    is_clean, first[id(rule)] = False, first.get(id(rule), False) | broken
+                    turned = {getattr(rule, "upper", rule.column)} if number >= 3 and not fixed & set(rule.columns) else set()
+                    table = rule.repair(table, broken, self.context(fixed | turned))
+            if is_clean:
+                break
+        for rule in rules:
+            if id(rule) in first:
+                self.findings[id(rule)].repaired(rule.remedy, int((first[id(rule)] & ~rule.broken(table)).sum()))
+        return table
+
+    def rows(self, count: int, conditions: Sequence[Condition] = (), given: Table | None = None) -> Table:
+        """`count` valid rows that meet the conditions, or one for each row of `given`."""
+        pending, kept, places = np.arange(count), list[Table](), list[np.ndarray]()
+        success, idle, steer, round_ = 1.0, 0, False, 0
+        fixed = {c.column.name for c in conditions} | {n for n in (given.names if given else ()) if given and recorded(given, n).any()}
+        while len(pending):
+            size = int(min(max(MAX_DRAW // (1 + 4 * steer), len(pending)), len(pending) / success * (1.1 if round_ else 1) + 20 * bool(round_)))
+            size = min(size, 4_000) if conditions and not round_ else size
+            owners = np.resize(pending, max(size, len(pending)) if given else size)
+            wanted = given.take(owners) if given else self._steered(size, conditions) if steer else None
+            table = self._candidates(len(owners), wanted and self._with_sources(wanted))
+            met = _meeting(table, conditions)
+            steer = steer or (bool(conditions) and met.mean() < RARE)
+            table, owners = table.take(np.flatnonzero(met)), owners[met]
+            if round_ >= REDRAWS:
+                table = self.repair(table, self.row_rules, fixed)
+            failures = {id(rule): self._broken(rule, table) for rule in self.row_rules}
+            good = _meeting(table, conditions) & ~np.any([np.zeros(len(table), bool), *failures.values()], 0)
+            good &= _keeps(table, given.take(owners)) if given else True
+            copies = good & self.synthesizer.is_copy(table)
+            good &= ~copies if round_ < 2 * REDRAWS and idle < PATIENCE else True
+            chosen = np.flatnonzero(good)
+            chosen = chosen[np.unique(owners[chosen], return_index=True)[1]] if given else chosen[: len(pending)]
+            looked = slice(None if given or len(chosen) < len(pending) else chosen[-1] + 1)
+            for key, broken in failures.items():
+                self.findings[key].repaired("drawn again", int(broken[looked].sum()))
+            self.copies.repaired("drawn again", int((copies & ~good)[looked].sum()))
+            self.copies.left += int(copies[chosen].sum())
+            self.copies.broken += int(copies[chosen].sum())
+            kept.append(table.take(chosen))
+            places.append(owners[chosen] if given else pending[: len(chosen)])
+            for name in self.used:
+                self.used[name] = np.append(self.used[name], hashes(kept[-1].rows[name]))
+            pending, round_ = np.setdiff1d(pending, places[-1]), round_ + 1
+            success, idle = max(good.sum() / len(met), success / 20, 1e-4), 0 if len(chosen) else idle + 1
+            if idle > PATIENCE:
+                raise self._impossible(failures, conditions, pending if given else None)
+        return concat(kept).take(np.argsort(np.concatenate(places)))
+
+    def _impossible(self, failures: dict[int, np.ndarray], conditions: Sequence[Condition], rows: np.ndarray | None) -> InputError:
+        broken = [rule for rule in self.row_rules if failures[id(rule)].any()]
+        if rows is not None:
+            why = f"it goes against {quoted(broken)}" if broken else "its cells go against the rules"
+            return InputError(f"Row {rows[0] + 1} of the partial table cannot be completed: {why}.")
+        if not broken and conditions:
+            names = {condition.column.name for condition in conditions}
+            near = [rule for rule in self.row_rules if rule.family == "logic" and names & set(rule.columns)]
+            because = f" The rule {quoted(near[:3])} may forbid it." if near else " No real row is like that."
+            return InputError(f"No drawn row meets {quoted(conditions)}.{because}")
+        names = {name for rule in broken for name in rule.columns}
+        near = [rule for rule in self.row_rules if names & set(rule.columns) and (rule.family != "type" or not rule.found)]
+        return contradiction(*broken, *near[:6], *conditions)
+
+
+def _meeting(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
+    return np.all([np.ones(len(table), bool), *(c.holds(table.rows[c.column.name]) for c in conditions)], 0)
+
+
+def _keeps(table: Table, given: Table) -> np.ndarray:
+    same = [~recorded(given, name) | (keys(table, name) == keys(given, name)).to_numpy() for name in given.names]
+    return np.all(same, 0)

@@ -1,0 +1,1 @@
+"""Rules that a table obeys: finding them, storing them and checking them."""

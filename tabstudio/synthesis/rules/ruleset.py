@@ -1,0 +1,70 @@
+"""A table's rules as one stored thing, and validation against them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, get_args
+
+import numpy as np
+from pydantic import Discriminator
+
+from tabstudio import storage
+from tabstudio.synthesis.rules.base import Rule
+from tabstudio.synthesis.rules.cells import Filled, Labels, Pattern, Range, Resolution, Step, Unique
+from tabstudio.synthesis.rules.logic import BlankWhen, DatePart, Determines, Duration, Formula, Order
+from tabstudio.synthesis.rules.monotonic import Monotonic
+from tabstudio.table.columns import Column, Table
+
+AnyRule = (
+    Range | Order | Formula | Determines | BlankWhen | DatePart | Duration | Monotonic
+    | Step | Resolution | Labels | Pattern | Unique | Filled
+)  # fmt: skip
+RULE_TYPES: tuple[type[Rule], ...] = get_args(AnyRule)
+
+
+@dataclass(frozen=True)
+class Rules:
+    rules: tuple[Annotated[AnyRule, Discriminator("rule")], ...]
+    columns: tuple[Column, ...] = ()  # of the table they were written for, so that another file is read alike
+
+    @property
+    def enabled(self) -> list[Rule]:
+        return [rule for rule in self.rules if rule.enabled]
+
+    def save(self, path: str | Path) -> None:
+        storage.save(Path(path), "rules file", self, indent=1)
+
+
+def load_rules(path: str | Path) -> Rules:
+    return storage.load(Path(path), "rules file", Rules)
+
+
+@dataclass
+class Finding:
+    """What validation saw of one rule."""
+
+    rule: str
+    family: str
+    broken: int = 0
+    repairs: dict[str, int] = field(default_factory=dict)
+    left: int = 0
+    rows: list[int] = field(default_factory=list)  # the first few that are left broken, counted from 1
+
+    def repaired(self, how: str, count: int) -> None:
+        if count:
+            self.broken += count
+            self.repairs[how] = self.repairs.get(how, 0) + count
+
+
+def validate(table: Table, rules: Rules) -> list[Finding]:
+    """Check each enabled rule. Nothing is changed."""
+    findings = []
+    for rule in rules.enabled:
+        rule.check(table)
+        rows = np.flatnonzero(rule.broken(table))
+        findings.append(Finding(str(rule), rule.family, len(rows), {}, len(rows), (rows[:10] + 1).tolist()))
+    return findings
+
+
+def quoted(rules: Sequence[object]) -> str:
+    return " and ".join(dict.fromkeys(f"“{rule}”" for rule in rules))
