@@ -104,19 +104,25 @@ class TokenHead(Head):
         self.scorer = nn.Sequential(nn.Linear(5 * width, 2 * width), nn.GELU())
 
     def forward(self, state: "State", rows: torch.Tensor, queries: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
-        u = self.unit(state.unit).index_select(0, rows)
-        hidden = self.scorer(torch.cat([u, queries.to(u.dtype), u * self.query(queries)], 1))  # (cells, 2 * width)
+        # The CPU's bf16 kernels are compiled anew for each shape, so they get few shapes and the rest is float32.
+        extra = -len(rows) % 128
+        u, q = self.unit(state.unit).index_select(0, F.pad(rows, (0, extra))), F.pad(queries, (0, 0, 0, extra))
+        hidden = self.scorer(torch.cat([u, q.to(u.dtype), u * self.query(q)], 1))[: len(rows)]  # (cells, 2 * width)
+        with torch.autocast(rows.device.type, enabled=False):
+            return self._guesses(hidden.float(), counts)
+
+    def _guesses(self, hidden: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
         columns = self.by_column()
         guesses: dict[int, Guess] = {}
         for column, part in zip(counts, hidden.split(list(counts.values()))):
             weights, bias, edges = columns[column]
             if self.is_curve[column] and self.curve is not None and self.offsets is not None:
                 offset, log_scale = self.offsets[column]
-                location, scale = (part @ self.curve[column]).float() + offset, (4 * log_scale).exp() + SCALE_FLOOR
-                blank = (part @ weights[-1]).float() + bias[-1]
+                location, scale = part @ self.curve[column] + offset, (4 * log_scale).exp() + SCALE_FLOOR
+                blank = part @ weights[-1] + bias[-1]
                 guesses[column] = CurveGuess(blank, location, scale.expand_as(location), edges[:-2], "mse")
             else:
-                logits = F.linear(part, weights).float() + bias
+                logits = F.linear(part, weights, bias)
                 guesses[column] = ClassGuess(logits[:, -1], logits[:, :-1])
         return guesses
 
@@ -148,19 +154,22 @@ class BeliefHead(Head):
         return median, (third - first) / 2 + SCALE_FLOOR
 
     def forward(self, state: "State", rows: torch.Tensor, queries: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
+        with torch.autocast(rows.device.type, enabled=False):
+            return self._guesses(state, rows, 1 + self.query(queries.float()), counts)
+
+    def _guesses(self, state: "State", rows: torch.Tensor, response: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
         assert self.curve is not None and self.offsets is not None
-        response = 1 + self.query(queries).float()
         locations, scales = ((side.index_select(0, rows) * response).split(list(counts.values())) for side in self.belief(state))
         columns = self.by_column()
         guesses: dict[int, Guess] = {}
         for column, location, scale in zip(counts, locations, scales):
             weights, bias, edges = columns[column]
-            blank = (location @ weights[-1]).float() + bias[-1]
+            blank = location @ weights[-1] + bias[-1]
             if self.is_curve[column]:
                 spread = (scale * self.curve[column]).norm(1 if self.family == "cauchy" else 2, dim=1) + SCALE_FLOOR
-                center = (location @ self.curve[column]).float() + self.offsets[column, 0]
+                center = location @ self.curve[column] + self.offsets[column, 0]
                 guesses[column] = CurveGuess(blank, center, spread, edges[:-2], self.family)
             else:
-                logits = F.linear(location[:, None] + scale[:, None] * self.noise, weights[:-1]).float() + bias[:-1]
+                logits = F.linear(location[:, None] + scale[:, None] * self.noise, weights[:-1], bias[:-1])
                 guesses[column] = ClassGuess(blank, logits.log_softmax(2).logsumexp(1))
         return guesses

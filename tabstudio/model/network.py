@@ -26,6 +26,14 @@ class State:
     queries: torch.Tensor  # (rows, slots, width); meaningful at masked slots
 
 
+def _attend(qkv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    if qkv.device.type != "cpu":
+        return F.scaled_dot_product_attention(*qkv.unbind(), bias)
+    # On a CPU the fused kernel is up to seven times slower than this for rows as short as a table's.
+    q, k, v = qkv.contiguous()
+    return torch.add(bias, q @ k.transpose(2, 3), alpha=q.shape[3] ** -0.5).softmax(3) @ v
+
+
 class Layer(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
@@ -35,8 +43,8 @@ class Layer(nn.Module):
         self.mix = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
     def forward(self, x: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
-        q, k, v = self.project(self.before_attention(x)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        seen = F.scaled_dot_product_attention(q, k, v, bias.to(q.dtype))  # (rows, heads, slots, width / heads)
+        qkv = self.project(self.before_attention(x)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        seen = _attend(qkv, bias.to(qkv.dtype))  # (rows, heads, slots, width / heads)
         x = x + self.out(seen.transpose(1, 2).flatten(2))
         return x + self.mix(self.before_mix(x))
 
@@ -100,6 +108,8 @@ class Network(nn.Module):
             meanings, kinds = (self.descriptions if descriptions is None else descriptions)[columns], self.kinds[columns]
             alike = self.affinity[0] * (meanings @ meanings.T) + self.affinity[1] * (kinds[:, None] == kinds)
             bias = bias + F.pad(alike, (1, 0, 1, 0))
+        if torch.is_autocast_enabled("cpu"):
+            x = x.bfloat16()  # casting before every product would cost more than the products
         for layer in self.layers:
             x = layer(x, bias)
         x = self.norm(x)

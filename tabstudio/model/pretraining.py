@@ -45,7 +45,7 @@ class MaskedLesson:
     def _exam(self, data: Encoded) -> tuple[Encoded, np.ndarray]:
         """Fixed masks at every rate, whatever the mask settings are, so that runs can be compared."""
         rng, (rows, columns) = np.random.default_rng(0), data.codes.shape
-        data = data[np.arange(int(np.clip(30_000 / columns, 200, 2_000))) % rows]
+        data = data[np.arange(int(np.clip(14_000 / columns, 200, 2_000))) % rows]
         masked = rng.random(data.codes.shape) < rng.random((len(data), 1)) ** 1.5
         masked[np.arange(len(data)), rng.integers(columns, size=len(data))] = True
         return data, masked

@@ -108,7 +108,8 @@ def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[
         steps = min(300 * rows // batch, 30_000) if settings.epochs is None else settings.epochs * rows // batch
         return Shape(6, 256, 8, 256), Schedule(max(steps, 1), batch, 1e-3)
     batch = min(rows, 64 if rows < 1_000 or columns > 100 else 128 if rows < 4_000 or columns > 40 else 256)
-    cells = min(10e6 * max(1, columns / 30) ** 0.5, 60 * rows * columns)
-    steps = max(300, int(cells / batch / (columns + 4))) if settings.epochs is None else settings.epochs * rows // batch
-    shape = Shape(2, 64, 4, 128) if rows >= 2_000 else Shape(2, 32, 2, 16 if rows < 400 else 48)
+    epoch = rows * (columns + 4)  # a row costs about four cells more than it has
+    cells = min(60 * epoch, 4.4e6 * (epoch / 160_000) ** 0.45, 12e6 * max(1, columns / 30) ** 0.5)
+    steps = max(200, int(cells / epoch * rows / batch)) if settings.epochs is None else settings.epochs * rows // batch
+    shape = Shape(2, 64, 2, 128) if rows >= 2_000 else Shape(2, 32, 2, 16 if rows < 400 else 48)
     return shape, Schedule(max(steps, 1), batch, 4e-3)

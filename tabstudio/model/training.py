@@ -91,7 +91,7 @@ class Trainer:
                     self._save(checkpoint)
             elif record.step % 10 == 0:
                 progress(done, self.lesson.stage)
-            if done == 1 or (done > 0.5 and record.checks_since_best >= PATIENCE):
+            if done == 1 or (done > 0.3 and record.checks_since_best >= PATIENCE):
                 break
             self._step(done)
         self.network.load_state_dict(self.best.state_dict())

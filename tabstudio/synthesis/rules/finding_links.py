@@ -164,5 +164,6 @@ def trends(table: Table, known: list[Rule]) -> Iterator[Rule]:
         rows = np.flatnonzero((sizes > 1) & recorded(table, group))
         probe = table.take(np.sort(rows[np.argsort(codes[rows], kind="stable")[:300]]))
         for by in [*times[:3], None] if len(rows) > 30 else []:
-            for name in ordered:
+            # A column that all but follows `by` anyway, as an end does its start, says nothing about the groups.
+            for name in (name for name in ordered if by is None or not ranks.at[name, by] > 0.995):
                 yield from tried(Monotonic(column=name, by=by, within=group), probe)

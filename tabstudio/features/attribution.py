@@ -1,0 +1,66 @@
+"""Rank the finalists together with the original columns, and confirm them on rows that chose nothing."""
+
+import lightgbm
+import numpy as np
+import pandas as pd
+
+from tabstudio.features.bench import Bench
+from tabstudio.features.findings import Point
+from tabstudio.features.problem import Matrix
+from tabstudio.features.values import Values
+
+SAME = 0.998  # rank correlation from which two features count as one
+
+
+def without_duplicates(bench: Bench, values: list[Values]) -> list[int]:
+    """The places of those that sort the rows unlike every original column and every earlier one."""
+    first = len(bench.originals)
+    ranks = pd.DataFrame(bench.matrix(values).cells[: min(bench.size, 4_000)]).rank(na_option="top").to_numpy()
+    ranks = ranks - ranks.mean(0)
+    lengths = np.linalg.norm(ranks, axis=0)
+    alike = np.abs(ranks.T @ ranks) > SAME * np.outer(lengths, lengths)
+    kept = list(range(first))
+    for place in range(first, first + len(values)):
+        if lengths[place] and not alike[place, kept].any():
+            kept.append(place)
+    return [place - first for place in kept[first:]]
+
+
+def permutation_rises(bench: Bench, trees: lightgbm.Booster, cells: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """How much the loss rises when each added feature is shuffled."""
+    cells, truth = cells[:4_000].copy(), truth[:4_000]
+    order, rises = np.random.default_rng(0).permutation(len(cells)), []
+    before = bench.problem.losses(truth, bench.problem.predict(trees, cells)).mean()
+    for place in range(len(bench.originals), cells.shape[1]):
+        intact = cells[:, place].copy()
+        cells[:, place] = intact[order]
+        rises.append(bench.problem.losses(truth, bench.problem.predict(trees, cells)).mean() - before)
+        cells[:, place] = intact
+    return np.array(rises)
+
+
+def attribute(bench: Bench, matrix: Matrix, start: np.ndarray | None = None) -> np.ndarray:
+    """Each added feature's share of the credit, by the method in the settings."""
+    trees, method = bench.fit(matrix, start, feature_fraction=0.5, max_bin=63), bench.settings.attribution
+    cells, truth = matrix.cells[: bench.size][bench.stop], bench.truth[bench.stop]
+    if method == "permutation" and start is None:
+        credit = np.append(np.zeros(len(bench.originals)), np.maximum(permutation_rises(bench, trees, cells, truth), 0))
+    elif method == "shap":
+        values = np.abs(np.asarray(trees.predict(cells[:300], pred_contrib=True)))
+        credit = values.reshape(-1, cells.shape[1] + 1).mean(0)[:-1]
+    else:
+        credit = trees.feature_importance("gain")
+    return (credit / (credit.sum() or 1))[len(bench.originals) :]
+
+
+def point(bench: Bench, count: int, losses: np.ndarray, before: np.ndarray) -> Point:
+    score, error = bench.problem.score(losses.mean()), standard_error(before - losses)
+    return Point(count, score, bench.problem.score(losses.mean() + error) - score)
+
+
+def standard_error(differences: np.ndarray) -> float:
+    return float(differences.std(ddof=1) / len(differences) ** 0.5) if len(differences) > 1 else 0.0
+
+
+def is_better(losses: np.ndarray, than: np.ndarray, errors: float) -> bool:
+    return len(losses) >= 8 and (than - losses).mean() > errors * standard_error(than - losses) + 1e-3 * than.mean()

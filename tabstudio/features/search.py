@@ -1,0 +1,152 @@
+"""Expand and reduce, after OpenFE (Zhang and others, ICML 2023)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabstudio.errors import InputError
+from tabstudio.features import attribution
+from tabstudio.features.bench import Bench, learner_for
+from tabstudio.features.expansion import expand
+from tabstudio.features.formulas import Feature
+from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
+from tabstudio.features.recipe import Recipe
+from tabstudio.features.reduction import Scorer, binned, halve, pick_greedily
+from tabstudio.features.settings import Searching
+from tabstudio.features.values import Values
+from tabstudio.progress import Progress, part, silent
+from tabstudio.table.columns import Table
+from tabstudio.table.splits import split_keys
+
+WINNERS = 6  # features that are combined again at the next order
+
+
+@dataclass(frozen=True)
+class Search:
+    findings: Findings
+    recipe: Recipe  # of the kept features
+    table: Table  # the input with the kept features; target encodings are out of fold
+    offered: Recipe  # of every ranked feature
+
+
+def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Feature]:
+    settings, problem, base = bench.settings, bench.problem, bench.base
+    # A histogram of the strong model's errors misses a feature that only makes the trees' work easier.
+    bases = [base.strong, base.weak]
+    scorer = Scorer(problem, bench.truth, bases, bench.folds)
+    kinds: dict[Feature | str, set[str]] = {name: kind for name, kind in bench.kinds.items()}  # noqa: C416
+    importance = dict(zip(bench.originals, base.importance))
+    promise: dict[Feature | str, float] = {name: importance.get(name, 0.05) + 0.002 for name in bench.kinds}
+    counts = np.bincount(bench.truth, minlength=len(problem.classes)) if problem.classes else np.array([])
+    classes = [problem.classes[n] for n in np.argsort(-counts)[:3]] if problem.outputs > 1 else problem.classes[1:] or [None]
+    pool, picks, new = {}, list[Feature](), list[Feature]()
+    for order in range(1, settings.depth + 1):
+
+        def report(count: int, rows: int, order: int = order) -> None:
+            funnel.append(Round(f"Order {order}, on {rows:,} rows", count))
+            progress((order - 1 + rows / bench.size / 2) / settings.depth, f"Scoring {count:,} candidates on {rows:,} rows")
+
+        candidates = expand(kinds, promise, classes, settings.budget // order**2, new)
+        survivors = halve(candidates, bench.learner, scorer, settings.blocks, report)
+        pool = {feature: binned(bench.learner, feature) for feature in [*picks, *survivors]}
+        lists = [pick_greedily(pool, problem, bench.truth, scores, bench.folds, 2 * settings.top) for scores in bases]
+        ranked = sorted((rank, n, feature) for n, picked in enumerate(lists) for rank, feature in enumerate(picked))
+        picks = list(dict.fromkeys([*picks, *(feature for _, _, feature in ranked)]))
+        new = [f for _, _, f in ranked if f not in kinds and not f.op.gives_label and not f.op.uses_target]
+        if not (new := list(dict.fromkeys(new))[:WINNERS]):
+            break
+        kinds |= {feature: {"number"} for feature in new}
+        promise |= dict.fromkeys(new, 0.2)
+    return picks
+
+
+def _ranked(bench: Bench, features: list[Feature], funnel: list[Round]) -> tuple[list[Feature], list[Values], np.ndarray]:
+    """Attribute, drop the weakest and attribute again, as credit moves between features that overlap."""
+    values = bench.computed(features)
+    order, top = attribution.without_duplicates(bench, values), bench.settings.top
+    credit = np.zeros(0)
+    for limit in (2 * top + 4, top + top // 2, top + top // 2):
+        if not order or (len(credit) and len(order) <= limit and funnel[-1].count == len(order)):
+            break
+        funnel.append(Round("Ranked beside the original columns", len(order)))
+        matrix = bench.matrix([values[n] for n in order])
+        credit = attribution.attribute(bench, matrix)
+        best = np.argsort(-credit, kind="stable")[:limit]
+        order, credit = [order[n] for n in best], credit[best]
+    return [features[n] for n in order], [values[n] for n in order], credit
+
+
+def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int], list[Point], np.ndarray]:
+    """The places of the features to keep, the held-out curve, and each feature's held-out effect."""
+    matrix, first = bench.matrix(values), len(bench.originals)
+
+    def losses(places: Sequence[int]) -> np.ndarray:
+        chosen = matrix.columns([*range(first), *(first + n for n in places)])
+        return bench.held_out_losses(bench.fit(chosen), chosen.cells)
+
+    before = losses([])
+    rises = attribution.permutation_rises(bench, bench.fit(matrix), matrix.cells[bench.size :], bench.held_truth)
+    useful = [n for n, rise in enumerate(rises) if rise > 0][:top]
+    counts = sorted({min(len(useful), n) for n in (1, max(1, top // 3), 2 * top // 3, top)} - {0})
+    tried = {count: losses(useful[:count]) for count in counts}
+    curve = [attribution.point(bench, count, each, before) for count, each in ({0: before} | tried).items()]
+    guess = bench.problem.losses(bench.held_truth, bench.problem.constant(bench.truth))
+    helping = [n for n, each in tried.items() if attribution.is_better(each, before, 1) and attribution.is_better(each, guess, 2.5)]
+    best = min((tried[n] for n in helping), key=np.mean, default=before)
+    count = max((n for n in helping if not attribution.is_better(best, tried[n], 1)), default=0)
+    return useful[:count], curve, rises / before.mean()
+
+
+def _leaks(bench: Bench) -> list[str]:
+    problem, constant = bench.problem, np.zeros_like(bench.base.strong) + bench.problem.constant(bench.truth)
+    unexplained = problem.losses(bench.truth, bench.base.strong).mean() / problem.losses(bench.truth, constant).mean()
+    names = [f'"{name}"' for share, name in sorted(zip(bench.base.importance, bench.originals), reverse=True) if share > 0.02]
+    if unexplained > (0.05 if problem.classes else 0.02) or not names:
+        return []
+    return [
+        f"{' and '.join(names[:4])} {'give' if names[1:] else 'gives'} away the target: {1 - unexplained:.1%} of it is "
+        "explained with no new feature. If that is not known when you predict, it is a leak: leave it out."
+    ]
+
+
+def _result(bench: Bench, features: Sequence[Feature], kept: Sequence[int], findings: Findings) -> Search:
+    table, settings = bench.table, bench.settings
+    needed = dict.fromkeys([bench.target, *(name for feature in features for name in feature.columns)])
+    keys = split_keys(table, settings.split, settings.by, settings.seed)
+    learner = learner_for(table.select(map(table.column, needed)), bench.target, keys)
+    offered = Recipe.learn(features, learner, bench.source.columns, bench.target)
+    recipe = offered.only([list(offered.features)[n] for n in kept])
+    widened = recipe.widen(bench.source, {name: learner.values(feature) for name, feature in recipe.features.items()})
+    return Search(findings, recipe, widened, offered)
+
+
+def search_features(table: Table, target: str, settings: Searching | None = None, *, progress: Progress = silent) -> Search:
+    """Find up to `settings.top` new columns that help LightGBM predict `target`."""
+    settings, funnel = settings or Searching(), list[Round]()
+    progress(0, "Fitting the base model")
+    bench = Bench(table, target, settings)
+    finalists = _finalists(bench, funnel, part(progress, 0.15, 0.55))
+    progress(0.55, "Ranking the finalists")
+    features, values, credit = _ranked(bench, finalists, funnel)
+    progress(0.75, "Checking on held-out rows")
+    kept, curve, effects = _confirmed(bench, values, settings.top)
+    funnel.append(Round("Kept", len(kept)))
+    ranked = [describe(bench, f, v, float(c), float(e), n in kept) for n, (f, v, c, e) in enumerate(zip(features, values, credit, effects))]
+    return _result(bench, features, kept, Findings.of(bench, ranked, funnel, curve, len(kept), _leaks(bench)))
+
+
+def try_feature(table: Table, target: str, feature: Feature, settings: Searching | None = None) -> Search:
+    """Score one feature of the analyst's own, as the search would."""
+    bench = Bench(table, target, settings or Searching())
+    for name, need in zip(feature.inputs, feature.op.inputs):
+        kinds = bench.kinds.get(str(name), set())
+        if need not in kinds and not (need == "label" and kinds):
+            raise InputError(f'"{feature.operator}" needs a {need.replace("any", "column")} that varies and is not the target, unlike "{name}".')
+    if feature.op.uses_target and bench.problem.classes:
+        feature = Feature(feature.operator, feature.inputs, bench.problem.classes[-1])
+    values = bench.computed([feature])
+    kept, curve, effects = _confirmed(bench, values, 1)
+    credit = attribution.attribute(bench, bench.matrix(values))[0]
+    ranked: list[Ranked] = [describe(bench, feature, values[0], float(credit), float(effects[0]), bool(kept))]
+    return _result(bench, [feature], kept, Findings.of(bench, ranked, [], curve, len(kept), []))
