@@ -28,6 +28,7 @@ from tabstudio.table.columns import Table, find
 from tabstudio.table.conditions import Condition, parse_condition
 
 BATCH = 100_000
+SAMPLE = 20_000
 
 
 @dataclass
@@ -58,6 +59,8 @@ class Generation:
         self.makers = {fresh.column: self._maker(number) for number, fresh in enumerate(synthesizer.card.plan.fresh)}
         self.trends = [rule for rule in self.rules if isinstance(rule, Monotonic)]
         self.quotas = self._quotas()
+        self.sample = synthesizer.blank_table(0)  # of all batches, for the report
+        self._done = 0
 
     def _widened(self, partial: Table) -> Table:
         given = self.synthesizer.blank_table(len(partial))
@@ -181,10 +184,13 @@ class Generation:
         raise contradiction(*left, *self.trends)
 
     def __iter__(self) -> Iterator[Table]:
-        before, self._done = self.synthesizer.blank_table(0), 0
+        if self._done:
+            raise InputError("These rows have been drawn already. Call synthesize again.")
+        before = self.synthesizer.blank_table(0)
         for table in self._sorted():
             table = self._finished(table, before)
             self._done += len(table)
+            self.sample = concat([self.sample, table.sample(-(-SAMPLE * len(table) // self.total))])
             yield table
             both = concat([before, table])
             lasts = [rule.last_rows(both) for rule in self.trends if rule.within not in self.makers]

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tabstudio.table.columns import Column, as_numbers, from_numbers
+from tabstudio.table.columns import Column, as_numbers, from_numbers, unused_name
 
 UNKNOWN = -1
 _POINTS = 48
@@ -181,14 +181,34 @@ def fit_bins(column: Column, values: pd.Series, number_bins: int, label_bins: in
     return NumberBins.fit(as_numbers(values), number_bins) if column.is_ordered else LabelBins.fit(values, label_bins)
 
 
-def coarse_classes(bins: Bins, groups: int = 20) -> np.ndarray:
-    """For each class, the blank last, a wider group: about `groups` of equal weight for numbers."""
+def coarse_classes(bins: Bins, groups: int = 20, labels: int | None = None) -> np.ndarray:
+    """For each class, the blank last, a wider group: about `groups` ranges of equal weight, or the first `labels`."""
     counts = np.array(bins.counts)
     if isinstance(bins, LabelBins):
-        merged = np.minimum(np.arange(bins.size), 5 * groups)
+        merged = np.minimum(np.arange(bins.size), 5 * groups if labels is None else labels)
     else:
         merged = np.unique(((counts.cumsum() - counts / 2) / max(counts.sum(), 1) * groups).astype(int), return_inverse=True)[1]
     return np.append(merged, merged[-1] + 1)
+
+
+def band_names(bins: Bins, groups: np.ndarray, column: Column) -> list[str]:
+    """A name for each group of `coarse_classes`."""
+    names: list[str] = []
+    for group in range(groups[-1]):
+        classes = np.flatnonzero(groups == group)
+        if isinstance(bins, LabelBins):
+            labels = np.flatnonzero(np.isin(bins.label_classes, classes))
+            name = bins.labels[labels[0]] if len(labels) == 1 else f"({len(labels):,} others)"
+        else:
+            name = " to ".join(dict.fromkeys(short_text(x, column) for x in (bins.lows[classes[0]], bins.highs[classes[-1]])))
+        names.append(unused_name(name, names))
+    return [*names, unused_name("(blank)", names)]
+
+
+def short_text(number: float, column: Column) -> str:
+    if column.is_time:
+        return str(np.datetime64(int(number), "s").astype("datetime64[D]" if column.kind == "date" else "datetime64[m]")).replace("T", " ")
+    return f"{number:.0f}" if 1_000 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
 def even_draws(keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,12 +1,12 @@
 """What an analyst says about columns, and the file that carries it (`--columns`, `--describe`)."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.table.columns import KINDS, Column, Kind
+from tabstudio.table.columns import KINDS, Kind
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,6 @@ def decode_edits(data: bytes) -> dict[str, Edit]:
         raise InputError(f"The column settings are not valid JSON ({error}).") from error
 
 
-def encode_edits(columns: Sequence[Column]) -> str:
-    content = {c.name: Edit(c.kind, c.description, c.included, c.missing) for c in columns}
-    return json.dumps(content, default=storage.plain, ensure_ascii=False, indent=2)
+def encode_edits(edits: Mapping[str, Edit]) -> str:
+    content = {name: {k: v for k, v in vars(edit).items() if v is not None} for name, edit in edits.items()}
+    return json.dumps(content, ensure_ascii=False, indent=2)

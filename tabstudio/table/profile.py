@@ -24,10 +24,11 @@ class Profile:
 
 
 def profile(source: Source) -> list[Profile]:
-    return [_profile(source, position, column) for position, column in enumerate(source.schema.columns)]
+    return [profile_column(source, position) for position in range(len(source.schema.columns))]
 
 
-def _profile(source: Source, position: int, column: Column) -> Profile:
+def profile_column(source: Source, position: int) -> Profile:
+    column = source.schema.columns[position]
     value = source.typed(column, "raw")
     with closing(source.database.cursor()) as cursor:
         cursor.execute(

@@ -28,6 +28,19 @@ class Schema:
     reading: Reading
     loaded: Loaded
     column_notes: tuple[tuple[Note, ...], ...]
+    corrected: tuple[str, ...] = ()  # the columns whose kind the analyst chose
+
+    def edits(self) -> dict[str, Edit]:
+        """All that the analyst has said about the columns."""
+        return {
+            c.name: Edit(
+                c.kind if c.name in self.corrected else None,
+                c.description,
+                c.included,
+                tuple(value for value in c.missing if value not in self.reading.missing),
+            )
+            for c in self.columns
+        }
 
     @property
     def notes(self) -> list[Note]:
@@ -83,25 +96,46 @@ class Source:
     def set_aside(self, at_most: int = 1000) -> pd.DataFrame:
         return pd.DataFrame(self.query("FROM set_aside LIMIT ?", at_most), columns=["why", "text"])
 
-    def where(self, conditions: Sequence[Condition]) -> str:
-        return " AND ".join(c.sql(self.typed(c.column)) for c in conditions) or "true"
+    def unreadable(self) -> Iterator[tuple[str, int, list[int]]]:
+        """For each column with cells that its kind turns into blanks: what should hold, their count, and some rows."""
+        for position, column in enumerate(self.schema.columns):
+            cell, value = parsing.trimmed(f"c{position}"), self.typed(replace(column, missing=()))
+            lost = f"{value} IS NULL AND NOT {parsing.one_of(cell, parsing.BLANK_WORDS + column.missing)}"
+            numbered = f"(SELECT c{position}, row_number() OVER () AS n FROM cells)"
+            count, rows = self.query(f"SELECT count(*), min(n, 10) FROM {numbered} WHERE {lost}")[0]
+            if count:
+                yield f"{column.name} holds a {column.kind}", count, rows
+
+    def filtered(self, conditions: Sequence[Condition], database: Database) -> "Source":
+        """Copy the rows that meet every condition into `database`."""
+        where = " AND ".join(c.sql(self.typed(c.column)) for c in conditions) or "true"
+        with closing(self.database.cursor()) as cursor:
+            database.from_arrow(cursor.sql(f"FROM cells WHERE {where}").to_arrow_reader()).create("cells")
+        database.execute("CREATE TABLE set_aside (reason VARCHAR, text VARCHAR)")
+        if not (size := database.execute("SELECT count(*) FROM cells").fetchall()[0][0]):
+            raise InputError(f"No row meets {' and '.join(map(str, conditions))}.")
+        notes = [Note(f"Kept the {size:,} of {self.schema.size:,} rows where {' and '.join(map(str, conditions))}.")]
+        loaded = replace(self.schema.loaded, notes=notes, sheets=[])
+        return Source(database, replace(self.schema, size=size, loaded=loaded, column_notes=((),) * len(self.schema.columns)))
 
     def edited(self, edits: Mapping[str, Edit]) -> "Source":
         """The cells stay as they were read, so a changed kind can always be changed back."""
-        columns, notes = list(self.schema.columns), list(self.schema.column_notes)
+        schema = self.schema
+        columns, notes, corrected = list(schema.columns), list(schema.column_notes), set(schema.corrected)
         for name, edit in edits.items():
-            old = new = find(self.schema.columns, name)
-            position = self.schema.columns.index(old)
-            wish = Wish(edit.kind or old.kind, old.missing if edit.missing is None else edit.missing, old.spelling)
-            if (wish.kind, wish.missing) != (old.kind, old.missing):
-                # A value declared missing can turn text into numbers, so then the kind is decided anew.
-                wish = replace(wish, kind=None) if wish.kind == old.kind and not old.is_ordered else wish
+            old = new = find(schema.columns, name)
+            position = schema.columns.index(old)
+            missing = old.missing if edit.missing is None else tuple(dict.fromkeys(edit.missing + schema.reading.missing))
+            corrected |= {old.name} if edit.kind else set()
+            if (edit.kind or old.kind, missing) != (old.kind, old.missing):
+                # A value declared missing can turn text into numbers, so a kind that nobody chose is decided anew.
+                wish = Wish(edit.kind or (old.kind if old.name in corrected else None), missing, old.spelling)
                 with closing(self.database.cursor()) as cursor:
-                    wanted = [(position, old.name, wish)]
-                    ((new, said),) = decide_columns(cursor, wanted, self.schema.reading, self.schema.loaded.separator)
+                    ((new, said),) = decide_columns(cursor, [(position, old.name, wish)], schema.reading, schema.loaded.separator)
                 notes[position] = tuple(said)
             columns[position] = _described(new, old, edit)
-        return Source(self.database, replace(self.schema, columns=tuple(columns), column_notes=tuple(notes)))
+        schema = replace(schema, columns=tuple(columns), column_notes=tuple(notes), corrected=tuple(sorted(corrected)))
+        return Source(self.database, schema)
 
 
 def _described(column: Column, earlier: Column, edit: Edit) -> Column:
@@ -145,7 +179,8 @@ def load(
         for name, (column, _) in zip(loaded.names, decided)
     )
     size = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
-    return Source(database, Schema(final, size, reading, loaded, tuple(tuple(notes) for _, notes in decided)))
+    corrected = tuple(name for name, edit in edits.items() if edit.kind)
+    return Source(database, Schema(final, size, reading, loaded, tuple(tuple(n) for _, n in decided), corrected))
 
 
 def _has_fractions(database: Database, position: int) -> bool:

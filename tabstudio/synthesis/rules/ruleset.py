@@ -1,7 +1,7 @@
 """A table's rules as one stored thing, and validation against them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -31,6 +31,15 @@ class Rules:
     def enabled(self) -> list[Rule]:
         return [rule for rule in self.rules if rule.enabled]
 
+    def keeping_choices_of(self, earlier: "Rules | None") -> "Rules":
+        """Newly found rules, with the ones that the analyst wrote, and with the switches as they left them."""
+        earlier_rules = earlier.rules if earlier else ()
+        own = tuple(rule for rule in earlier_rules if not rule.found)
+        switches = {(rule.rule, *rule.columns): rule.enabled for rule in earlier_rules if rule.enabled == bool(rule.exceptions)}
+        replaced = {(rule.rule, *rule.columns) for rule in own}
+        found = (rule for rule in self.rules if (rule.rule, *rule.columns) not in replaced)
+        return replace(self, rules=(*(replace(r, enabled=switches.get((r.rule, *r.columns), r.enabled)) for r in found), *own))
+
     def save(self, path: str | Path) -> None:
         storage.save(Path(path), "rules file", self, indent=1)
 
@@ -49,6 +58,10 @@ class Finding:
     repairs: dict[str, int] = field(default_factory=dict)
     left: int = 0
     rows: list[int] = field(default_factory=list)  # the first few that are left broken, counted from 1
+
+    @property
+    def how(self) -> str:
+        return ", ".join(f"{count:,} {how}" for how, count in self.repairs.items())
 
     def repaired(self, how: str, count: int) -> None:
         if count:

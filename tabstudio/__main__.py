@@ -1,0 +1,5 @@
+import sys
+
+from tabstudio.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""What the model learned about columns and rows, and experiments on it."""

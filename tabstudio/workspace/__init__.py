@@ -1,0 +1,1 @@
+"""Stored tables and runs, and the background jobs that make them."""

@@ -1,0 +1,162 @@
+"""What each job does. A stage imports torch or LightGBM when it runs, and never both."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+import tabstudio
+from tabstudio.model import scoring
+from tabstudio.progress import Progress, part
+from tabstudio.table.columns import Column, Table, as_target, unused_name
+from tabstudio.table.splits import held_out
+from tabstudio.workspace import jobs
+from tabstudio.workspace.runs import INPUT, Run
+from tabstudio.workspace.tables import RULES
+from tabstudio.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tabstudio.features.search import Search
+    from tabstudio.model.model import Model
+
+MAX_ROWS = 1_000_000  # that a job takes into memory to learn from
+
+
+def _workspace(run: Run) -> Workspace:
+    return Workspace(run.folder.parents[1])
+
+
+def learning_rows(run: Run) -> Table:
+    with run.table.source() as source:
+        return source.table(MAX_ROWS)
+
+
+def _model(run: Run, run_id: str) -> "Model":
+    return tabstudio.load_model(_workspace(run).run(run_id).folder / "model")
+
+
+def load(run: Run, job: jobs.Load, progress: Progress) -> None:
+    table = _workspace(run).tables.add(Path(job.path), job.name, job.reading, progress=progress)
+    run.put("table", table.id)
+
+
+def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
+    from tabstudio.relations.units import unit_map
+
+    table, folder = learning_rows(run), run.folder / "model"
+    if not folder.exists():
+        tabstudio.pretrain(table, job.settings, progress=part(progress, 0, 0.85), checkpoint=run.folder / "checkpoint").save(folder)
+    shutil.rmtree(run.folder / "checkpoint", ignore_errors=True)
+    model = tabstudio.load_model(folder, job.settings.device)
+    run.put("history", model.card.history)
+    run.put("relations", tabstudio.measure_relations(model, table, progress=part(progress, 0.85, 0.97)))
+    progress(0.97, "Mapping the rows")
+    points = unit_map(model, table)
+    run.put_rows("map", Table(points, tuple(Column(name, "number") for name in points)))
+    run.put_rows("map rows", table.take(points["row"].to_numpy()))
+    run.put_rows("held back", table.take(np.array(model.card.held_back)))
+
+
+def _split(run: Run, job: jobs.Evaluate) -> tuple[Table, np.ndarray]:
+    table, column = as_target(learning_rows(run), job.target, job.finetuning.task)
+    table = table.take(np.flatnonzero(table.rows[column.name].notna()))
+    return table, held_out(table, job.evaluation.split, job.evaluation.by, 0.2, job.finetuning.seed)
+
+
+def evaluate(run: Run, job: jobs.Evaluate, progress: Progress) -> None:
+    table, held = _split(run, job)
+    train, test = table.take(np.flatnonzero(~held)), table.take(np.flatnonzero(held))
+    model = tabstudio.pretrain(train, job.pretraining, progress=part(progress, 0, 0.6), checkpoint=run.folder / "checkpoint")
+    model = tabstudio.finetune(model, train, job.target, job.finetuning, progress=part(progress, 0.6, 1))
+    model.save(run.folder / "model")
+    run.put_rows("held out", test)
+    run.put_rows("predictions", tabstudio.predict(model, test))
+
+
+def compare(run: Run, job: jobs.Evaluate, progress: Progress) -> None:
+    from tabstudio.features.reference import reference_predictions
+
+    progress(0.99, "Fitting LightGBM to compare with")
+    table, held = _split(run, job)
+    target = table.column(job.target).name
+    predictions = {"Model": run.rows("predictions").rows} | reference_predictions(table, target, held, job.finetuning.seed)
+    truth = table.rows[target][held].reset_index(drop=True)
+    run.put("comparison", scoring.Comparison(target, len(truth), {k: scoring.score(truth, p) for k, p in predictions.items()}))
+    shutil.rmtree(run.folder / "checkpoint", ignore_errors=True)
+
+
+def predict(run: Run, job: jobs.Predict, progress: Progress) -> None:
+    model = _model(run, job.model)
+    table = tabstudio.read(run.folder / INPUT, job.reading, like=model.columns)
+    predicted = tabstudio.predict(model, table)
+    run.put("absent", [name for name in model.names if name not in table and name != model.card.target])
+    for column in predicted.columns:
+        table = table.with_column(replace(column, name=unused_name(column.name, table.names)), predicted.rows[column.name])
+    run.put_rows("rows", table)
+
+
+def impute(run: Run, job: jobs.Impute, progress: Progress) -> None:
+    model, counts = _model(run, job.model), list[pd.Series]()
+
+    def filled(number: int, batch: Table) -> Table:
+        progress(min(1, number * 50_000 / run.table.info.schema.size), "Filling blanks")
+        imputed = tabstudio.impute(model, batch, replace(job.settings, seed=job.settings.seed + number))
+        counts.append(imputed.filled.sum())
+        if not number:
+            marks = imputed.filled.astype("Int64")
+            run.put_rows("marks", Table(marks, tuple(Column(name, "whole number") for name in marks)))
+        return imputed.table
+
+    with run.table.source() as source:
+        run.put_rows("rows", (filled(number, batch) for number, batch in enumerate(source.batches(50_000))))
+    run.put("counts", {name: int(count) for name, count in sum(counts).items() if count})
+
+
+def surprises(run: Run, job: jobs.Surprises, progress: Progress) -> None:
+    with run.table.source() as source:
+        table = source.slice(0, max(1_000, 20_000_000 // len(run.table.columns) ** 2))
+    run.put("searched", len(table))
+    run.put_rows("rows", tabstudio.surprises(_model(run, job.model), table, progress=progress))
+
+
+def _keep(run: Run, search: "Search") -> None:
+    search.offered.save(run.folder / "recipe.json")
+    run.put("findings", search.findings)
+
+
+def search(run: Run, job: jobs.SearchFeatures, progress: Progress) -> None:
+    _keep(run, tabstudio.search_features(learning_rows(run), job.target, job.settings, progress=progress))
+
+
+def try_feature(run: Run, job: jobs.TryFeature, progress: Progress) -> None:
+    from tabstudio.features import search
+    from tabstudio.features.formulas import Feature
+
+    progress(0, "Scoring your feature")
+    _keep(run, search.try_feature(learning_rows(run), job.target, Feature(job.operator, job.inputs), job.settings))
+
+
+def find_rules(run: Run, job: jobs.FindRules, progress: Progress) -> None:
+    found = tabstudio.find_rules(learning_rows(run), progress=progress)
+    run.table.change_rules(found.keeping_choices_of)
+
+
+def synthesize(run: Run, job: jobs.Synthesize, progress: Progress) -> None:
+    table, folder = learning_rows(run), run.folder / "synthesizer"
+    if job.fit and (earlier := run.folder.parent / job.fit / "synthesizer").exists():
+        tabstudio.load_synthesizer(earlier).save(folder)
+    if not folder.exists():
+        rules = tabstudio.load_rules(run.folder / RULES) if (run.folder / RULES).exists() else None
+        model = _model(run, job.model) if job.model else None
+        fitting = part(progress, 0, 0.85 if job.fitting.engine == "neural" else 0.5)
+        tabstudio.fit_synthesizer(table, job.fitting, rules=rules, model=model, hold_out=True, progress=fitting).save(folder)
+    synthesizer = tabstudio.load_synthesizer(folder)
+    partial = tabstudio.read(run.folder / INPUT, like=table.columns) if (run.folder / INPUT).exists() else None
+    start = 0.85 if job.fitting.engine == "neural" and not job.fit else 0.5
+    generation = tabstudio.synthesize(synthesizer, job.drawing, partial=partial, progress=part(progress, start, 0.95))
+    run.put_rows("rows", generation)
+    progress(0.95, "Comparing with the real rows")
+    run.put("report", tabstudio.make_report(table, generation, job.target))
