@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.features import formulas, kernel
+from tabstudio.features import kernel
 from tabstudio.features.expansion import roles
-from tabstudio.features.formulas import Feature, Learner, Outcome
+from tabstudio.features.formulas import Feature, folds_of, learner_for
 from tabstudio.features.problem import Matrix, Problem
 from tabstudio.features.recipe import Recipe
 from tabstudio.features.settings import Searching
@@ -21,16 +21,6 @@ from tabstudio.table.splits import held_out, split_keys
 
 MIN_ROWS = 10
 HELD_OUT = 0.2
-
-
-def folds_of(keys: np.ndarray, count: int) -> np.ndarray:
-    """Runs of neighbouring keys, so that a group, or a stretch of time, stays in one fold."""
-    return ((pd.Series(keys).rank(method="min").to_numpy() - 1) * count // len(keys)).astype(np.int32)
-
-
-def learner_for(table: Table, target: str, keys: np.ndarray) -> Learner:
-    columns = {name: Values.of(table.rows[name]) for name in table.names}
-    return Learner(columns, Outcome(columns.pop(target).series, folds_of(keys, formulas.FOLDS)))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tabstudio.features.operators import SMOOTHING, Operator, operator_named
 from tabstudio.features.values import Groups, Values, finite
+from tabstudio.table.columns import Table
 
 FOLDS = 5
 
@@ -109,3 +110,13 @@ class Learner:
             groups, statistic = self.statistic(feature)
             return finish(op, inputs, statistic[groups.codes])
         return finish(op, inputs, None)
+
+
+def folds_of(keys: np.ndarray, count: int) -> np.ndarray:
+    """Runs of neighbouring keys, so that a group, or a stretch of time, stays in one fold."""
+    return ((pd.Series(keys).rank(method="min").to_numpy() - 1) * count // len(keys)).astype(np.int32)
+
+
+def learner_for(table: Table, target: str, keys: np.ndarray) -> Learner:
+    columns = {name: Values.of(table.rows[name]) for name in table.names}
+    return Learner(columns, Outcome(columns.pop(target).series, folds_of(keys, FOLDS)))

@@ -12,6 +12,9 @@ _compiled = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", 
 def quantile_bins(values: np.ndarray) -> np.ndarray:
     """Codes below BINS by rank, and BINS for blanks. The rows are shuffled, so the first ones are a fair sample."""
     sample = np.sort(values[:1024])
+    # A value that fills many bins, such as 0, is cut down to one, which leaves the others to the rest.
+    run = max(1, len(sample) // BINS)
+    sample = np.append(sample[:-run][sample[:-run] != sample[run:]], sample[-run:])
     known = len(sample) - np.count_nonzero(np.isnan(sample))
     return _search(np.ascontiguousarray(values), sample[np.arange(BINS) * known // BINS])
 

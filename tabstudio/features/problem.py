@@ -99,7 +99,7 @@ class Matrix:
 
     @classmethod
     def of(cls, columns: list[Values]) -> "Matrix":
-        arrays = [pd.factorize(c.series)[0] if c.is_text else np.clip(c.numbers, -1e300, 1e300) for c in columns]
+        arrays = [c.groups[0] if c.is_text else np.clip(c.numbers, -1e300, 1e300) for c in columns]
         return cls(np.column_stack(arrays).astype(float), [n for n, column in enumerate(columns) if column.is_text])
 
     def rows(self, rows: np.ndarray | slice) -> "Matrix":

@@ -1,6 +1,6 @@
 """Chosen features, with the statistics that they learned. A new row's features depend on that row and this alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,9 +9,11 @@ import pandas as pd
 
 from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.features.formulas import Feature, Learner, finish
+from tabstudio.features.formulas import Feature, Learner, finish, learner_for
+from tabstudio.features.settings import Searching
 from tabstudio.features.values import Groups, Values
-from tabstudio.table.columns import Column, Table, find, recast, unused_name
+from tabstudio.table.columns import Column, Table, as_target, find, recast, unused_name
+from tabstudio.table.splits import split_keys
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,19 @@ class Recipe:
 
     def save(self, path: str | Path) -> None:
         storage.save(Path(path), "recipe", self)
+
+
+def training_learner(table: Table, target: str, features: Iterable[Feature], settings: Searching) -> Learner:
+    table, _ = as_target(table, target, settings.task)
+    needed = dict.fromkeys([target, *(name for feature in features for name in feature.columns)])
+    keys = split_keys(table, settings.split, settings.by, settings.seed)
+    return learner_for(table.select(map(table.column, needed)), target, keys)
+
+
+def widen_training(table: Table, recipe: Recipe, settings: Searching) -> Table:
+    """The table that the recipe learned from, with its features. Target encodings are out of fold."""
+    learner = training_learner(table, recipe.target, recipe.features.values(), settings)
+    return recipe.widen(table, {name: learner.values(feature) for name, feature in recipe.features.items()})
 
 
 def load_recipe(path: str | Path) -> Recipe:

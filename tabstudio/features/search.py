@@ -7,17 +7,16 @@ import numpy as np
 
 from tabstudio.errors import InputError
 from tabstudio.features import attribution
-from tabstudio.features.bench import Bench, learner_for
+from tabstudio.features.bench import Bench
 from tabstudio.features.expansion import expand
 from tabstudio.features.formulas import Feature
 from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
-from tabstudio.features.recipe import Recipe
+from tabstudio.features.recipe import Recipe, training_learner, widen_training
 from tabstudio.features.reduction import Scorer, binned, halve, pick_greedily
 from tabstudio.features.settings import Searching
 from tabstudio.features.values import Values
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.columns import Table
-from tabstudio.table.splits import split_keys
 
 WINNERS = 6  # features that are combined again at the next order
 
@@ -111,14 +110,10 @@ def _leaks(bench: Bench) -> list[str]:
 
 
 def _result(bench: Bench, features: Sequence[Feature], kept: Sequence[int], findings: Findings) -> Search:
-    table, settings = bench.table, bench.settings
-    needed = dict.fromkeys([bench.target, *(name for feature in features for name in feature.columns)])
-    keys = split_keys(table, settings.split, settings.by, settings.seed)
-    learner = learner_for(table.select(map(table.column, needed)), bench.target, keys)
+    learner = training_learner(bench.source, bench.target, features, bench.settings)
     offered = Recipe.learn(features, learner, bench.source.columns, bench.target)
     recipe = offered.only([list(offered.features)[n] for n in kept])
-    widened = recipe.widen(bench.source, {name: learner.values(feature) for name, feature in recipe.features.items()})
-    return Search(findings, recipe, widened, offered)
+    return Search(findings, recipe, widen_training(bench.source, recipe, bench.settings), offered)
 
 
 def search_features(table: Table, target: str, settings: Searching | None = None, *, progress: Progress = silent) -> Search:

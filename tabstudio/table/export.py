@@ -59,21 +59,26 @@ def write(
     """Write to `path`, or as CSV to standard output. Returns how many cells were escaped as formulas."""
     batches = iter([tables] if isinstance(tables, Table) else tables)
     if path is None:
-        return write_csv(batches, sys.stdout, ",", escape, as_read)
+        return _write_csv(batches, sys.stdout, ",", escape, as_read)
     kind = check_format(Path(path))
     with storage.replacing(Path(path)) as draft:
         if kind in (".parquet", ".xlsx"):
             (_write_parquet if kind == ".parquet" else _write_workbook)(batches, draft)
             return 0
         with (gzip.open if kind == ".csv.gz" else open)(draft, "wt", encoding="utf-8", newline="") as file:
-            return write_csv(batches, file, "\t" if kind == ".tsv" else ",", escape, as_read)
+            return _write_csv(batches, file, "\t" if kind == ".tsv" else ",", escape, as_read)
 
 
 def _is_formula(text: pd.Series) -> pd.Series:
     return text.str.contains(r"(?s)^\s*[-+=@].|^[\t\r]", na=False) & ~text.str.fullmatch(PLAIN_NUMBER, na=False)
 
 
-def write_csv(batches: Iterable[Table], file: TextIO, separator: str, escape: bool, as_read: bool) -> int:
+def has_formulas(table: Table) -> bool:
+    texts = [pd.Series(table.names, dtype="str"), *(table.rows[c.name] for c in table.columns if not c.is_ordered)]
+    return any(_is_formula(text).any() for text in texts)
+
+
+def _write_csv(batches: Iterable[Table], file: TextIO, separator: str, escape: bool, as_read: bool) -> int:
     escaped = 0
 
     def guarded(text: pd.Series) -> pd.Series:

@@ -79,15 +79,19 @@ class Source:
         with closing(self.database.cursor()) as cursor:
             return self._table(cursor.sql(self._select(rows)).to_arrow_table())
 
+    def _sample(self, at_most: int | None) -> str:
+        if at_most is None or self.schema.size <= at_most:
+            return "cells"
+        chosen = f"SELECT rowid FROM cells ORDER BY hash(rowid) LIMIT {at_most:d}"
+        return f"(FROM cells WHERE rowid IN ({chosen}) ORDER BY rowid)"
+
     def table(self, at_most: int | None = None) -> Table:
         """All rows, or a fixed sample of them in their order."""
-        if at_most is None or self.schema.size <= at_most:
-            return self._fetch("cells")
-        chosen = f"SELECT rowid FROM cells ORDER BY hash(rowid) LIMIT {at_most:d}"
-        return self._fetch(f"(FROM cells WHERE rowid IN ({chosen}) ORDER BY rowid)")
+        return self._fetch(self._sample(at_most))
 
-    def slice(self, start: int, count: int) -> Table:
-        return self._fetch(f"(FROM cells LIMIT {count:d} OFFSET {start:d})")
+    def slice(self, start: int, count: int, at_most: int | None = None) -> Table:
+        """Some of the rows of `table(at_most)`."""
+        return self._fetch(f"(FROM {self._sample(at_most)} LIMIT {count:d} OFFSET {start:d})")
 
     def batches(self, size: int = 200_000) -> Iterator[Table]:
         with closing(self.database.cursor()) as cursor:

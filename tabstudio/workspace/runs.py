@@ -22,7 +22,7 @@ from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.table.columns import Column, Table
 from tabstudio.workspace.jobs import AnyJob
-from tabstudio.workspace.tables import StoredTable, TableInfo
+from tabstudio.workspace.tables import RULES, StoredTable, TableInfo
 
 T = TypeVar("T")
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
@@ -74,6 +74,10 @@ class Run:
 
     def is_stale(self, table: StoredTable) -> bool:
         return (self.table.columns, self.table.info.cells) != (table.columns, table.info.cells)
+
+    def has_rules_of(self, table: StoredTable) -> bool:
+        ours, theirs = (path.read_bytes() if path.exists() else b"" for path in (self.folder / RULES, table.folder / RULES))
+        return ours == theirs
 
     def command(self) -> str:
         """What reproduces the result."""
@@ -161,6 +165,10 @@ class Run:
         with storage.undamaged("result", self.folder / f"{name}.parquet"):
             for batch in pyarrow.parquet.ParquetFile(self.folder / f"{name}.parquet").iter_batches(size):
                 yield Table(batch.to_pandas(), columns)
+
+    def size(self, name: str) -> int:
+        with storage.undamaged("result", self.folder / f"{name}.parquet"):
+            return pyarrow.parquet.read_metadata(self.folder / f"{name}.parquet").num_rows
 
     def rows(self, name: str) -> Table:
         tables = list(self.batches(name))

@@ -22,16 +22,10 @@ if TYPE_CHECKING:
     from tabstudio.features.search import Search
     from tabstudio.model.model import Model
 
-MAX_ROWS = 1_000_000  # that a job takes into memory to learn from
 
 
 def _workspace(run: Run) -> Workspace:
     return Workspace(run.folder.parents[1])
-
-
-def learning_rows(run: Run) -> Table:
-    with run.table.source() as source:
-        return source.table(MAX_ROWS)
 
 
 def _model(run: Run, run_id: str) -> "Model":
@@ -46,7 +40,7 @@ def load(run: Run, job: jobs.Load, progress: Progress) -> None:
 def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
     from tabstudio.relations.units import unit_map
 
-    table, folder = learning_rows(run), run.folder / "model"
+    table, folder = run.table.learning_rows(), run.folder / "model"
     if not folder.exists():
         tabstudio.pretrain(table, job.settings, progress=part(progress, 0, 0.85), checkpoint=run.folder / "checkpoint").save(folder)
     shutil.rmtree(run.folder / "checkpoint", ignore_errors=True)
@@ -61,7 +55,7 @@ def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
 
 
 def _split(run: Run, job: jobs.Evaluate) -> tuple[Table, np.ndarray]:
-    table, column = as_target(learning_rows(run), job.target, job.finetuning.task)
+    table, column = as_target(run.table.learning_rows(), job.target, job.finetuning.task)
     table = table.take(np.flatnonzero(table.rows[column.name].notna()))
     return table, held_out(table, job.evaluation.split, job.evaluation.by, 0.2, job.finetuning.seed)
 
@@ -128,7 +122,7 @@ def _keep(run: Run, search: "Search") -> None:
 
 
 def search(run: Run, job: jobs.SearchFeatures, progress: Progress) -> None:
-    _keep(run, tabstudio.search_features(learning_rows(run), job.target, job.settings, progress=progress))
+    _keep(run, tabstudio.search_features(run.table.learning_rows(), job.target, job.settings, progress=progress))
 
 
 def try_feature(run: Run, job: jobs.TryFeature, progress: Progress) -> None:
@@ -136,16 +130,16 @@ def try_feature(run: Run, job: jobs.TryFeature, progress: Progress) -> None:
     from tabstudio.features.formulas import Feature
 
     progress(0, "Scoring your feature")
-    _keep(run, search.try_feature(learning_rows(run), job.target, Feature(job.operator, job.inputs), job.settings))
+    _keep(run, search.try_feature(run.table.learning_rows(), job.target, Feature(job.operator, job.inputs), job.settings))
 
 
 def find_rules(run: Run, job: jobs.FindRules, progress: Progress) -> None:
-    found = tabstudio.find_rules(learning_rows(run), progress=progress)
+    found = tabstudio.find_rules(run.table.learning_rows(), progress=progress)
     run.table.change_rules(found.keeping_choices_of)
 
 
 def synthesize(run: Run, job: jobs.Synthesize, progress: Progress) -> None:
-    table, folder = learning_rows(run), run.folder / "synthesizer"
+    table, folder = run.table.learning_rows(), run.folder / "synthesizer"
     if job.fit and (earlier := run.folder.parent / job.fit / "synthesizer").exists():
         tabstudio.load_synthesizer(earlier).save(folder)
     if not folder.exists():

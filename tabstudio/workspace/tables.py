@@ -1,7 +1,9 @@
 """The tables of a workspace. A table's cells are written once; everything said about them is JSON beside them."""
 
+import itertools
 import secrets
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -17,9 +19,10 @@ from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.progress import Progress, silent
 from tabstudio.table.cells import connect
-from tabstudio.table.columns import Column, unused_name
+from tabstudio.table.columns import Column, Table, unused_name
 from tabstudio.table.conditions import parse_condition
 from tabstudio.table.edits import Edit
+from tabstudio.table.export import write
 from tabstudio.table.profile import Profile, profile, profile_column
 from tabstudio.table.reading import Reading
 from tabstudio.table.source import Schema, Source, load
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from tabstudio.synthesis.rules.ruleset import Rules
 
 INFO, RULES = "table.json", "rules.json"
+MAX_LEARNING_ROWS = 1_000_000
 
 
 def new_id() -> str:
@@ -84,6 +88,23 @@ class StoredTable:
                 f'The stored cells of "{self.info.name}" are damaged. Read the file again on the Data page; its '
                 f"descriptions and rules are kept. ({str(error)[:120]})"
             ) from error
+
+    def learning_rows(self) -> Table:
+        """All rows, or a fixed sample of a very long table."""
+        with self.source() as source:
+            return source.table(MAX_LEARNING_ROWS)
+
+    @property
+    def learning_size(self) -> int:
+        return min(self.info.schema.size, MAX_LEARNING_ROWS)
+
+    def learning_row(self, place: int) -> Table:
+        with self.source() as source:
+            return source.slice(place, 1, MAX_LEARNING_ROWS)
+
+    def batches(self) -> Iterator[Table]:
+        with self.source() as source:
+            yield from source.batches()
 
     def _locked(self) -> FileLock:
         return FileLock(self.folder.parent / "edits.lock")
@@ -213,6 +234,14 @@ class Tables:
             info = _read(cells, name, origin, source, reading or Reading(), edits or {}, like, progress)
             storage.save(folder / INFO, "table", info)
         return StoredTable(folder, info)
+
+    def add_rows(self, batches: Iterator[Table], name: str) -> StoredTable:
+        """A table that TabStudio made, with its kinds and descriptions."""
+        first = next(batches)
+        edits = {c.name: Edit(c.kind if c.is_ordered or not c.spelling.decimal else None, c.description, c.included) for c in first.columns}
+        with tempfile.TemporaryDirectory() as folder:
+            write(itertools.chain([first], batches), path := Path(folder) / "table.parquet")
+            return self.add(path, name, edits=edits)._change(lambda now: replace(now.info, origin=None))
 
     def add_filtered(self, table: StoredTable, conditions: Sequence[str], name: str) -> StoredTable:
         """The rows that meet every condition, with their cells as they were read."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.workspace.folder import prepare
-from tabstudio.workspace.jobs import AnyJob, Job
+from tabstudio.workspace.jobs import AnyJob, Job, Synthesize
 from tabstudio.workspace.runs import INPUT, ORDER, STATE, Order, Run, State, remove_folder
 from tabstudio.workspace.tables import RULES, StoredTable, Tables, new_id
 
@@ -44,6 +44,15 @@ class Workspace:
         run = Run.open(folder)
         run.launch()
         return run
+
+    def reusable_fit(self, table: StoredTable, job: Synthesize) -> str | None:
+        """An earlier run that fitted the very synthesizer which `job` needs."""
+        for run in self.runs(table.id, Synthesize):
+            earlier = run.order.job
+            is_alike = isinstance(earlier, Synthesize) and (earlier.fitting, earlier.model) == (job.fitting, job.model)
+            if is_alike and (run.folder / "synthesizer").exists() and not run.is_stale(table) and run.has_rules_of(table):
+                return run.id
+        return None
 
     def delete(self, table_id: str) -> None:
         """The table's jobs are stopped, and its runs go with it."""

@@ -53,6 +53,11 @@ class Halving:
         totals, (low, high) = np.append(0, np.cumsum(self.counts)), self.nodes[:-1, :2].T
         return np.log((totals[high + 1] - totals[1:-1] + 1e-6) / (totals[1:-1] - totals[low] + 1e-6))
 
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The share of rows below the middle of each class, with a last place for a guess that is blank."""
+        return np.append((np.cumsum(self.counts) - np.array(self.counts) / 2) / sum(self.counts), 1).astype(np.float32)
+
     def child(self, nodes: np.ndarray, upper: np.ndarray) -> np.ndarray:
         return self.nodes[nodes, 3 + upper]
 

@@ -21,6 +21,7 @@ from tabstudio.table.columns import Column, Table, as_numbers, from_numbers
 from tabstudio.table.information import coarse_codes, explained_shares
 
 MAX_INPUTS = 24
+ROWS_A_BIN, MAX_BINS = 25, 240
 PARTICLES = 24
 
 
@@ -139,7 +140,7 @@ class Trees:
         for number, column in enumerate(table.columns):
             progress(number / len(table.columns), "Fitting the trees")
             values = table.rows[column.name]
-            bins = fit_bins(column, values, int(np.clip(len(table) / 25, 8, 240)), 1_000)
+            bins = fit_bins(column, values, int(np.clip(len(table) / ROWS_A_BIN, 8, MAX_BINS)), 1_000)
             if isinstance(bins, LabelBins):
                 related = [n for n in np.argsort(-shares[number])[:9] if n != number]
                 bins = _alike_together(bins, values, [coarse[n] for n in related])
@@ -151,7 +152,7 @@ class Trees:
                 stage = replace(stage, twins=twins[:4], guides=_guides(numbers, cells.matrix(inputs)))
             classes, specials = stage.classes(values, cells), len(stage.twins) + bool(bins.blanks)
             stage = replace(stage, halving=Halving(np.bincount(classes, minlength=bins.size + specials).tolist(), specials))
-            engine.answerers.append(Answerer.fit(stage.halving, classes, cells.evidence(stage, engine.stages), held))
+            engine.answerers.append(Answerer.fit(stage.halving, classes, cells.evidence(stage, engine.stages), held, column.is_ordered))
             engine.stages.append(stage)
             cells.add(stage, values)
         return engine
@@ -178,6 +179,7 @@ class Trees:
     def _descend(self, number: int, cells: Cells, forced: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The classes, and the log likelihood of those that were `forced`."""
         halving, evidence = self.stages[number].halving, cells.evidence(self.stages[number], self.stages)
+        evidence = self.answerers[number].located(halving, evidence)
         nodes, likelihood, groups = np.full(cells.count, halving.root), np.zeros(cells.count), evidence.alike()
         while len(rows := np.flatnonzero(nodes >= 0)):
             here = nodes[rows]
@@ -196,11 +198,11 @@ class Trees:
         storage.save(folder / "stages.json", "trees engine", self.stages)
         safetensors.numpy.save_file({str(n): a.effects for n, a in enumerate(self.answerers)}, folder / "effects.safetensors")
         for number, answerer in enumerate(self.answerers):
-            answerer.save_trees(folder / f"trees-{number}.txt")
+            answerer.save_trees(folder, number)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         stages = storage.load(folder / "stages.json", "trees engine", list[Stage])
         with storage.undamaged("trees engine", folder):
             effects = safetensors.numpy.load_file(folder / "effects.safetensors")
-            return cls(stages, [Answerer.load(effects[str(n)], folder / f"trees-{n}.txt") for n in range(len(stages))])
+            return cls(stages, [Answerer.load(effects[str(n)], folder, n) for n in range(len(stages))])

@@ -31,6 +31,10 @@ class Rules:
     def enabled(self) -> list[Rule]:
         return [rule for rule in self.rules if rule.enabled]
 
+    def suits(self, columns: Sequence[Column]) -> bool:
+        ours, theirs = ([(c.name, c.kind, c.missing) for c in side if c.included] for side in (self.columns, columns))
+        return ours == theirs
+
     def keeping_choices_of(self, earlier: "Rules | None") -> "Rules":
         """Newly found rules, with the ones that the analyst wrote, and with the switches as they left them."""
         earlier_rules = earlier.rules if earlier else ()

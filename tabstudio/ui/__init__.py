@@ -1,0 +1,1 @@
+"""Charts and widgets that the pages share."""

@@ -1,0 +1,59 @@
+"""Plotly figures. Blue always means real, and orange synthetic or predicted."""
+
+import html
+from collections.abc import Iterable
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from tabstudio.synthesis.report.page import REAL, SYNTHETIC
+from tabstudio.table.columns import unused_name
+
+ACCENT, GREY = "#14958a", "#8a939b"
+__all__ = ["ACCENT", "GREY", "REAL", "SYNTHETIC", "figure", "labels", "safe", "shades", "show"]
+
+
+def safe(text: object) -> str:
+    """Plotly reads HTML in labels, links included, and %{...} in templates."""
+    return html.escape(str(text), quote=False).replace("%{", "%&#123;")
+
+
+def labels(names: Iterable[object], length: int = 28) -> list[str]:
+    """Short, safe and all different."""
+    short: list[str] = []
+    for name in map(str, names):
+        short.append(unused_name(name if len(name) <= length else f"{name[: length - 9]}…{name[-8:]}", short))
+    return list(map(safe, short))
+
+
+def shades(colour: str) -> list[list[Any]]:
+    """From clear to solid, which works on a light and a dark page alike."""
+    red, green, blue = (int(colour[n : n + 2], 16) for n in (1, 3, 5))
+    return [[share, f"rgba({red},{green},{blue},{alpha})"] for share, alpha in ((0, 0.04), (0.25, 0.45), (1, 1))]
+
+
+def figure(*traces: Any, x: str = "", y: str = "", height: int = 320, **layout: Any) -> go.Figure:
+    chart = go.Figure(traces).update_layout(
+        height=height,
+        margin={"l": 10, "r": 10, "t": 34, "b": 10},
+        legend={"orientation": "h", "y": 1, "yanchor": "bottom", "x": 0},
+        xaxis={"title": safe(x), "automargin": True},
+        yaxis={"title": safe(y), "automargin": True},
+    )
+    return chart.update_layout(**layout)
+
+
+def show(chart: go.Figure, key: str, select: str | None = None) -> list[Any]:
+    """With `select` (points or lasso), returns the `customdata` of what the analyst picked."""
+    config = {"displaylogo": False, "showSendToCloud": False, "toImageButtonOptions": {"scale": 2}}
+    if select is None:
+        st.plotly_chart(chart, key=key, config=config)
+        return []
+    modes: Any = ["lasso", "box", "points"] if select == "lasso" else "points"
+    event = st.plotly_chart(chart, key=key, config=config, on_select="rerun", selection_mode=modes)
+    return [_as_list(point["customdata"]) for point in event.selection.points if point.get("customdata") is not None]
+
+
+def _as_list(data: Any) -> list[Any]:
+    return list(data.values()) if isinstance(data, dict) else data

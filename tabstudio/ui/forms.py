@@ -1,0 +1,52 @@
+"""Widgets for a settings class, made from its fields."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from tabstudio.options import Option, Settings
+
+S = TypeVar("S", bound=Settings)
+
+
+def widget(option: Option, value: Any, key: str, choices: list[str] | None = None) -> Any:
+    common: dict[str, Any] = {"key": key, "help": f"{option.about} Flag: `{option.flag}`", "persist_state": "session"}
+    empty = "none" if choices is not None else "automatic"
+    if choices := choices or list(option.choices):
+        index = choices.index(value) if value in choices else None
+        return st.selectbox(option.label, choices, None if option.default is None and value is None else index, placeholder=empty, **common)
+    if option.type is bool:
+        return st.checkbox(option.label, value, **common)
+    if option.repeated:
+        return tuple(st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common))
+    if option.type is str:
+        return st.text_input(option.label, value or "", placeholder=empty, **common).strip() or option.default
+    low, high = (None if side is None else option.type(side) for side in (option.low, option.high))
+    # Only a widget that starts out empty can be emptied again.
+    if option.default is None:
+        st.session_state.setdefault(key, value)
+    start = None if option.default is None else option.type(value)
+    return st.number_input(option.label, low, high, start, placeholder=empty, **common)
+
+
+def values(
+    start: Settings,
+    key: str,
+    only: Collection[str] | None = None,
+    skip: Collection[str] = (),
+    choices: Mapping[str, list[str]] | None = None,
+    across: int = 4,
+) -> dict[str, Any]:
+    """A grid of widgets that start at `start`. `choices` turns text fields, such as a column's name, into pickers."""
+    options = [o for o in start.options() if (only is None or o.name in only) and o.name not in skip]
+    cells = [cell for _ in range(0, len(options), across) for cell in st.columns(across, vertical_alignment="bottom")]
+    chosen = {}
+    for option, cell in zip(options, cells):
+        with cell:
+            chosen[option.name] = widget(option, getattr(start, option.name), f"{key} {option.name}", (choices or {}).get(option.name))
+    return chosen
+
+
+def settings(start: S, key: str, **layout: Any) -> S:
+    return type(start)(**vars(start) | values(start, key, **layout))

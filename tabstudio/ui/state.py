@@ -1,0 +1,81 @@
+"""The workspace, and the table that this browser tab is working on."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from tabstudio import storage
+from tabstudio.errors import InputError
+from tabstudio.server import NO_LOGIN, is_loopback
+from tabstudio.table.columns import Column, unused_name
+from tabstudio.ui import text
+from tabstudio.workspace.tables import StoredTable
+from tabstudio.workspace.workspace import Workspace
+
+LAST_TABLE = "last-table.json"
+
+
+def workspace() -> Workspace:
+    return Workspace()
+
+
+def may_use_paths() -> bool:
+    """Only when nobody else can reach the app."""
+    return is_loopback(st.get_option("server.address"))
+
+
+def choose_table(table_id: str) -> None:
+    st.session_state["table id"] = table_id
+    with suppress(OSError):
+        storage.save(workspace().folder / LAST_TABLE, "last table", table_id)
+
+
+def sidebar() -> None:
+    tables, faults = workspace().tables.all()
+    names: dict[str, str] = {}
+    for table in tables:
+        names[table.id] = unused_name(table.info.name, names.values())
+    if "table id" not in st.session_state:
+        with suppress(InputError):
+            st.session_state["table id"] = storage.load(workspace().folder / LAST_TABLE, "last table", str)
+    if st.session_state.get("table id") not in names:
+        st.session_state["table id"] = tables[-1].id if tables else None
+    if tables:
+        current = st.session_state["table id"]
+        key = f"picker {current} {hash(tuple(names.values()))}"
+        st.selectbox(
+            "Table", list(names), list(names).index(current), format_func=names.__getitem__, key=key,
+            on_change=lambda: choose_table(st.session_state[key]),
+        )  # fmt: skip
+    for table_id, fault in faults.items():
+        text.box(fault, "bad")
+        st.button("Delete the damaged table", key=f"fault {table_id}", on_click=workspace().delete, args=(table_id,))
+    if not may_use_paths():
+        text.box(NO_LOGIN, "warn")
+
+
+def table_or_none() -> StoredTable | None:
+    table_id = st.session_state.get("table id")
+    return workspace().tables.get(table_id) if table_id else None
+
+
+def current_table() -> StoredTable:
+    """Stops the page, with the way on, if there is none."""
+    if table := table_or_none():
+        return table
+    text.lead("This page needs a table.")
+    if st.button("Load a table", type="primary"):
+        st.switch_page("pages/data.py")
+    st.stop()
+
+
+def learnable(table: StoredTable) -> list[Column]:
+    """The columns that models use."""
+    pairs = zip(table.columns, table.info.profiles)
+    return [c for c, p in pairs if c.included and (c.is_label or c.is_ordered) and p.distinct + bool(p.blanks) > 1]
+
+
+def pick(label: str, names: list[str], key: str, default: str | None = None) -> str:
+    """A choice that is still there after a visit to another page. The default is the last name."""
+    index = names.index(default) if default in names else len(names) - 1
+    return st.selectbox(label, names, index, key=f"{key} {st.session_state['table id']}", persist_state="session")
