@@ -24,7 +24,9 @@ def save_grid() -> None:
     """Only the cells that changed since the last save, so that another tab's edits to other cells stand."""
     saved, edits = st.session_state.setdefault(f"saved {grid_key}", {}), {}
     for place, cells in st.session_state[grid_key]["edited_rows"].items():
-        new = {name: value for name, value in cells.items() if (place, name) not in saved or saved[place, name] != value}
+        new = {
+            name: value for name, value in cells.items() if (place, name) not in saved or saved[place, name] != value
+        }
         saved |= {(place, name): value for name, value in new.items()}
         words = (word.strip() for word in (new.get("Means missing") or "").split(";"))
         edits[table.columns[int(place)].name] = Edit(
@@ -41,7 +43,10 @@ text.lead(f"{described} of {len(table.columns)} columns have a description. A fe
 text.note("Double-click a cell to change it. Edits are saved as you make them, and a kind can always be changed back.")
 if fault := st.session_state.pop("column fault", None):
     text.box(fault, "bad", "Not saved")
-lines = [(c.included, c.name, c.kind, c.description, "; ".join(c.missing), p.summary) for c, p in zip(table.columns, table.info.profiles)]
+lines = [
+    (c.included, c.name, c.kind, c.description, "; ".join(c.missing), p.summary)
+    for c, p in zip(table.columns, table.info.profiles)
+]
 st.data_editor(
     pd.DataFrame(lines, columns=["Use", "Column", "Kind", "Description", "Means missing", "Values"]),
     key=grid_key,
@@ -62,7 +67,9 @@ for column, notes in zip(table.columns, table.info.schema.column_notes):
     for note in notes if column.name in table.info.schema.corrected else ():
         text.note(f'{note.text} in "{column.name}".')
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.download_button("Export descriptions", encode_edits(table.info.schema.edits()), "columns.json", on_click="ignore")
+    st.download_button(
+        "Export descriptions", encode_edits(table.info.schema.edits()), "columns.json", on_click="ignore"
+    )
     with st.popover("Import descriptions"), text.errors_as_messages():
         if file := st.file_uploader("An exported file, or JSON that maps names to descriptions", key=import_key):
             table.edit(decode_edits(file.getvalue()))

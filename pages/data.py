@@ -9,7 +9,10 @@ from tabstudio.workspace.tables import StoredTable, Upload
 
 def profile(table: StoredTable) -> None:
     size = table.info.schema.size
-    lines = [(p.name, p.kind, p.blanks / size, p.distinct, p.histogram, p.summary, "; ".join(p.warnings)) for p in table.info.profiles]
+    lines = [
+        (p.name, p.kind, p.blanks / size, p.distinct, p.histogram, p.summary, "; ".join(p.warnings))
+        for p in table.info.profiles
+    ]
     st.dataframe(
         pd.DataFrame(lines, columns=["Column", "Kind", "Blanks", "Distinct", "Histogram", "Values", "Warnings"]),
         hide_index=True,
@@ -27,14 +30,18 @@ def preview(table: StoredTable) -> None:
     with table.source() as source:
         downloads.show_rows(rows := source.slice(0, 500), height=520)
     text.note(f"The first {len(rows):,} rows, as they are understood.")
-    downloads.table_download("Download the clean table", table.info.name, table.batches, table.info.schema.size, "clean")
+    downloads.table_download(
+        "Download the clean table", table.info.name, table.batches, table.info.schema.size, "clean"
+    )
     downloads.formula_notice(rows)
 
 
 def reading(table: StoredTable) -> None:
     schema = table.info.schema
     sheets = {"sheet": schema.loaded.sheets} if schema.loaded.sheets else {}
-    chosen = forms.settings(schema.reading, f"reading {table.info.cells}", skip=() if sheets else ("sheet",), choices=sheets)
+    chosen = forms.settings(
+        schema.reading, f"reading {table.info.cells}", skip=() if sheets else ("sheet",), choices=sheets
+    )
     left, right = st.columns(2)
     upload = left.file_uploader("A newer copy of the file, if there is one", key=f"newer {table.info.cells}")
     path = right.text_input("Or its path").strip() if state.may_use_paths() else ""
@@ -52,8 +59,12 @@ def filter_rows(table: StoredTable) -> None:
     for number in range(20):
         name, op, value = st.columns([3, 1, 3])
         shown = "visible" if number == 0 else "collapsed"
-        column = name.selectbox("Column", [c.name for c in table.columns], None, key=f"filter {table.id} {number}", label_visibility=shown)
-        sign = op.selectbox("Test", ["=", "!=", "<", "<=", ">", ">="], key=f"filter op {number}", label_visibility=shown)
+        column = name.selectbox(
+            "Column", [c.name for c in table.columns], None, key=f"filter {table.id} {number}", label_visibility=shown
+        )
+        sign = op.selectbox(
+            "Test", ["=", "!=", "<", "<=", ">", ">="], key=f"filter op {number}", label_visibility=shown
+        )
         wanted = value.text_input("Value", key=f"filter value {number}", label_visibility=shown)
         if not (column and wanted.strip()):
             break
@@ -85,6 +96,12 @@ if table:
     with text.errors_as_messages(), table.source() as source:
         if len(set_aside := source.set_aside()):
             st.expander("Show the lines that were not read as rows").dataframe(set_aside, hide_index=True)
-    views = {"Profile": profile, "Preview": preview, "Reading options": reading, "Filter rows": filter_rows, "Rename or delete": manage}
+    views = {
+        "Profile": profile,
+        "Preview": preview,
+        "Reading options": reading,
+        "Filter rows": filter_rows,
+        "Rename or delete": manage,
+    }
     text.tabs(views, f"data {table.id}", table)
     st.page_link("pages/columns.py", label="Next: describe the columns", icon=":material/arrow_forward:")

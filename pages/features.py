@@ -20,9 +20,23 @@ def detail(feature: Ranked, key: str) -> None:
     text.lead(f"{feature.sentence}.")
     left, right = st.columns(2)
     with left:
-        charts.show(grids.paired_bars(feature.bands, {"": (feature.target, charts.REAL)}, "", x=feature.formula[:70], y=feature.measure), f"{key} target")
+        charts.show(
+            grids.paired_bars(
+                feature.bands, {"": (feature.target, charts.REAL)}, "", x=feature.formula[:70], y=feature.measure
+            ),
+            f"{key} target",
+        )
     with right:
-        charts.show(grids.paired_bars(feature.bands, {"": (feature.errors, charts.ACCENT)}, "", x=feature.formula[:70], y="Mean error without new features"), f"{key} errors")
+        charts.show(
+            grids.paired_bars(
+                feature.bands,
+                {"": (feature.errors, charts.ACCENT)},
+                "",
+                x=feature.formula[:70],
+                y="Mean error without new features",
+            ),
+            f"{key} errors",
+        )
 
 
 def exports(run: Run, recipe: Recipe) -> None:
@@ -35,14 +49,34 @@ def exports(run: Run, recipe: Recipe) -> None:
         else:
             yield from (transform(batch, recipe) for batch in stored.batches())
 
-    downloads.table_download("Download the widened table", f"{table.info.name} with features", widened, stored.info.schema.size, f"widened {run.id}")
+    downloads.table_download(
+        "Download the widened table",
+        f"{table.info.name} with features",
+        widened,
+        stored.info.schema.size,
+        f"widened {run.id}",
+    )
     with st.container(horizontal=True):
         if st.button("Add to the workspace as a new table", key=f"add {run.id}"):
             with st.spinner("Making the table"):
                 state.choose_table(state.workspace().tables.add_rows(widened(), f"{table.info.name} with features").id)
             st.switch_page("pages/columns.py")
-        st.download_button("Recipe", lambda: storage.dumps("recipe", recipe), "recipe.json", on_click="ignore", key=f"recipe {run.id}", icon=":material/download:")
-        st.download_button("DuckDB SQL", lambda: to_sql(recipe), "features.sql", on_click="ignore", key=f"sql {run.id}", icon=":material/download:")
+        st.download_button(
+            "Recipe",
+            lambda: storage.dumps("recipe", recipe),
+            "recipe.json",
+            on_click="ignore",
+            key=f"recipe {run.id}",
+            icon=":material/download:",
+        )
+        st.download_button(
+            "DuckDB SQL",
+            lambda: to_sql(recipe),
+            "features.sql",
+            on_click="ignore",
+            key=f"sql {run.id}",
+            icon=":material/download:",
+        )
 
 
 def ranked_table(run: Run, findings: Findings, recipe: Recipe) -> None:
@@ -72,7 +106,9 @@ def ranked_table(run: Run, findings: Findings, recipe: Recipe) -> None:
 def search() -> None:
     running.start_button("Search", table, SearchFeatures(target, settings))
     if not (run := running.latest(table, SearchFeatures)):
-        text.note("Thousands of formulas over the columns are tried. Only those that help LightGBM on held-out rows are kept.")
+        text.note(
+            "Thousands of formulas over the columns are tried. Only those that help LightGBM on held-out rows are kept."
+        )
         return
     findings = run.get("findings", Findings)
     text.lead(f"Predicting {findings.target}. {findings.verdict}")
@@ -95,11 +131,22 @@ def build() -> None:
     operator = OPERATORS[cells[0].selectbox("Operator", list(OPERATORS), list(OPERATORS).index("divided by"))]
     inputs = []
     for number, (need, cell) in enumerate(zip(operator.inputs, cells[1:])):
-        fitting = [c.name for c in columns if c.name != target and (need in ("any", "label") or getattr(c, f"is_{need}"))]
-        inputs.append(cell.selectbox(("First column", "Second column")[number], fitting, min(number, len(fitting) - 1) if fitting else None))
+        fitting = [
+            c.name for c in columns if c.name != target and (need in ("any", "label") or getattr(c, f"is_{need}"))
+        ]
+        inputs.append(
+            cell.selectbox(
+                ("First column", "Second column")[number], fitting, min(number, len(fitting) - 1) if fitting else None
+            )
+        )
     if all(inputs):
         text.note(operator.sentence.format(*inputs))
-    running.start_button("Score it", table, TryFeature(target, settings, operator.name, tuple(map(str, inputs))), disabled=not all(inputs))
+    running.start_button(
+        "Score it",
+        table,
+        TryFeature(target, settings, operator.name, tuple(map(str, inputs))),
+        disabled=not all(inputs),
+    )
     if run := running.latest(table, TryFeature):
         findings = run.get("findings", Findings)
         text.box(findings.verdict, "good" if findings.ranked[0].kept else "plain", findings.ranked[0].formula)
@@ -117,7 +164,13 @@ left, right = st.columns([1, 2])
 with left:
     target = state.pick("Column to predict", [column.name for column in columns], "target", last and last.target)
 with right:
-    settings = forms.settings(last.settings if last else Searching(), key, only=("split", "by"), choices={"by": [c.name for c in table.columns]}, across=2)
+    settings = forms.settings(
+        last.settings if last else Searching(),
+        key,
+        only=("split", "by"),
+        choices={"by": [c.name for c in table.columns]},
+        across=2,
+    )
 with st.expander("Settings", icon=":material/tune:"):
     settings = forms.settings(settings, key, skip=("split", "by"))
 text.tabs({"Search": search, "Build your own": build}, "features")

@@ -24,10 +24,14 @@ EXPERIMENTS = ("Reorder pairs", "Swap values", "Swap descriptions", "Hide", "Mar
 
 
 def chosen_experiment(lab: Lab) -> tuple["Cards", "Outcome"]:
-    name = st.segmented_control("Experiment", EXPERIMENTS, default=EXPERIMENTS[0], required=True, label_visibility="collapsed")
+    name = st.segmented_control(
+        "Experiment", EXPERIMENTS, default=EXPERIMENTS[0], required=True, label_visibility="collapsed"
+    )
     names = [model.names[card.column] for card in lab.cards]
     if name == "Reorder pairs":
-        st.session_state["shuffles"] = st.session_state.get("shuffles", 0) + st.button("Shuffle again", icon=":material/shuffle:")
+        st.session_state["shuffles"] = st.session_state.get("shuffles", 0) + st.button(
+            "Shuffle again", icon=":material/shuffle:"
+        )
         return lab.reorder(st.session_state["shuffles"])
     left, right = st.columns(2)
     first = names.index(left.selectbox("Cell", names))
@@ -57,12 +61,18 @@ def experiments() -> None:
         outcome.verdict,
     )
     text.cards((c.description, "(hidden)" if c.hidden else c.value or "(missing)", c not in lab.cards) for c in cards)
-    coder, sides = model.coders[lab.target], {"Before": (outcome.before, charts.GREY), "After": (outcome.after, charts.SYNTHETIC)}
+    coder, sides = (
+        model.coders[lab.target],
+        {"Before": (outcome.before, charts.GREY), "After": (outcome.after, charts.SYNTHETIC)},
+    )
     groups = coarse_classes(coder.bins, 10, 12)
     bands = band_names(coder.bins, groups, coder.column)[: None if coder.bins.blanks else -1]
     left, right = st.columns(2)
     with left:
-        chances = {name: (coarse_chances(seen.answer, groups)[0, : len(bands)], colour) for name, (seen, colour) in sides.items()}
+        chances = {
+            name: (coarse_chances(seen.answer, groups)[0, : len(bands)], colour)
+            for name, (seen, colour) in sides.items()
+        }
         charts.show(grids.paired_bars(bands, chances, x=f"Predicted {target}", y="Chance"), "prediction")
     with right:
         charts.show(curves.unit_tokens({name: (seen.unit, colour) for name, (seen, colour) in sides.items()}), "unit")
@@ -72,7 +82,12 @@ def influence() -> None:
     measure, changes = probes.influence(model, row, target)
     changes = changes.iloc[np.argsort(-changes.abs())[:25]]
     text.note(f"How much each cell of this row adds to the {measure}, as against hiding that cell.")
-    charts.show(grids.ranking([f"{name} = {row.rows[name].iloc[0]}" for name in changes.index], changes, x=f"Change in the {measure}"), "influence")
+    charts.show(
+        grids.ranking(
+            [f"{name} = {row.rows[name].iloc[0]}" for name in changes.index], changes, x=f"Change in the {measure}"
+        ),
+        "influence",
+    )
 
 
 @st.cache_data(max_entries=8, show_spinner="Running the passes")
@@ -93,7 +108,9 @@ def neighbours() -> None:
 
 def importance() -> None:
     found = probed(run.id, "importance", target).head(30)
-    text.note(f"How much worse the model predicts {target} on held-out rows when one column is shuffled. Bars show two standard errors.")
+    text.note(
+        f"How much worse the model predicts {target} on held-out rows when one column is shuffled. Bars show two standard errors."
+    )
     charts.show(grids.ranking(list(found.index), found["rise"], 2 * found["error"], "Rise in log loss"), "importance")
 
 
@@ -101,14 +118,27 @@ def audit() -> None:
     changes = probed(run.id, "audit", "")
     shares = (changes["change"] > TOLERANCE).groupby(changes["experiment"], sort=False).agg(["sum", "size"])
     text.bullets(f"{name}: CHANGED in {changed:,} of {size:,} passes." for name, changed, size in shares.itertuples())
-    text.note("The control gives each slot a position, as an ordinary Transformer does. That it changes shows that the audit can fail.")
+    text.note(
+        "The control gives each slot a position, as an ordinary Transformer does. That it changes shows that the audit can fail."
+    )
     charts.show(curves.audit(changes, TOLERANCE), "audit")
 
 
-text.lead("The model should care which value belongs to which description, and not about their order. Test that on a row.")
+text.lead(
+    "The model should care which value belongs to which description, and not about their order. Test that on a row."
+)
 left, right = st.columns(2)
 number = left.number_input("Row", 1, run.table.learning_size, key=f"lab row {table.id}", persist_state="session")
 with right:
     target = state.pick("Column to predict", model.names, "target")
 row = run.table.learning_row(number - 1)
-text.tabs({"Experiments": experiments, "Influence": influence, "Neighbours": neighbours, "Importance": importance, "Batch audit": audit}, "lab")
+text.tabs(
+    {
+        "Experiments": experiments,
+        "Influence": influence,
+        "Neighbours": neighbours,
+        "Importance": importance,
+        "Batch audit": audit,
+    },
+    "lab",
+)

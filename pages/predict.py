@@ -15,18 +15,35 @@ def mistakes(truth: pd.Series, predicted: pd.DataFrame) -> np.ndarray:
     """A confusion matrix or a residual plot, and the rows picked in it."""
     if "low" in predicted:
         text.note("Errors. Draw around some points to see their rows.")
-        return np.array([data[0] for data in charts.show(curves.residuals(truth, predicted["prediction"]), "residuals", "lasso")], int)
+        return np.array(
+            [data[0] for data in charts.show(curves.residuals(truth, predicted["prediction"]), "residuals", "lasso")],
+            int,
+        )
     labels = list(truth.value_counts().index[:20])
     counts = pd.crosstab(truth, predicted["prediction"]).reindex(index=labels, columns=labels, fill_value=0)
     text.note("Real against predicted labels. Click a cell to see its rows.")
-    chart = grids.heatmap(counts, labels, labels, charts.REAL, top=max(1, counts.max(axis=None)), form=",.0f", x="Predicted", y="Real", height=380)
+    chart = grids.heatmap(
+        counts,
+        labels,
+        labels,
+        charts.REAL,
+        top=max(1, counts.max(axis=None)),
+        form=",.0f",
+        x="Predicted",
+        y="Real",
+        height=380,
+    )
     for real, said in charts.show(chart, "confusion", "points"):
         return np.flatnonzero((truth == labels[real]) & (predicted["prediction"] == labels[said]))
     return np.empty(0, int)
 
 
 def held_out_result(run: Run) -> None:
-    comparison, rows, predicted = run.get("comparison", scoring.Comparison), run.rows("held out"), run.rows("predictions")
+    comparison, rows, predicted = (
+        run.get("comparison", scoring.Comparison),
+        run.rows("held out"),
+        run.rows("predictions"),
+    )
     text.lead(f"Predicting {comparison.target}. {comparison.verdict}")
     st.dataframe(pd.DataFrame(comparison.scores).T.round(4), placeholder="")
     truth = rows.rows[comparison.target]
@@ -37,10 +54,16 @@ def held_out_result(run: Run) -> None:
     with right:
         picked = mistakes(truth, predicted.rows)
     if len(picked):
-        st.dataframe(pd.concat([predicted.rows.iloc[:, :3].add_prefix("model: "), rows.rows], axis=1).iloc[picked[:1000]], hide_index=True)
+        st.dataframe(
+            pd.concat([predicted.rows.iloc[:, :3].add_prefix("model: "), rows.rows], axis=1).iloc[picked[:1000]],
+            hide_index=True,
+        )
     if others := running.finished(table, Evaluate)[1:]:
         with st.expander("Compare runs", icon=":material/compare_arrows:"):
-            scores = {" ".join(r.order.job.command()[2:]): r.get("comparison", scoring.Comparison).scores["Model"] for r in [*others[::-1], run]}
+            scores = {
+                " ".join(r.order.job.command()[2:]): r.get("comparison", scoring.Comparison).scores["Model"]
+                for r in [*others[::-1], run]
+            }
             st.dataframe(pd.DataFrame(scores).T.round(4), placeholder="")
     running.command(run)
 
@@ -55,8 +78,14 @@ def score() -> None:
         evaluation = forms.settings(last.evaluation if last else Evaluation(), key, choices={"by": every}, across=2)
     with st.expander("Settings", icon=":material/tune:"):
         finetuning = forms.settings(last.finetuning if last else Finetuning(), key)
-        text.note("The model is pretrained anew, with the Pretrain page's last settings, so that it never sees the rows it is scored on.")
-    running.start_button("Fine-tune and score", table, Evaluate(target, pretrain.settings if pretrain else Pretraining(), finetuning, evaluation))
+        text.note(
+            "The model is pretrained anew, with the Pretrain page's last settings, so that it never sees the rows it is scored on."
+        )
+    running.start_button(
+        "Fine-tune and score",
+        table,
+        Evaluate(target, pretrain.settings if pretrain else Pretraining(), finetuning, evaluation),
+    )
     if run := running.latest(table, Evaluate, lambda now: charts.show(curves.learning(now.curve), "live")):
         held_out_result(run)
 
@@ -65,11 +94,19 @@ def new_file() -> None:
     if not (tuned := running.finished(table, Evaluate)):
         text.lead("Fine-tune a model under “Predict a column” first.")
         return
-    text.note(f"Predicts {tuned[0].get('comparison', scoring.Comparison).target}. Columns may be in any order, absent or extra.")
+    text.note(
+        f"Predicts {tuned[0].get('comparison', scoring.Comparison).target}. Columns may be in any order, absent or extra."
+    )
     file = st.file_uploader("A file of new rows")
     with st.expander("Reading options"):
         reading = forms.settings(Reading(missing=table.info.schema.reading.missing), f"new file {table.id}")
-    running.start_button("Predict", table, Predict(tuned[0].id, file.name if file else "", reading), file.getvalue() if file else None, not file)
+    running.start_button(
+        "Predict",
+        table,
+        Predict(tuned[0].id, file.name if file else "", reading),
+        file.getvalue() if file else None,
+        not file,
+    )
     if run := running.latest(table, Predict):
         if absent := run.get("absent", list[str]):
             text.box(f"Predicted without {', '.join(absent)}, which the file does not have.", "warn")
@@ -85,10 +122,20 @@ def fill() -> None:
     settings = forms.settings(last.settings if last else Imputing(), f"impute {table.id}", across=3)
     running.start_button(f"Fill {blanks:,} blanks", table, Impute(model.id, settings))
     if run := running.latest(table, Impute):
-        text.lead("Filled " + ", ".join(f"{count:,} in {name}" for name, count in run.get("counts", dict[str, int]).items()) + ".")
+        text.lead(
+            "Filled "
+            + ", ".join(f"{count:,} in {name}" for name, count in run.get("counts", dict[str, int]).items())
+            + "."
+        )
         rows, marks = next(run.batches("rows", 50_000)), run.rows("marks").rows.astype(bool)
         shown = np.flatnonzero(marks.any(axis=1))[:200]
-        downloads.table_download("Download the filled table", f"{table.info.name} filled", lambda: run.batches("rows"), table.info.schema.size, "filled")
+        downloads.table_download(
+            "Download the filled table",
+            f"{table.info.name} filled",
+            lambda: run.batches("rows"),
+            table.info.schema.size,
+            "filled",
+        )
         text.note("Some of the rows, with their filled cells marked. Recorded cells are untouched.")
         downloads.show_marked(rows.take(shown), marks.iloc[shown])
         running.command(run)
@@ -99,9 +146,19 @@ def surprising() -> None:
     if run := running.latest(table, Surprises):
         cells = run.rows("rows").rows
         top = cells.iloc[0]
-        text.lead(f"The most surprising cell is {top['column']} in row {top['row']:,}: it holds {top['value']}, where {top['expected']} was expected.")
-        text.note(f"Each cell of the first {run.get('searched', int):,} rows was hidden in turn. Chance is how often a value so unusual should occur. Select a line to see its row.")
-        picked = st.dataframe(cells, hide_index=True, on_select="rerun", selection_mode="single-row", column_config={"chance": st.column_config.NumberColumn(format="%.1e")})
+        text.lead(
+            f"The most surprising cell is {top['column']} in row {top['row']:,}: it holds {top['value']}, where {top['expected']} was expected."
+        )
+        text.note(
+            f"Each cell of the first {run.get('searched', int):,} rows was hidden in turn. Chance is how often a value so unusual should occur. Select a line to see its row."
+        )
+        picked = st.dataframe(
+            cells,
+            hide_index=True,
+            on_select="rerun",
+            selection_mode="single-row",
+            column_config={"chance": st.column_config.NumberColumn(format="%.1e")},
+        )
         with run.table.source() as source:
             downloads.show_rows(source.slice(int(cells["row"].iloc[(picked.selection.rows or [0])[0]]) - 1, 1))
         running.command(run)
@@ -112,4 +169,7 @@ table = state.current_table()
 if len(names := [column.name for column in state.learnable(table)]) < 2:
     text.lead("Predicting needs at least two columns of numbers, labels or dates that vary.")
     st.stop()
-text.tabs({"Predict a column": score, "Score a new file": new_file, "Fill blanks": fill, "Surprising cells": surprising}, "predict")
+text.tabs(
+    {"Predict a column": score, "Score a new file": new_file, "Fill blanks": fill, "Surprising cells": surprising},
+    "predict",
+)

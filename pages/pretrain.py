@@ -30,7 +30,9 @@ def mask_sample(settings: Pretraining) -> None:
     hardness = np.tile(np.log1p([p.distinct + 1 for p in table.info.profiles if p.name in names]), (40, 1))
     mask, strategies = masks.draw_masks(settings, hardness, 0.5, np.random.default_rng(settings.seed))
     firsts = [name if n == 0 or name != strategies[n - 1] else "" for n, name in enumerate(strategies)]
-    chart = grids.heatmap(mask * 1.0, list(strategies), names, height=380).update_traces(text=None, showscale=False, selector={"type": "heatmap"})
+    chart = grids.heatmap(mask * 1.0, list(strategies), names, height=380).update_traces(
+        text=None, showscale=False, selector={"type": "heatmap"}
+    )
     text.note("A sample of 40 rows, halfway through training. Coloured cells are hidden.")
     charts.show(chart.update_traces(mode="markers", selector={"type": "scatter"}).update_yaxes(ticktext=firsts), "mask")
 
@@ -64,9 +66,17 @@ def comparison(runs: list[Run]) -> None:
     lines = []
     for run, (name, history) in zip(runs, histories.items()):
         relations = run.get("relations", Relations)
-        best, similar = min(point["validation"] for point in history), agreement(np.array(relations.similarity), relations)
+        best, similar = (
+            min(point["validation"] for point in history),
+            agreement(np.array(relations.similarity), relations),
+        )
         lines.append((name, best, np.mean(relations.explained), similar, running.duration(run.saved_state().seconds)))
-    st.dataframe(pd.DataFrame(lines, columns=["Run", "Validation loss", "Mean share explained", "Similarity's agreement", "Time"]), hide_index=True)
+    st.dataframe(
+        pd.DataFrame(
+            lines, columns=["Run", "Validation loss", "Mean share explained", "Similarity's agreement", "Time"]
+        ),
+        hide_index=True,
+    )
     charts.show(curves.compared(histories, "validation", "Validation loss"), "compared")
     text.note("Losses compare only between runs with the same columns, number head and Unit. The shares always do.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -87,7 +97,9 @@ settings = settings_form(last.settings if last else Pretraining())
 with top:
     answer = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        running.start_button("Pretrain again" if running.finished(table, Pretrain) else "Pretrain", table, Pretrain(settings))
+        running.start_button(
+            "Pretrain again" if running.finished(table, Pretrain) else "Pretrain", table, Pretrain(settings)
+        )
         device_note = st.empty()
     if len(names) <= masks.FEW_COLUMNS:
         text.note(f"With only {len(names)} columns, each has little to learn from, so pretraining gains little.")
@@ -106,14 +118,22 @@ with top:
             charts.show(curves.learning(history), "learning")
             if "correlations" in history[0]:
                 chart = curves.compared({"": history}, "correlations", "Sampled and real correlations agree")
-                charts.show(chart.update_layout(height=240).update_yaxes(tickformat=".0%", title_font_size=11), "correlations")
+                charts.show(
+                    chart.update_layout(height=240).update_yaxes(tickformat=".0%", title_font_size=11), "correlations"
+                )
         with right:
             best = pd.Series(relations.explained, relations.columns).nlargest(20)
-            charts.show(grids.ranking(list(best.index), best, x="Share explained by the other columns", form=".0%"), "explained")
-        st.page_link("pages/relations.py", label="Next: see which columns explain which", icon=":material/arrow_forward:")
+            charts.show(
+                grids.ranking(list(best.index), best, x="Share explained by the other columns", form=".0%"), "explained"
+            )
+        st.page_link(
+            "pages/relations.py", label="Next: see which columns explain which", icon=":material/arrow_forward:"
+        )
     else:
         with answer:
-            text.lead(f"The model learns the table by filling in hidden cells of its {len(names)} columns. That takes a minute or two.")
+            text.lead(
+                f"The model learns the table by filling in hidden cells of its {len(names)} columns. That takes a minute or two."
+            )
 if run:
     with st.expander("Compare runs", icon=":material/compare_arrows:"):
         comparison(running.finished(table, Pretrain))

@@ -23,7 +23,11 @@ def matrix(relations: Relations, name: str, checkpoint: int = -1) -> tuple[np.nd
         return matrices.cosines(np.array(relations.snapshots[checkpoint])), None
     if name == "Meaning":
         return np.array(relations.meaning), None
-    values, floor = (relations.dependence, relations.floor) if name == "Dependence" else (relations.given_others, relations.given_floor)
+    values, floor = (
+        (relations.dependence, relations.floor)
+        if name == "Dependence"
+        else (relations.given_others, relations.given_floor)
+    )
     return np.array(values), np.array(values) <= floor
 
 
@@ -33,7 +37,14 @@ def draw(relations: Relations, name: str, names: list[str], key: str, checkpoint
     np.fill_diagonal(values, np.nan)
     places = [relations.columns.index(column) for column in names]
     grid = np.ix_(places, places)
-    chart = grids.heatmap(values[grid], names, names, greyed=None if greyed is None else greyed[grid], signed=greyed is None, form=".2f" if greyed is None else ".0%")
+    chart = grids.heatmap(
+        values[grid],
+        names,
+        names,
+        greyed=None if greyed is None else greyed[grid],
+        signed=greyed is None,
+        form=".2f" if greyed is None else ".0%",
+    )
     clicks = charts.show(chart, f"{key} {run.id} {name} {len(names)}", "points")
     return [names[place] for place in clicks[0]] if clicks else None
 
@@ -55,21 +66,34 @@ def pair_detail(first: str, second: str) -> None:
     pair = open_pair(running.model(run), rows, first, second)
     text.lead(f"How {second} is spread for each {first}, in {len(rows):,} rows that the model never trained on.")
     top, clicks = max(pair.real.max(), pair.modelled.max()), []
-    for cell, title, values, colour in zip(st.columns(2), ("Real rows", "The model"), (pair.real, pair.modelled), (charts.REAL, charts.SYNTHETIC)):
+    for cell, title, values, colour in zip(
+        st.columns(2), ("Real rows", "The model"), (pair.real, pair.modelled), (charts.REAL, charts.SYNTHETIC)
+    ):
         with cell:
-            chart = grids.heatmap(values, pair.first_bands, pair.second_bands, colour, top=top, x=second, y=first, title=title, height=420)
+            chart = grids.heatmap(
+                values, pair.first_bands, pair.second_bands, colour, top=top, x=second, y=first, title=title, height=420
+            )
             clicks += charts.show(chart, f"pair {title} {first} {second}", "points")
     row, column = clicks[0] if clicks else np.unravel_index(pair.counts.argmax(), pair.counts.shape)
     behind = np.flatnonzero((pair.row_bands == (row, column)).all(1))
-    text.note(f"The {len(behind):,} rows where {first} is {pair.first_bands[row]} and {second} is {pair.second_bands[column]}. Click a cell for others.")
+    text.note(
+        f"The {len(behind):,} rows where {first} is {pair.first_bands[row]} and {second} is {pair.second_bands[column]}. Click a cell for others."
+    )
     downloads.show_rows(rows.take(behind), height=220)
 
 
 def heatmaps() -> None:
-    name = st.segmented_control("Matrix", list(ABOUT), default="Dependence", required=True, label_visibility="collapsed")
+    name = st.segmented_control(
+        "Matrix", list(ABOUT), default="Dependence", required=True, label_visibility="collapsed"
+    )
     checkpoint, about = -1, ABOUT[name]
     if name == "Similarity":
-        checkpoint = st.slider("Training checkpoint, from the untrained start", 0, len(relations.snapshots) - 1, len(relations.snapshots) - 1)
+        checkpoint = st.slider(
+            "Training checkpoint, from the untrained start",
+            0,
+            len(relations.snapshots) - 1,
+            len(relations.snapshots) - 1,
+        )
         if (agreement := matrices.agreement(matrix(relations, name, checkpoint)[0], relations)) is not None:
             about += f" Its rank agreement with dependence is {agreement:.2f}."
         about += " Training pulls dependent columns together, so the agreement checks the picture and is no independent evidence."
@@ -103,9 +127,13 @@ def row_map() -> None:
     left, right = st.columns([3, 2])
     with left:
         name = state.pick("Colour by", relations.columns, "colour")
-        chosen = np.array([data[0] for data in charts.show(curves.row_map(points, rows, name), f"map {run.id} {name}", "lasso")], int)
+        chosen = np.array(
+            [data[0] for data in charts.show(curves.row_map(points, rows, name), f"map {run.id} {name}", "lasso")], int
+        )
     with right:
-        text.note(f"{len(rows):,} rows, placed by their Unit tokens: the model's summary of each. Draw around some to see what sets them apart.")
+        text.note(
+            f"{len(rows):,} rows, placed by their Unit tokens: the model's summary of each. Draw around some to see what sets them apart."
+        )
         if len(chosen):
             from tabstudio.relations.units import what_sets_apart
 
@@ -122,17 +150,33 @@ def two_runs() -> None:
     if len(runs) < 2:
         text.note("Change a description or a setting and pretrain again. The two runs then stand side by side here.")
         return
-    name = st.segmented_control("Matrix", list(ABOUT), default="Similarity", required=True, label_visibility="collapsed")
+    name = st.segmented_control(
+        "Matrix", list(ABOUT), default="Similarity", required=True, label_visibility="collapsed"
+    )
     cells, chosen = st.columns(2), list[Run]()
     for side, cell in enumerate(cells):
-        chosen.append(runs[cell.selectbox("Run", range(len(runs)), 1 - side, format_func=lambda n: running.run_name(runs[n]), key=f"side {side}")])
+        chosen.append(
+            runs[
+                cell.selectbox(
+                    "Run",
+                    range(len(runs)),
+                    1 - side,
+                    format_func=lambda n: running.run_name(runs[n]),
+                    key=f"side {side}",
+                )
+            ]
+        )
     both = [each.get("relations", Relations) for each in chosen]
     names = [column for column in shown_columns() if all(column in side.columns for side in both)]
     for side, cell in enumerate(cells):
         with cell:
             draw(both[side], name, names, f"side {side} {chosen[side].id}")
     before = {column.name: column.description for column in chosen[0].table.columns}
-    text.bullets(f"{c.name}: “{before[c.name]}” became “{c.description}”" for c in chosen[1].table.columns if before.get(c.name, c.description) != c.description)
+    text.bullets(
+        f"{c.name}: “{before[c.name]}” became “{c.description}”"
+        for c in chosen[1].table.columns
+        if before.get(c.name, c.description) != c.description
+    )
 
 
 st.title("Relations")
@@ -142,5 +186,10 @@ relations = run.get("relations", Relations)
 first, *others = matrices.sentences(relations, 4) or ["No column tells anything about another, beyond chance."]
 text.lead(first)
 text.bullets(others)
-text.note("Dependence is not causation: two columns can move together because of a third, or by the way the rows were chosen.")
-text.tabs({"Heatmaps": heatmaps, "Network": network, "Alerts": alerts, "Map of rows": row_map, "Two runs": two_runs}, "relations")
+text.note(
+    "Dependence is not causation: two columns can move together because of a third, or by the way the rows were chosen."
+)
+text.tabs(
+    {"Heatmaps": heatmaps, "Network": network, "Alerts": alerts, "Map of rows": row_map, "Two runs": two_runs},
+    "relations",
+)

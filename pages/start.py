@@ -25,7 +25,9 @@ def result(run: Run) -> str:
     if isinstance(run.order.job, Synthesize):
         report = run.get("report", Report)
         return f"{report.rows:,} rows. " + ". ".join(heading for _, heading, _ in report.verdict) + "."
-    return (run.get("comparison", Comparison) if isinstance(run.order.job, Evaluate) else run.get("findings", Findings)).verdict
+    return (
+        run.get("comparison", Comparison) if isinstance(run.order.job, Evaluate) else run.get("findings", Findings)
+    ).verdict
 
 
 def standing(kind: type[Job], offer: str) -> tuple[bool, str]:
@@ -41,7 +43,12 @@ def standing(kind: type[Job], offer: str) -> tuple[bool, str]:
 described = sum(bool(column.description) for column in table.columns)
 modelled = standing(Pretrain, "Train one model that can predict every column from the others.")
 steps = [
-    ("columns", "Describe the columns", bool(described) or modelled[0], f"{described} of {len(table.columns)} have a description. Check the kinds too."),
+    (
+        "columns",
+        "Describe the columns",
+        bool(described) or modelled[0],
+        f"{described} of {len(table.columns)} have a description. Check the kinds too.",
+    ),
     ("relations" if modelled[0] else "pretrain", "See what explains what" if modelled[0] else "Pretrain", *modelled),
     ("predict", "Predict and fill", *standing(Evaluate, "Predict a column, fill blanks, and find surprising cells.")),
     ("features", "Find features", *standing(SearchFeatures, "Search for new columns that help a prediction.")),

@@ -33,20 +33,38 @@ def chosen_job() -> tuple[Synthesize, bytes | None]:
     labels = [column.name for column in state.learnable(table) if column.is_label]
     left, middle, right = st.columns([1, 1, 2])
     with left:
-        drawing = forms.settings(replace(drawing, rows=drawing.rows or table.info.schema.size), key, only=["rows"], across=1)
+        drawing = forms.settings(
+            replace(drawing, rows=drawing.rows or table.info.schema.size), key, only=["rows"], across=1
+        )
     with middle:
         fitting = forms.settings(fitting, key, only=["engine"], across=1)
     with right:
-        drawing = forms.settings(drawing, key, only=["where", "balance"], choices={"balance": labels}, skip=[] if labels else ["balance"], across=2)
+        drawing = forms.settings(
+            drawing,
+            key,
+            only=["where", "balance"],
+            choices={"balance": labels},
+            skip=[] if labels else ["balance"],
+            across=2,
+        )
     with st.expander("Settings", icon=":material/tune:"):
         unused = () if fitting.engine == "neural" else NEURAL_ONLY
         fitting = forms.settings(fitting, key, skip=["engine", "seed", *unused])
         drawing = forms.settings(drawing, key, skip=["rows", "where", "balance", *unused])
         left, right = st.columns(2)
         names = [column.name for column in state.learnable(table)]
-        target = left.selectbox("Test usefulness on", names, None, placeholder="the last column", key=f"{key} target", persist_state="session")
+        target = left.selectbox(
+            "Test usefulness on",
+            names,
+            None,
+            placeholder="the last column",
+            key=f"{key} target",
+            persist_state="session",
+        )
         partial = right.file_uploader("Complete the rows of a partial table")
-    models = [run.id for run in running.finished(table, Pretrain) if not run.is_stale(table) and fitting.engine == "neural"]
+    models = [
+        run.id for run in running.finished(table, Pretrain) if not run.is_stale(table) and fitting.engine == "neural"
+    ]
     job = Synthesize(fitting, replace(drawing, rows=None) if partial else drawing, target, next(iter(models), None))
     return replace(job, fit=state.workspace().reusable_fit(table, job)), partial.getvalue() if partial else None
 
@@ -58,7 +76,11 @@ def gap_words(gap: Versus | None) -> str:
 def columns(report: Report) -> None:
     shapes = report.shapes
     if len(shapes) > 24:
-        start = 24 * st.selectbox("Columns", range(-(-len(shapes) // 24)), format_func=lambda n: f"{24 * n + 1} to {min(24 * n + 24, len(shapes))}")
+        start = 24 * st.selectbox(
+            "Columns",
+            range(-(-len(shapes) // 24)),
+            format_func=lambda n: f"{24 * n + 1} to {min(24 * n + 24, len(shapes))}",
+        )
         shapes = shapes[start : start + 24]
     text.note("A gap is the share of rows that would have to move to match the training rows.")
     for shape, cell in zip(shapes, [cell for _ in range(0, len(shapes), 3) for cell in st.columns(3)]):
@@ -74,11 +96,30 @@ def pairs(report: Report) -> None:
     if (place := st.selectbox("Pair, the worst first", range(len(names)), format_func=names.__getitem__)) is None:
         return
     joint = report.joints[place]
-    first, second, top = report.shapes[joint.first], report.shapes[joint.second], max(map(max, joint.real + joint.synthetic))
+    first, second, top = (
+        report.shapes[joint.first],
+        report.shapes[joint.second],
+        max(map(max, joint.real + joint.synthetic)),
+    )
     text.note(gap_words(joint.gap))
-    for cell, title, values, colour in zip(st.columns(2), ("Real", "Synthetic"), (joint.real, joint.synthetic), (charts.REAL, charts.SYNTHETIC)):
+    for cell, title, values, colour in zip(
+        st.columns(2), ("Real", "Synthetic"), (joint.real, joint.synthetic), (charts.REAL, charts.SYNTHETIC)
+    ):
         with cell:
-            charts.show(grids.heatmap(values, first.bands, second.bands, colour, top=top, x=second.column, y=first.column, title=title, height=460), title)
+            charts.show(
+                grids.heatmap(
+                    values,
+                    first.bands,
+                    second.bands,
+                    colour,
+                    top=top,
+                    x=second.column,
+                    y=first.column,
+                    title=title,
+                    height=460,
+                ),
+                title,
+            )
 
 
 def tests(report: Report) -> None:
@@ -91,16 +132,28 @@ def tests(report: Report) -> None:
         "Share equal to a training row": evidence.copies,
     }
     if useful := evidence.usefulness:
-        lines[f"A model of {useful.target} trained on them: {useful.metric} on real rows (constant guess: {useful.guess:.3g})"] = useful.score
-    st.dataframe(pd.DataFrame([(k, v.synthetic, v.real) for k, v in lines.items()], columns=["Test", "Synthetic rows", "Real rows"]).round(3), hide_index=True)
+        lines[
+            f"A model of {useful.target} trained on them: {useful.metric} on real rows (constant guess: {useful.guess:.3g})"
+        ] = useful.score
+    st.dataframe(
+        pd.DataFrame(
+            [(k, v.synthetic, v.real) for k, v in lines.items()], columns=["Test", "Synthetic rows", "Real rows"]
+        ).round(3),
+        hide_index=True,
+    )
     if evidence.giveaways:
         text.note("The columns that give synthetic rows away.")
-        charts.show(grids.ranking(list(evidence.giveaways), list(evidence.giveaways.values()), x="Fall in AUC when shuffled"), "giveaways")
+        charts.show(
+            grids.ranking(list(evidence.giveaways), list(evidence.giveaways.values()), x="Fall in AUC when shuffled"),
+            "giveaways",
+        )
 
 
 def validation(report: Report) -> None:
     lines = [(f.rule, f.family, f.broken, f.how, f.left) for f in sorted(report.findings, key=lambda f: -f.broken)]
-    st.dataframe(pd.DataFrame(lines, columns=["Rule", "Kind", "Cells broken", "Repair", "Left"]), hide_index=True, height=480)
+    st.dataframe(
+        pd.DataFrame(lines, columns=["Rule", "Kind", "Cells broken", "Repair", "Left"]), hide_index=True, height=480
+    )
 
 
 def result(run: Run) -> None:
@@ -113,10 +166,28 @@ def result(run: Run) -> None:
         text.box("The rules have changed since these rows were made.", "warn", "Stale")
     with st.container(horizontal=True):
         with st.container(width="content"):
-            downloads.table_download("Download the rows", f"{table.info.name} synthetic", lambda: run.batches("rows"), report.rows, "synthetic")
-        st.download_button("Download the report", lambda: render(report, table.info.name), "report.html", on_click="ignore", icon=":material/description:")
+            downloads.table_download(
+                "Download the rows",
+                f"{table.info.name} synthetic",
+                lambda: run.batches("rows"),
+                report.rows,
+                "synthetic",
+            )
+        st.download_button(
+            "Download the report",
+            lambda: render(report, table.info.name),
+            "report.html",
+            on_click="ignore",
+            icon=":material/description:",
+        )
     downloads.formula_notice(first := next(run.batches("rows", 500)))
-    views = {"Columns": columns, "Pairs": pairs, "Tests": tests, "Validation": validation, "Rows": lambda _: downloads.show_rows(first)}
+    views = {
+        "Columns": columns,
+        "Pairs": pairs,
+        "Tests": tests,
+        "Validation": validation,
+        "Rows": lambda _: downloads.show_rows(first),
+    }
     text.tabs(views, "report", report)
     running.command(run)
 
@@ -128,10 +199,16 @@ def generate(found: Rules | None) -> None:
         result(run)
     elif found:
         links = [str(rule) for rule in found.enabled if rule.family in ("logic", "monotonic")]
-        text.lead(f"The rows will obey {len(found.enabled)} rules{', such as:' if links else ' about types and ranges.'}")
+        text.lead(
+            f"The rows will obey {len(found.enabled)} rules{', such as:' if links else ' about types and ranges.'}"
+        )
         text.bullets(links[:8])
 
 
 st.title("Synthesize")
 table = state.current_table()
-text.tabs({"Generate": generate, "Rules": lambda found: rules.editor(table, found) if found else None}, "synthesize", current_rules())
+text.tabs(
+    {"Generate": generate, "Rules": lambda found: rules.editor(table, found) if found else None},
+    "synthesize",
+    current_rules(),
+)

@@ -43,7 +43,9 @@ _OUT = _path("--out", "A .csv, .tsv, .csv.gz, .parquet or .xlsx file.") | _switc
 _MODEL = _path("--model", "A model's folder.", True)
 _MODEL_OUT = _path("--out", "The folder for the model.", True)
 _JSON = _switch("--json", "Print JSON.")
-_WORKSPACE = {"--workspace": {"type": Path, "help": "The workspace folder.", "metavar": "DIR", "default": argparse.SUPPRESS}}
+_WORKSPACE = {
+    "--workspace": {"type": Path, "help": "The workspace folder.", "metavar": "DIR", "default": argparse.SUPPRESS}
+}
 
 COMMANDS = {
     "inspect": Command("Show how a file is read, and each column's profile.", _OUT | _JSON),
@@ -98,8 +100,14 @@ def _add_settings(parser: argparse.ArgumentParser, kind: type[Settings], added: 
         about = f"{option.label}. {option.about}" + (f" Default: {option.default}." if option.default else "")
         how: dict[str, Any] = {"action": "store_false" if option.default else "store_true"}
         if option.type is not bool:
-            how = {"type": option.type, "choices": option.choices or None, "action": "append" if option.repeated else "store"}
-        group.add_argument(option.flag, dest=option.name, default=argparse.SUPPRESS, help=about.replace("%", "%%"), **how)
+            how = {
+                "type": option.type,
+                "choices": option.choices or None,
+                "action": "append" if option.repeated else "store",
+            }
+        group.add_argument(
+            option.flag, dest=option.name, default=argparse.SUPPRESS, help=about.replace("%", "%%"), **how
+        )
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -127,7 +135,9 @@ def main(words: Sequence[str] | None = None) -> int:
         if arguments.command is None:
             from tabstudio.server import serve
 
-            return serve(arguments.address, arguments.port, not arguments.no_browser, getattr(arguments, "workspace", None))
+            return serve(
+                arguments.address, arguments.port, not arguments.no_browser, getattr(arguments, "workspace", None)
+            )
         from tabstudio import commands
 
         return getattr(commands, arguments.command)(commands.Call(arguments)) or 0

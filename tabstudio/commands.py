@@ -55,8 +55,12 @@ class Call:
     def edits(self) -> dict[str, Edit]:
         edits: dict[str, Edit] = {}
         for given in map(str, filter(None, (self.args.columns, getattr(self.args, "describe", None)))):
-            for name, edit in decode_edits(given.encode() if given.lstrip().startswith("{") else Path(given).read_bytes()).items():
-                edits[name] = Edit(**vars(edits.get(name, edit)) | {k: v for k, v in vars(edit).items() if v is not None})
+            for name, edit in decode_edits(
+                given.encode() if given.lstrip().startswith("{") else Path(given).read_bytes()
+            ).items():
+                edits[name] = Edit(
+                    **vars(edits.get(name, edit)) | {k: v for k, v in vars(edit).items() if v is not None}
+                )
         return edits
 
     def source(self, like: Sequence[Column] = ()) -> Source:
@@ -96,14 +100,20 @@ def inspect(call: Call) -> None:
         return _print_json({"rows": size, "columns": profiles, "notes": list(map(str, source.schema.notes))})
     print(f"{counted(size, 'row')}, {counted(len(profiles), 'column')}")
     lines = [(p.name, p.kind, p.blanks, p.distinct, p.summary[:50], "; ".join(p.warnings)) for p in profiles]
-    print(pd.DataFrame(lines, columns=["column", "kind", "blanks", "distinct", "values", "warnings"]).to_string(index=False))
+    print(
+        pd.DataFrame(lines, columns=["column", "kind", "blanks", "distinct", "values", "warnings"]).to_string(
+            index=False
+        )
+    )
 
 
 def add(call: Call) -> None:
     from tabstudio.workspace.workspace import Workspace
 
     tables, file = Workspace(getattr(call.args, "workspace", None)).tables, call.args.file
-    table = tables.add(file, call.args.name or file.name.split(".")[0], call.settings(Reading), call.edits(), progress=call.progress)
+    table = tables.add(
+        file, call.args.name or file.name.split(".")[0], call.settings(Reading), call.edits(), progress=call.progress
+    )
     say(*table.info.schema.notes, f'Added "{table.info.name}" with {counted(table.info.schema.size, "row")}.')
 
 
@@ -118,7 +128,9 @@ def pretrain(call: Call) -> None:
 def finetune(call: Call) -> None:
     storage.check_replaceable(call.args.out, "model.json")
     model = tabstudio.load_model(call.args.model)
-    tuned = tabstudio.finetune(model, call.table(model.columns), call.args.target, call.settings(Finetuning), progress=call.progress)
+    tuned = tabstudio.finetune(
+        model, call.table(model.columns), call.args.target, call.settings(Finetuning), progress=call.progress
+    )
     tuned.save(call.args.out)
 
 
@@ -178,7 +190,12 @@ def relations(call: Call) -> None:
     found = tabstudio.measure_relations(model, table, progress=call.progress)
     if call.args.json:
         return _print_json(found.over(table.names))
-    print(*sentences(found, 15), *(f"{kind}: {text}" for kind, text in alerts(found)), "Dependence is not causation.", sep="\n")
+    print(
+        *sentences(found, 15),
+        *(f"{kind}: {text}" for kind, text in alerts(found)),
+        "Dependence is not causation.",
+        sep="\n",
+    )
 
 
 def features(call: Call) -> None:
@@ -188,7 +205,12 @@ def features(call: Call) -> None:
     if call.args.sql:
         _write_text(call.args.sql, tabstudio.to_sql(search.recipe))
     call.write(search.table, as_read=True)
-    say(*search.findings.warnings, *search.findings.notes, search.findings.verdict, *(f"  {name}" for name in search.recipe.features))
+    say(
+        *search.findings.warnings,
+        *search.findings.notes,
+        search.findings.verdict,
+        *(f"  {name}" for name in search.recipe.features),
+    )
 
 
 def transform(call: Call) -> None:
@@ -209,7 +231,11 @@ def validate(call: Call) -> int:
     source = call.source(wanted.columns)
     findings = [*source.unreadable(), *((f.rule, f.left, f.rows) for f in tabstudio.validate(source.table(), wanted))]
     for rule, count, rows in findings:
-        print(f"BROKEN {rule}: {counted(count, 'row')}, such as {', '.join(map(str, rows))}" if count else f"ok     {rule}")
+        print(
+            f"BROKEN {rule}: {counted(count, 'row')}, such as {', '.join(map(str, rows))}"
+            if count
+            else f"ok     {rule}"
+        )
     return int(any(count for _, count, _ in findings))
 
 
@@ -228,18 +254,25 @@ def synth(call: Call) -> None:
     else:
         model = tabstudio.load_model(args.model) if args.model else None
         if model and getattr(args, "engine", "neural") != "neural":
-            raise InputError(f"A pretrained model serves the neural engine only. Leave out --model or --engine {args.engine}.")
+            raise InputError(
+                f"A pretrained model serves the neural engine only. Leave out --model or --engine {args.engine}."
+            )
         fitting = Fitting(**vars(fitting) | {"engine": "neural"}) if model else fitting
         wanted = tabstudio.load_rules(args.rules) if args.rules else None
         table = call.table(model.columns if model else wanted.columns if wanted else ())
-        synthesizer = tabstudio.fit_synthesizer(table, fitting, rules=wanted, model=model, hold_out=bool(args.report), progress=call.progress)
+        synthesizer = tabstudio.fit_synthesizer(
+            table, fitting, rules=wanted, model=model, hold_out=bool(args.report), progress=call.progress
+        )
     if args.save:
         synthesizer.save(args.save)
     partial = tabstudio.read(args.complete, like=synthesizer.columns) if args.complete else None
     generation = tabstudio.synthesize(synthesizer, drawing, partial=partial, progress=call.progress)
     call.write(generation, as_read=True)
     findings = generation.validation.findings
-    say(*generation.validation.notes, *(f"{f.rule}: {f.how or 'no repair'}, {f.left:,} left" for f in findings if f.broken))
+    say(
+        *generation.validation.notes,
+        *(f"{f.rule}: {f.how or 'no repair'}, {f.left:,} left" for f in findings if f.broken),
+    )
     say(f"{counted(generation.total, 'row')} pass {counted(len(generation.rules), 'rule')}.")
     if args.report:
         report = tabstudio.make_report(table, generation, args.target)

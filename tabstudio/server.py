@@ -43,7 +43,9 @@ class Guard:
             if is_loopback(host.hostname) or is_loopback(address := self.address()):
                 return is_loopback(host.hostname)
             # A name could be an attacker's, pointed at this machine. A bare address cannot.
-            return host.hostname in (address, socket.gethostname().lower()) or bool(ipaddress.ip_address(host.hostname or ""))
+            return host.hostname in (address, socket.gethostname().lower()) or bool(
+                ipaddress.ip_address(host.hostname or "")
+            )
         except ValueError:
             return False
 
@@ -65,11 +67,15 @@ def app_folder() -> Path:
 def _free_port(address: str, wanted: int | None) -> int:
     for port in [wanted] if wanted is not None else range(FIRST_PORT, FIRST_PORT + 50):
         try:
-            with socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET) as probe:
+            with socket.create_server(
+                (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
+            ) as probe:
                 return probe.getsockname()[1]
         except (OSError, OverflowError) as error:
             reason = getattr(error, "strerror", None) or error
-    raise InputError(f"Port {port} on {address} cannot be used: {str(reason).split(' (')[0]}. Choose another with --port.")
+    raise InputError(
+        f"Port {port} on {address} cannot be used: {str(reason).split(' (')[0]}. Choose another with --port."
+    )
 
 
 def _open_when_ready(host: str, port: int) -> None:

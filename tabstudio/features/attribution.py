@@ -39,15 +39,20 @@ def permutation_rises(bench: Bench, trees: lightgbm.Booster, cells: np.ndarray, 
     return np.array(rises)
 
 
-def attribute(bench: Bench, matrix: Matrix, start: np.ndarray | None = None) -> np.ndarray:
+def attribute(bench: Bench, matrix: Matrix) -> np.ndarray:
     """Each added feature's share of the credit, by the method in the settings."""
-    trees, method = bench.fit(matrix, start, feature_fraction=0.5, max_bin=63), bench.settings.attribution
-    cells, truth = matrix.cells[: bench.size][bench.stop], bench.truth[bench.stop]
-    if method == "permutation" and start is None:
-        credit = np.append(np.zeros(len(bench.originals)), np.maximum(permutation_rises(bench, trees, cells, truth), 0))
-    elif method == "shap":
-        values = np.abs(np.asarray(trees.predict(cells[:300], pred_contrib=True)))
-        credit = values.reshape(-1, cells.shape[1] + 1).mean(0)[:-1]
+    cells, truth, method = matrix.cells[: bench.size][bench.stop], bench.truth[bench.stop], bench.settings.attribution
+    if method == "permutation":
+        rises = permutation_rises(bench, bench.fit(matrix, feature_fraction=0.5, max_bin=63), cells, truth)
+        return np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
+    # On top of the weak base model, a feature earns nothing for merely restating a strong column.
+    trees = bench.fit(matrix, bench.base.weak, feature_fraction=0.5, max_bin=63, num_leaves=8)
+    if method == "shap":
+        credit = (
+            np.abs(np.asarray(trees.predict(cells[:500], pred_contrib=True)))
+            .reshape(-1, cells.shape[1] + 1)
+            .mean(0)[:-1]
+        )
     else:
         credit = trees.feature_importance("gain")
     return (credit / (credit.sum() or 1))[len(bench.originals) :]

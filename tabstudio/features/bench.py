@@ -37,15 +37,20 @@ class Bench:
         self.target = column.name
         labelled = np.flatnonzero(self.table.rows[self.target].notna())
         if len(labelled) < MIN_ROWS:
-            raise InputError(f'A search needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.')
+            raise InputError(
+                f'A search needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.'
+            )
         self.labelled = len(labelled)
         rows = self.table.take(np.random.default_rng(settings.seed).permutation(labelled)[: settings.max_rows])
         held = held_out(rows, settings.split, settings.by, HELD_OUT, settings.seed)
         keys = split_keys(rows, settings.split, settings.by, settings.seed)[~held]
         if len(np.unique(keys)) < 4:
             raise InputError(f'"{settings.by}" has too few different values to split the rows by. Choose another.')
-        self.rows = rows.take(np.argsort(held, kind="stable"))  # selection rows first
-        self.size = len(keys)
+        stop = (keys >= np.quantile(keys, 0.8, method="higher")) & (keys > keys.min())
+        order = np.argsort(stop, kind="stable")
+        keys, self.stop, self.size = keys[order], stop[order], len(keys)
+        # Rows that fit, rows that stop the boosting, and held-out rows.
+        self.rows = rows.take(np.concatenate([np.flatnonzero(~held)[order], np.flatnonzero(held)]))
         values = {c.name: Values.of(self.rows.rows[c.name]) for c in self.rows.included().columns}
         self.problem = Problem.of(values[self.target], self.target, settings.seed)
         self.all_truth = self.problem.truth(values.pop(self.target))
@@ -58,8 +63,7 @@ class Bench:
         self.learner = learner_for(usable.take(slice(self.size)), self.target, keys)
         self.truth, self.held_truth = np.split(self.all_truth, [self.size])
         self.folds, self.thirds = folds_of(keys, kernel.FOLDS), folds_of(keys, 3)
-        self.stop = keys >= min(np.quantile(keys, 0.85, method="higher"), keys.max())
-        self.stop &= keys > keys.min()
+        self._fitting = self.learner.head(int((~stop).sum()))
         self.originals = [name for name in self.kinds if rows.column(name).kind != "identifier"] or list(self.kinds)
 
     @cached_property
@@ -76,10 +80,14 @@ class Bench:
         return Base(strong, weak, importance / (importance.sum() or 1))
 
     def computed(self, features: Sequence[Feature]) -> list[Values]:
-        """On every row: learned on the selection rows, and applied to the held-out ones as to new rows."""
-        recipe = Recipe.learn(features, self.learner, self.table.columns, self.target)
-        held = recipe.compute({name: Values.of(v.series[self.size :]) for name, v in self.values.items()}).values()
-        return [Values(pd.concat([self.learner.values(f).series, new.series], ignore_index=True)) for f, new in zip(features, held)]
+        """On every row: learned on the rows that fit, and applied to the others as to new rows."""
+        recipe = Recipe.learn(features, self._fitting, self.table.columns, self.target)
+        start = int((~self.stop).sum())
+        others = recipe.compute({name: Values.of(v.series[start:]) for name, v in self.values.items()}).values()
+        return [
+            Values(pd.concat([self._fitting.values(f).series, new.series], ignore_index=True))
+            for f, new in zip(features, others)
+        ]
 
     def matrix(self, added: Sequence[Values]) -> Matrix:
         return Matrix.of([*(self.values[name] for name in self.originals), *added])

@@ -22,7 +22,9 @@ def roles(column: Column, values: Values) -> set[str]:
     return {"any", "time" if column.is_time else "number"} | ({"label"} if repeats else set())
 
 
-def _applied(parts: Sequence[Feature | str], kinds: dict[Feature | str, set[str]], classes: Sequence[str | None]) -> Iterator[Feature]:
+def _applied(
+    parts: Sequence[Feature | str], kinds: dict[Feature | str, set[str]], classes: Sequence[str | None]
+) -> Iterator[Feature]:
     for op in OPERATORS.values():
         for inputs in [tuple(parts)] if op.symmetric else permutations(parts):
             if len(op.inputs) == len(inputs) and all(need in kinds[part] for need, part in zip(op.inputs, inputs)):

@@ -52,9 +52,13 @@ def describe(bench: "Bench", feature: Feature, values: Values, credit: float, ef
     label = output if problem.outputs > 1 else 1
     target = pd.Series(bench.truth == label if problem.classes else bench.truth).groupby(bands).mean()
     ends = series.groupby(bands).agg(["min", "max"]).to_numpy()
-    names = [low if values.is_text else f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}" for low, high in ends]
+    names = [
+        low if values.is_text else f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}" for low, high in ends
+    ]
     measure = f"share with {bench.target} = {problem.classes[label]}" if problem.classes else f"mean {bench.target}"
-    return Ranked(str(feature), feature.sentence, credit, effect, kept, names, target.tolist(), errors[output].tolist(), measure)
+    return Ranked(
+        str(feature), feature.sentence, credit, effect, kept, names, target.tolist(), errors[output].tolist(), measure
+    )
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,15 @@ class Findings:
     notes: list[str]
 
     @classmethod
-    def of(cls, bench: "Bench", ranked: list[Ranked], funnel: list[Round], curve: list[Point], kept: int, warnings: list[str]) -> "Findings":
+    def of(
+        cls,
+        bench: "Bench",
+        ranked: list[Ranked],
+        funnel: list[Round],
+        curve: list[Point],
+        kept: int,
+        warnings: list[str],
+    ) -> "Findings":
         problem, rows = bench.problem, len(bench.rows)
         guess = problem.score(np.mean(problem.losses(bench.held_truth, problem.constant(bench.truth))))
         notes = [f"The search used a sample of {rows:,} of the {bench.labelled:,} rows."] * (rows < bench.labelled)

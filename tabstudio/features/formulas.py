@@ -33,7 +33,10 @@ class Feature:
 
     @property
     def sentence(self) -> str:
-        inner = (i if isinstance(i, str) else f"({i._formula().strip('()') if i.op.formula[0] == '(' else i})" for i in self.inputs)
+        inner = (
+            i if isinstance(i, str) else f"({i._formula().strip('()') if i.op.formula[0] == '(' else i})"
+            for i in self.inputs
+        )
         return self.op.sentence.format(*inner) + ("" if self.label is None else f", counting the class {self.label}")
 
     def steps(self) -> Iterator["Feature"]:
@@ -104,8 +107,13 @@ class Learner:
         if op.uses_target:
             groups, outcome = Groups.by(inputs), self._target(feature.label)
             cells, known = self.outcome.folds * groups.size + groups.codes, ~np.isnan(outcome)
-            sums, counts = (np.bincount(cells, w, FOLDS * groups.size).reshape(FOLDS, -1) for w in (np.where(known, outcome, 0), known))
-            return finish(op, inputs, ((sums.sum(0) - sums) / (counts.sum(0) - counts + SMOOTHING)).ravel()[cells])
+            sums, counts = (
+                np.bincount(cells, w, FOLDS * groups.size).reshape(FOLDS, -1)
+                for w in (np.where(known, outcome, 0), known)
+            )
+            # The other folds are added up. Taking the own fold from the total leaves its target in the last bits.
+            others = 1 - np.eye(FOLDS)
+            return finish(op, inputs, (others @ sums / (others @ counts + SMOOTHING)).ravel()[cells])
         if op.statistic:
             groups, statistic = self.statistic(feature)
             return finish(op, inputs, statistic[groups.codes])

@@ -93,7 +93,9 @@ def _date_part(name: str, part: str, sql: str, sentence: str) -> Operator:
 
 def _in_group(name: str, word: str, statistic: Callable[[Groups, Values], np.ndarray]) -> Operator:
     sentence = f"The {word} {{0}} among rows with the same {{1}}"
-    return Operator(f"group {name}", ("number", "label"), f"{name}({{0}} by {{1}})", sentence, statistic=statistic, keys=1)
+    return Operator(
+        f"group {name}", ("number", "label"), f"{name}({{0}} by {{1}})", sentence, statistic=statistic, keys=1
+    )
 
 
 _ONE: tuple[Input, ...] = ("number",)

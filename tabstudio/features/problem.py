@@ -63,7 +63,9 @@ class Problem:
         wanted = np.eye(self.outputs)[truth] if self.outputs > 1 else truth[:, None]
         return wanted - chances, chances * (1 - chances)
 
-    def fit(self, matrix: "Matrix", truth: np.ndarray, stop: np.ndarray, start: np.ndarray | None = None, **more: Any) -> lightgbm.Booster:
+    def fit(
+        self, matrix: "Matrix", truth: np.ndarray, stop: np.ndarray, start: np.ndarray | None = None, **more: Any
+    ) -> lightgbm.Booster:
         """Boost on the rows outside `stop` until those inside stop gaining. `start` holds scores to go on from."""
         parameters = {
             "objective": "multiclass" if self.outputs > 1 else "binary" if self.classes else "regression",
@@ -80,10 +82,21 @@ class Problem:
             "verbose": -1,
         } | more
         learn, check = (
-            lightgbm.Dataset(matrix.cells[rows], truth[rows], init_score=None if start is None else start[rows], categorical_feature=matrix.labels)
+            lightgbm.Dataset(
+                matrix.cells[rows],
+                truth[rows],
+                init_score=None if start is None else start[rows].ravel("F"),
+                categorical_feature=matrix.labels,
+            )
             for rows in (~stop, stop)
         )
-        return lightgbm.train(parameters, learn, MAX_TREES, [check.set_reference(learn)], callbacks=[lightgbm.early_stopping(12, verbose=False)])
+        return lightgbm.train(
+            parameters,
+            learn,
+            MAX_TREES,
+            [check.set_reference(learn)],
+            callbacks=[lightgbm.early_stopping(12, verbose=False)],
+        )
 
     def predict(self, trees: lightgbm.Booster, cells: np.ndarray, share: float = 1) -> np.ndarray:
         rounds = max(1, round(trees.best_iteration * share))

@@ -28,7 +28,9 @@ class Lookup:
         places = {key: place for place, key in enumerate(zip(*self.keys))}
         found = np.array([places.get(key, -1) for key in zip(*map(_listed, groups.keys))], int)
         table = np.array(self.values, float)
-        return np.concatenate([table, np.full_like(table[:1], np.nan if self.feature.op.unseen is None else self.feature.op.unseen)])[found[groups.codes]]
+        return np.concatenate(
+            [table, np.full_like(table[:1], np.nan if self.feature.op.unseen is None else self.feature.op.unseen)]
+        )[found[groups.codes]]
 
 
 def _listed(values: np.ndarray) -> list:
@@ -62,7 +64,9 @@ class Recipe:
         lookups, known = {lookup.feature: lookup for lookup in self.lookups}, dict[Feature | str, Values](columns)
         for step in dict.fromkeys(step for feature in self.features.values() for step in feature.steps()):
             inputs = [known[part] for part in step.inputs]
-            known[step] = finish(step.op, inputs, lookups[step].of(Groups.by(inputs[-step.op.keys :])) if step.op.keys else None)
+            known[step] = finish(
+                step.op, inputs, lookups[step].of(Groups.by(inputs[-step.op.keys :])) if step.op.keys else None
+            )
         return {name: known[feature] for name, feature in self.features.items()}
 
     def widen(self, table: Table, values: dict[str, Values]) -> Table:

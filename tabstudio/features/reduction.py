@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from tabstudio.features import kernel
 from tabstudio.features.formulas import Feature, Learner
@@ -15,7 +14,7 @@ from tabstudio.features.problem import Problem
 from tabstudio.features.values import Groups
 
 MIN_BLOCK = 2_000
-SURVIVORS = 150
+SURVIVORS = 240
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,15 @@ def halve(
         report(len(candidates), rows)
         block = learner.head(rows)
         gains = np.array(in_threads(lambda feature, block=block: scorer.gains(binned(block, feature)), candidates))
-        ranks = rankdata(-gains, "ordinal", axis=0).min(1)
+        # Each family is ranked apart, or one with many lookalikes, such as target encodings, would crowd out the rest.
+        families = [(feature.op.keys > 0, feature.op.uses_target, feature.op.gives_label) for feature in candidates]
+        ranks = (
+            pd.DataFrame(gains)
+            .groupby(pd.Series(families))
+            .rank(method="first", ascending=False)
+            .min(axis=1)
+            .to_numpy()
+        )
         # Candidates that sort the rows alike, such as x and log(x), have the very same gains.
         own = [scorer.gains(binned(block, name)) for name in block.columns]
         is_repeat = pd.DataFrame([*own, *gains]).duplicated().to_numpy()[len(own) :]
@@ -96,6 +103,7 @@ def pick_greedily(
         best = max(gains, key=gains.__getitem__)
         if gains[best] <= 0:
             break
-        picked[best], base = gains[best], base + scorer.step(pool.pop(best))
+        # Half a step leaves room for a second feature that sees the same pattern from another side.
+        picked[best], base = gains[best], base + scorer.step(pool.pop(best)) / 2
         pool = {feature: codes for feature, codes in pool.items() if gains[feature] > 0}
     return picked

@@ -9,8 +9,8 @@ from tabstudio.errors import InputError
 from tabstudio.features import attribution
 from tabstudio.features.bench import Bench
 from tabstudio.features.expansion import expand
-from tabstudio.features.formulas import Feature
 from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
+from tabstudio.features.formulas import Feature
 from tabstudio.features.recipe import Recipe, training_learner, widen_training
 from tabstudio.features.reduction import Scorer, binned, halve, pick_greedily
 from tabstudio.features.settings import Searching
@@ -18,6 +18,7 @@ from tabstudio.features.values import Values
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.columns import Table
 
+MAX_LABELS = 40
 WINNERS = 6  # features that are combined again at the next order
 
 
@@ -32,24 +33,35 @@ class Search:
 def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Feature]:
     settings, problem, base = bench.settings, bench.problem, bench.base
     # A histogram of the strong model's errors misses a feature that only makes the trees' work easier.
-    bases = [base.strong, base.weak]
+    bases = [base.strong, base.weak, np.zeros_like(base.weak) + problem.constant(bench.truth)]
     scorer = Scorer(problem, bench.truth, bases, bench.folds)
     kinds: dict[Feature | str, set[str]] = {name: kind for name, kind in bench.kinds.items()}  # noqa: C416
     importance = dict(zip(bench.originals, base.importance))
     promise: dict[Feature | str, float] = {name: importance.get(name, 0.05) + 0.002 for name in bench.kinds}
     counts = np.bincount(bench.truth, minlength=len(problem.classes)) if problem.classes else np.array([])
-    classes = [problem.classes[n] for n in np.argsort(-counts)[:3]] if problem.outputs > 1 else problem.classes[1:] or [None]
+    classes = (
+        [problem.classes[n] for n in np.argsort(-counts)[:3]] if problem.outputs > 1 else problem.classes[1:] or [None]
+    )
     pool, picks, new = {}, list[Feature](), list[Feature]()
     for order in range(1, settings.depth + 1):
 
         def report(count: int, rows: int, order: int = order) -> None:
             funnel.append(Round(f"Order {order}, on {rows:,} rows", count))
-            progress((order - 1 + rows / bench.size / 2) / settings.depth, f"Scoring {count:,} candidates on {rows:,} rows")
+            progress(
+                (order - 1 + rows / bench.size / 2) / settings.depth, f"Scoring {count:,} candidates on {rows:,} rows"
+            )
 
         candidates = expand(kinds, promise, classes, settings.budget // order**2, new)
         survivors = halve(candidates, bench.learner, scorer, settings.blocks, report)
         pool = {feature: binned(bench.learner, feature) for feature in [*picks, *survivors]}
-        lists = [pick_greedily(pool, problem, bench.truth, scores, bench.folds, 2 * settings.top) for scores in bases]
+        # Trees overfit a combination with many labels, and its target encoding serves better.
+        pool = {feature: codes for feature, codes in pool.items() if codes.size <= MAX_LABELS}
+        plain = {feature: codes for feature, codes in pool.items() if not feature.op.keys}
+        lists = [
+            pick_greedily(candidates, problem, bench.truth, scores, bench.folds, settings.top)
+            for scores in bases
+            for candidates in (plain, pool)
+        ]
         ranked = sorted((rank, n, feature) for n, picked in enumerate(lists) for rank, feature in enumerate(picked))
         picks = list(dict.fromkeys([*picks, *(feature for _, _, feature in ranked)]))
         new = [f for _, _, f in ranked if f not in kinds and not f.op.gives_label and not f.op.uses_target]
@@ -60,19 +72,19 @@ def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Fe
     return picks
 
 
-def _ranked(bench: Bench, features: list[Feature], funnel: list[Round]) -> tuple[list[Feature], list[Values], np.ndarray]:
+def _ranked(
+    bench: Bench, features: list[Feature], funnel: list[Round]
+) -> tuple[list[Feature], list[Values], np.ndarray]:
     """Attribute, drop the weakest and attribute again, as credit moves between features that overlap."""
     values = bench.computed(features)
     order, top = attribution.without_duplicates(bench, values), bench.settings.top
     credit = np.zeros(0)
-    for limit in (2 * top + 4, top + top // 2, top + top // 2):
-        if not order or (len(credit) and len(order) <= limit and funnel[-1].count == len(order)):
-            break
-        funnel.append(Round("Ranked beside the original columns", len(order)))
-        matrix = bench.matrix([values[n] for n in order])
-        credit = attribution.attribute(bench, matrix)
-        best = np.argsort(-credit, kind="stable")[:limit]
-        order, credit = [order[n] for n in best], credit[best]
+    for limit in (3 * top, 2 * top, top + top // 2, top + 1):
+        if order and (len(order) > limit or not len(credit)):
+            funnel.append(Round("Ranked beside the original columns", len(order)))
+            credit = attribution.attribute(bench, bench.matrix([values[n] for n in order]))
+            best = np.argsort(-credit, kind="stable")[:limit]
+            order, credit = [order[n] for n in best], credit[best]
     return [features[n] for n in order], [values[n] for n in order], credit
 
 
@@ -91,7 +103,11 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
     tried = {count: losses(useful[:count]) for count in counts}
     curve = [attribution.point(bench, count, each, before) for count, each in ({0: before} | tried).items()]
     guess = bench.problem.losses(bench.held_truth, bench.problem.constant(bench.truth))
-    helping = [n for n, each in tried.items() if attribution.is_better(each, before, 1) and attribution.is_better(each, guess, 2.5)]
+    helping = [
+        n
+        for n, each in tried.items()
+        if attribution.is_better(each, before, 1) and attribution.is_better(each, guess, 2.5)
+    ]
     best = min((tried[n] for n in helping), key=np.mean, default=before)
     count = max((n for n in helping if not attribution.is_better(best, tried[n], 1)), default=0)
     return useful[:count], curve, rises / before.mean()
@@ -100,7 +116,9 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
 def _leaks(bench: Bench) -> list[str]:
     problem, constant = bench.problem, np.zeros_like(bench.base.strong) + bench.problem.constant(bench.truth)
     unexplained = problem.losses(bench.truth, bench.base.strong).mean() / problem.losses(bench.truth, constant).mean()
-    names = [f'"{name}"' for share, name in sorted(zip(bench.base.importance, bench.originals), reverse=True) if share > 0.02]
+    names = [
+        f'"{name}"' for share, name in sorted(zip(bench.base.importance, bench.originals), reverse=True) if share > 0.02
+    ]
     if unexplained > (0.05 if problem.classes else 0.02) or not names:
         return []
     return [
@@ -116,7 +134,9 @@ def _result(bench: Bench, features: Sequence[Feature], kept: Sequence[int], find
     return Search(findings, recipe, widen_training(bench.source, recipe, bench.settings), offered)
 
 
-def search_features(table: Table, target: str, settings: Searching | None = None, *, progress: Progress = silent) -> Search:
+def search_features(
+    table: Table, target: str, settings: Searching | None = None, *, progress: Progress = silent
+) -> Search:
     """Find up to `settings.top` new columns that help LightGBM predict `target`."""
     settings, funnel = settings or Searching(), list[Round]()
     progress(0, "Fitting the base model")
@@ -127,7 +147,10 @@ def search_features(table: Table, target: str, settings: Searching | None = None
     progress(0.75, "Checking on held-out rows")
     kept, curve, effects = _confirmed(bench, values, settings.top)
     funnel.append(Round("Kept", len(kept)))
-    ranked = [describe(bench, f, v, float(c), float(e), n in kept) for n, (f, v, c, e) in enumerate(zip(features, values, credit, effects))]
+    ranked = [
+        describe(bench, f, v, float(c), float(e), n in kept)
+        for n, (f, v, c, e) in enumerate(zip(features, values, credit, effects))
+    ]
     return _result(bench, features, kept, Findings.of(bench, ranked, funnel, curve, len(kept), _leaks(bench)))
 
 
@@ -137,7 +160,9 @@ def try_feature(table: Table, target: str, feature: Feature, settings: Searching
     for name, need in zip(feature.inputs, feature.op.inputs):
         kinds = bench.kinds.get(str(name), set())
         if need not in kinds and not (need == "label" and kinds):
-            raise InputError(f'"{feature.operator}" needs a {need.replace("any", "column")} that varies and is not the target, unlike "{name}".')
+            raise InputError(
+                f'"{feature.operator}" needs a {need.replace("any", "column")} that varies and is not the target, unlike "{name}".'
+            )
     if feature.op.uses_target and bench.problem.classes:
         feature = Feature(feature.operator, feature.inputs, bench.problem.classes[-1])
     values = bench.computed([feature])

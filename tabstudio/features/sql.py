@@ -42,7 +42,10 @@ def to_sql(recipe: Recipe, table: str = "input") -> str:
             arguments = [a if is_text[p] else f"printf('%.15g', {a} + 0)" for a, p in zip(arguments, step.inputs)]
         if op.keys:
             lookup, keyed = lookups[step], step.inputs[-op.keys :]
-            keys = [f"unnest({_constant(k)}::{'VARCHAR' if is_text[p] else 'DOUBLE'}[]) AS k{n}" for n, (k, p) in enumerate(zip(lookup.keys, keyed))]
+            keys = [
+                f"unnest({_constant(k)}::{'VARCHAR' if is_text[p] else 'DOUBLE'}[]) AS k{n}"
+                for n, (k, p) in enumerate(zip(lookup.keys, keyed))
+            ]
             kind = "DOUBLE[][]" if isinstance(lookup.values[0], list) else "DOUBLE[]"
             matches = " AND ".join(f"g.k{n} IS NOT DISTINCT FROM {a}" for n, a in enumerate(arguments[-op.keys :]))
             join = f"\n    LEFT JOIN (SELECT {', '.join(keys)}, unnest({_constant(lookup.values)}::{kind}) AS v) AS g ON {matches}"

@@ -10,17 +10,23 @@ from tabstudio.table.bins import NumberBins
 WAVES = 48
 
 
+def class_places(coder: Coder) -> np.ndarray:
+    """From -1 to 1 along a number's bins, half by weight and half by order, so that a tail's rare values stay apart."""
+    if not isinstance(bins := coder.bins, NumberBins):
+        return np.zeros(coder.size + 1)
+    return np.append(bins.rank(np.array(bins.means)) + (np.arange(bins.size) + 0.5) / bins.size - 1, 0)
+
+
 def _basis(coder: Coder) -> tuple[np.ndarray, np.ndarray]:
     """Periodic features of each class (size + 1, WAVES + 2), and how free it is to differ from them."""
     basis, freedom = np.zeros((coder.size + 1, WAVES + 2)), np.ones(coder.size + 1)
     if isinstance(bins := coder.bins, NumberBins):
-        # Half by weight and half by order, so that rare values in a tail are still told apart.
-        place = (bins.rank(np.array(bins.means)) + (np.arange(bins.size) + 0.5) / bins.size) / 2
+        place = (class_places(coder)[:-1] + 1) / 2
         waves = np.arange(1, WAVES + 1)
-        basis[:-1, :WAVES] = np.cos(np.pi * place[:, None] * waves) / waves**0.7 * (waves < bins.size)
+        basis[:-1, :WAVES] = np.cos(np.pi * place[:, None] * waves) / waves**0.5 * (waves < bins.size)
         scaled = np.arcsinh(coder.scaled(bins.means))
         basis[:-1, WAVES:] = np.column_stack([scaled, scaled**2 / 2])
-        freedom[:-1] = np.where(bins.lows == bins.highs, 1, 0.25)
+        freedom[:-1] = np.where(bins.lows == bins.highs, 1, 0.5)
     freedom *= np.clip(np.sqrt(np.array([*coder.bins.counts, coder.bins.blanks]) / 50), 0.25, 1)
     return basis, freedom
 

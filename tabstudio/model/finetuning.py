@@ -92,7 +92,7 @@ def _with_target_statistics(model: Model, train: Table, target: int, seed: int) 
         assert isinstance(coder.bins, LabelBins)
         labels, size = coder.bins.positions(train.rows[coder.column.name]) + 1, len(coder.bins.labels) + 1
         sums, counts = (np.bincount(folds * size + labels, w, 5 * size).reshape(5, size) for w in (outcome, None))
-        unseen = (sums.sum(0) - sums) / (counts.sum(0) - counts + 20)
+        unseen = (1 - np.eye(5)) @ sums / (counts.sum(0) - counts + 20)
         data.extras[:, position, RANK] = unseen[folds, labels] * (labels > 0)
         if not coder.target_statistics:
             model.network.extras.data[position, RANK] = 0
@@ -113,12 +113,16 @@ def finetune(
     model = Model(model.card, copy.deepcopy(model.network).to(choose(settings.device)))
     labelled = np.flatnonzero(values.notna())
     if len(labelled) < MIN_ROWS:
-        raise InputError(f'Fine-tuning needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.')
+        raise InputError(
+            f'Fine-tuning needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.'
+        )
     # Rows that pretraining saw would flatter the earliest weights, so its own validation rows are used again.
     if held_back is None or len(valid := np.intersect1d(held_back, labelled)) < max(2, len(held_back) // 10):
         valid = labelled[hold_back(len(labelled), settings.seed)[1]]
     rows = np.random.default_rng(settings.seed).permutation(np.setdiff1d(labelled, valid))
-    model, train = _with_target_statistics(model, table.take(rows[: model.card.settings.max_rows]), position, settings.seed)
+    model, train = _with_target_statistics(
+        model, table.take(rows[: model.card.settings.max_rows]), position, settings.seed
+    )
     lesson = TargetLesson(model, position, train, encode(model.coders, table.take(valid)))
     record = Trainer(model.network, lesson, _schedule(model, len(train), settings), settings.seed).run(progress)
     card = replace(model.card, target=column.name, history=record.history, snapshots=record.snapshots)
@@ -130,4 +134,6 @@ def _schedule(model: Model, rows: int, settings: Finetuning) -> Schedule:
     batch = min(rows, 256 if rows > 4_000 else 64)
     epochs = settings.tuning_epochs or min(50, 6e6 / (rows * (len(model.coders) + 4)))
     steps = int(epochs * rows / batch)
-    return Schedule(max(steps, 1 if settings.tuning_epochs else 100), batch, 2e-3 * 64 / max(64, model.card.shape.width))
+    return Schedule(
+        max(steps, 1 if settings.tuning_epochs else 100), batch, 2e-3 * 64 / max(64, model.card.shape.width)
+    )

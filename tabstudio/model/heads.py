@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from tabstudio.model.classes import ClassVectors
+from tabstudio.model.classes import ClassVectors, class_places
 from tabstudio.model.encoding import Coder
 from tabstudio.model.settings import Pretraining
 from tabstudio.table.bins import NumberBins
@@ -80,15 +80,19 @@ class Head(nn.Module):
         super().__init__()
         self.sizes = [coder.size + 1 for coder in coders]
         self.is_curve = [curves and isinstance(coder.bins, NumberBins) for coder in coders]
-        self.weights = ClassVectors(coders, hidden, 0.01)
-        self.curve = nn.Parameter(torch.randn(len(coders), hidden) * hidden**-0.5) if curves else None
+        self.weights = ClassVectors(coders, hidden, 0.05)
+        self.curve = nn.Parameter(torch.randn(len(coders), hidden) / hidden) if curves else None
         self.offsets = nn.Parameter(torch.zeros(len(coders), 2)) if curves else None
         self.bias = nn.Parameter(torch.zeros(sum(self.sizes)))
         odds, edges = [], []
         for coder in coders:
             counts = np.array(coder.bins.counts) + 0.5
             odds += [*np.log(counts / counts.sum()), np.log((coder.bins.blanks + 1e-3) / counts.sum())]
-            edges += [*coder.scaled(coder.bins.edges), 0, 0] if isinstance(coder.bins, NumberBins) else [0] * (coder.size + 1)
+            edges += (
+                [*coder.scaled(coder.bins.edges), 0, 0]
+                if isinstance(coder.bins, NumberBins)
+                else [0] * (coder.size + 1)
+            )
         self.register_buffer("marginals", torch.tensor(odds, dtype=torch.float32), persistent=False)
         self.register_buffer("edges", torch.tensor(edges, dtype=torch.float32), persistent=False)
 
@@ -97,13 +101,22 @@ class Head(nn.Module):
 
 
 class TokenHead(Head):
+    places: torch.Tensor
+
     def __init__(self, coders: tuple[Coder, ...], settings: Pretraining, width: int, unit_width: int) -> None:
         super().__init__(coders, 2 * width, settings.head == "mse")
+        self.is_ordered = [isinstance(coder.bins, NumberBins) and coder.size > 8 for coder in coders]
+        self.peak = nn.Parameter(torch.randn(len(coders), 2, 2 * width) * 0.02)
+        self.register_buffer(
+            "places", torch.tensor(np.concatenate([class_places(c) for c in coders])).float(), persistent=False
+        )
         self.unit = nn.Linear(unit_width, 2 * width)
         self.query = nn.Linear(width, 2 * width)
         self.scorer = nn.Sequential(nn.Linear(5 * width, 2 * width), nn.GELU())
 
-    def forward(self, state: "State", rows: torch.Tensor, queries: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
+    def forward(
+        self, state: "State", rows: torch.Tensor, queries: torch.Tensor, counts: dict[int, int]
+    ) -> dict[int, Guess]:
         # The CPU's bf16 kernels are compiled anew for each shape, so they get few shapes and the rest is float32.
         extra = -len(rows) % 128
         u, q = self.unit(state.unit).index_select(0, F.pad(rows, (0, extra))), F.pad(queries, (0, 0, 0, extra))
@@ -112,7 +125,7 @@ class TokenHead(Head):
             return self._guesses(hidden.float(), counts)
 
     def _guesses(self, hidden: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
-        columns = self.by_column()
+        columns, peaks, places = self.by_column(), self.peak.unbind(), self.places.split(self.sizes)
         guesses: dict[int, Guess] = {}
         for column, part in zip(counts, hidden.split(list(counts.values()))):
             weights, bias, edges = columns[column]
@@ -123,7 +136,13 @@ class TokenHead(Head):
                 guesses[column] = CurveGuess(blank, location, scale.expand_as(location), edges[:-2], "mse")
             else:
                 logits = F.linear(part, weights, bias)
-                guesses[column] = ClassGuess(logits[:, -1], logits[:, :-1])
+                blank, logits = logits[:, -1], logits[:, :-1]
+                if self.is_ordered[column]:
+                    # Linear logits take thousands of steps to grow a sharp peak. This one has a place and a log width.
+                    center, sharpness = F.linear(part, peaks[column]).split(1, 1)
+                    distances = ((places[column][:-1] - center) * sharpness.clamp(max=4).exp()).square()
+                    logits = logits - 2 * (distances + 1).sqrt()
+                guesses[column] = ClassGuess(blank, logits)
         return guesses
 
 
@@ -137,7 +156,11 @@ class BeliefHead(Head):
         self.family = settings.unit
         self.query = nn.Linear(width, unit_width)
         # The same draws for every row, so that a row's answer does not depend on its place in a batch.
-        half = torch.randn(DRAWS // 2, unit_width) if self.family == "gaussian" else torch.empty(DRAWS // 2, unit_width).cauchy_()
+        half = (
+            torch.randn(DRAWS // 2, unit_width)
+            if self.family == "gaussian"
+            else torch.empty(DRAWS // 2, unit_width).cauchy_()
+        )
         self.register_buffer("noise", torch.cat([half, -half]))
 
     def belief(self, state: "State") -> tuple[torch.Tensor, torch.Tensor]:
@@ -149,17 +172,25 @@ class BeliefHead(Head):
             return location, (variance + SCALE_FLOOR**2).sqrt()
         ordered = cells.masked_fill(~visible, torch.inf).sort(1).values
         place = (count - 1) * torch.arange(1, 4, device=cells.device)[:, None] / 4
-        low, high = (ordered.gather(1, side.long().expand(-1, -1, cells.shape[2])) for side in (place.floor(), place.ceil()))
+        low, high = (
+            ordered.gather(1, side.long().expand(-1, -1, cells.shape[2])) for side in (place.floor(), place.ceil())
+        )
         first, median, third = torch.lerp(low, high, place.frac()).unbind(1)
         return median, (third - first) / 2 + SCALE_FLOOR
 
-    def forward(self, state: "State", rows: torch.Tensor, queries: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
+    def forward(
+        self, state: "State", rows: torch.Tensor, queries: torch.Tensor, counts: dict[int, int]
+    ) -> dict[int, Guess]:
         with torch.autocast(rows.device.type, enabled=False):
             return self._guesses(state, rows, 1 + self.query(queries.float()), counts)
 
-    def _guesses(self, state: "State", rows: torch.Tensor, response: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
+    def _guesses(
+        self, state: "State", rows: torch.Tensor, response: torch.Tensor, counts: dict[int, int]
+    ) -> dict[int, Guess]:
         assert self.curve is not None and self.offsets is not None
-        locations, scales = ((side.index_select(0, rows) * response).split(list(counts.values())) for side in self.belief(state))
+        locations, scales = (
+            (side.index_select(0, rows) * response).split(list(counts.values())) for side in self.belief(state)
+        )
         columns = self.by_column()
         guesses: dict[int, Guess] = {}
         for column, location, scale in zip(counts, locations, scales):

@@ -46,9 +46,14 @@ def predict(model: Model, table: Table, target: str | None = None) -> Table:
     values = {"prediction": likeliest(answer, coder, column)}
     if isinstance(coder.bins, LabelBins):
         chances = coder.bins.label_chances(answer.chances)[:, :MAX_CHANCE_COLUMNS].astype(float)
-        values |= {f"p_{label}": pd.Series(chances[:, n]) for label, n in sorted(zip(coder.bins.labels, range(chances.shape[1])))}
+        values |= {
+            f"p_{label}": pd.Series(chances[:, n])
+            for label, n in sorted(zip(coder.bins.labels, range(chances.shape[1])))
+        }
         return Table(pd.DataFrame(values), (column, *(Column(name, "number") for name in list(values)[1:])))
-    values |= {name: from_numbers(quantile(answer, coder.bins, q), column) for name, q in (("low", 0.05), ("high", 0.95))}
+    values |= {
+        name: from_numbers(quantile(answer, coder.bins, q), column) for name, q in (("low", 0.05), ("high", 0.95))
+    }
     return Table(pd.DataFrame(values), tuple(Column(name, column.kind) for name in values))
 
 
@@ -61,7 +66,9 @@ class Imputed:
 def impute(model: Model, table: Table, settings: Imputing | None = None) -> Imputed:
     """Fill the blanks of the columns that the model learned. Recorded cells stay as they are."""
     settings, data = settings or Imputing(), model.encode(table)
-    blank = data.known & (data.codes == [coder.size for coder in model.coders]) & [any(c.bins.counts) for c in model.coders]
+    blank = (
+        data.known & (data.codes == [coder.size for coder in model.coders]) & [any(c.bins.counts) for c in model.coders]
+    )
     if settings.draw:
         order = np.argsort([coder.size for coder in model.coders], kind="stable").tolist()
         guesses = fill(model, data, blank, np.random.default_rng(settings.seed), order, blanks=False)
@@ -110,10 +117,16 @@ def surprises(model: Model, table: Table, top: int = 100, *, progress: Progress 
         if column.is_ordered:
             expected = from_numbers(_tidy(as_numbers(expected), coder), column)
         value, expected = (as_text(side, column).array for side in (table.rows[name].iloc[rows[worst]], expected))
-        found.append(pd.DataFrame({"row": rows[worst] + 1, "column": name, "value": value, "expected": expected, "chance": chances[worst]}))
+        found.append(
+            pd.DataFrame(
+                {"row": rows[worst] + 1, "column": name, "value": value, "expected": expected, "chance": chances[worst]}
+            )
+        )
     if not found:
         raise InputError("The model's columns are all blank in this table.")
-    cells = pd.concat(found).sort_values("chance", kind="stable").head(top).reset_index(drop=True).astype({"row": "Int64"})
+    cells = (
+        pd.concat(found).sort_values("chance", kind="stable").head(top).reset_index(drop=True).astype({"row": "Int64"})
+    )
     texts = (Column(name, "text") for name in ("column", "value", "expected"))
     return Table(cells, (Column("row", "whole number"), *texts, Column("chance", "number")))
 

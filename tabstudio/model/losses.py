@@ -50,7 +50,13 @@ class Losses(nn.Module):
             if isinstance(coder.bins, NumberBins):
                 ranks[position, : coder.size] = (coder.bins.rank(np.array(coder.bins.means)) - 0.5) * 12**0.5
                 means[position, : coder.size] = coder.scaled(coder.bins.means)
-        buffers = {"sizes": [c.size for c in coders], "groups": groups, "weights": weights, "ranks": ranks, "means": means}
+        buffers = {
+            "sizes": [c.size for c in coders],
+            "groups": groups,
+            "weights": weights,
+            "ranks": ranks,
+            "means": means,
+        }
         for name, values in buffers.items():
             self.register_buffer(name, torch.as_tensor(values), persistent=False)
         self.log_variances = nn.Parameter(torch.zeros(3), requires_grad=settings.learn_weights)
@@ -85,12 +91,11 @@ class Losses(nn.Module):
         recorded = dict(zip(scored.counts, scored.recorded.split(parts)))
         seen = ranks * send(~masked, ranks.device)
         for column in ordered:
-            with torch.autocast(ranks.device.type, enabled=False):
-                expected = scored.guesses[column].log_chances().exp() @ self.ranks[column, : self.coders[column].size]
+            expected = scored.guesses[column].log_chances().exp() @ self.ranks[column, : self.coders[column].size]
             real = ranks[rows[column], column]
             # Against each visible column, the predicted cells should correlate as the real ones do.
             gaps = ((expected - real) * recorded[column]) @ seen[rows[column]] / (len(real) + 8)
-            total = total + settings.correlation_weight * gaps.float().square().sum() / len(ordered)
+            total = total + settings.correlation_weight * gaps.square().sum() / len(ordered)
             if settings.rank_times and self.coders[column].column.is_time:
                 order = (real - real.roll(1)).sign() * recorded[column] * recorded[column].roll(1)
                 pairs = F.softplus(-order * (expected - expected.roll(1))) * order.abs()

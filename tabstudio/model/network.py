@@ -73,7 +73,7 @@ class Network(nn.Module):
         self.always = learned(1, 1, width)
         self.classes = ClassVectors(coders, width, 0.3)
         self.extras = learned(count, extras_count(coders), width, spread=0.1)
-        self.fuse = nn.Linear(2 * width, width) if settings.fuse != "add" else None
+        self.fuse = nn.ModuleList(nn.Linear(width, width) for _ in range(2)) if settings.fuse != "add" else None
         self.affinity = nn.Parameter(torch.ones(2, shape.heads, 1, 1) / 2) if settings.attention_bias else None
         self.layers = nn.ModuleList(Layer(width, shape.heads) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(width)
@@ -95,7 +95,11 @@ class Network(nn.Module):
         return self.read(self.value_tokens(cells, columns), masked, columns)
 
     def read(
-        self, values: torch.Tensor, masked: torch.Tensor, columns: torch.Tensor, descriptions: torch.Tensor | None = None
+        self,
+        values: torch.Tensor,
+        masked: torch.Tensor,
+        columns: torch.Tensor,
+        descriptions: torch.Tensor | None = None,
     ) -> State:
         features = self.feature_tokens(descriptions)[columns]  # (slots, width)
         asking = features + self.masked[columns]
@@ -105,7 +109,10 @@ class Network(nn.Module):
         # Masked cells are never keys: no cell learns anything from one, not even that it was asked for.
         bias = torch.zeros_like(visible, dtype=x.dtype).masked_fill(~visible, -torch.inf)[:, None, None]
         if self.affinity is not None:
-            meanings, kinds = (self.descriptions if descriptions is None else descriptions)[columns], self.kinds[columns]
+            meanings, kinds = (
+                (self.descriptions if descriptions is None else descriptions)[columns],
+                self.kinds[columns],
+            )
             alike = self.affinity[0] * (meanings @ meanings.T) + self.affinity[1] * (kinds[:, None] == kinds)
             bias = bias + F.pad(alike, (1, 0, 1, 0))
         if torch.is_autocast_enabled("cpu"):
@@ -122,12 +129,15 @@ class Network(nn.Module):
     def _fuse(self, values: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         if self.fuse is None:
             return values + features
-        joined = self.fuse(torch.cat([values, features.expand_as(values)], 2))
-        return joined if self.settings.fuse == "concat" else 2 * torch.lerp(features, values.float(), joined.float().sigmoid())
+        # A layer over [value; feature], in two halves, as the feature's half is the same for every row.
+        joined = self.fuse[0](values) + self.fuse[1](features)
+        return (
+            joined
+            if self.settings.fuse == "concat"
+            else 2 * torch.lerp(features, values.float(), joined.sigmoid().float())
+        )
 
-    def guess(
-        self, state: State, rows: torch.Tensor, slots: torch.Tensor, counts: dict[int, int]
-    ) -> dict[int, Guess]:
+    def guess(self, state: State, rows: torch.Tensor, slots: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
         """Guesses for the cells (rows, slots), which come column by column: `counts` says how many of each."""
         queries = state.queries.flatten(0, 1).index_select(0, rows * state.queries.shape[1] + slots)
         return self.head(state, rows, queries, counts)

@@ -62,8 +62,9 @@ class MaskedLesson:
         # A row counts the same however many of its cells are hidden, within reason.
         weights = send((masked.sum(1) ** -0.5).astype(np.float32), errors.device)[scored.rows]
         loss = (self.losses.reconstruction(scored) * weights).sum() / weights.sum()
-        loss = loss + self.losses.extra_terms(scored, cells, masked)
-        return loss + self.settings.relation_weight * relation_loss(network, self.goal)
+        with torch.autocast(errors.device.type, enabled=False):
+            loss = loss + self.losses.extra_terms(scored, cells, masked)
+            return loss + self.settings.relation_weight * relation_loss(network, self.goal)
 
     def check(self, network: Network, done: float) -> dict[str, float]:
         errors = self.losses.get_buffer("errors").fill_(1)
@@ -84,7 +85,9 @@ def mean_loss(losses: Losses, network: Network, data: Encoded, masked: np.ndarra
         batch = slice(start, start + size)
         known = data.known[batch]
         if (asked := masked[batch] & known).any():
-            totals.append(losses.score(network, data[batch].to(network.always.device), masked[batch] | ~known, asked).total)
+            totals.append(
+                losses.score(network, data[batch].to(network.always.device), masked[batch] | ~known, asked).total
+            )
     return float(torch.cat(totals).mean()) if totals else 0.0
 
 

@@ -11,7 +11,9 @@ from tabstudio.table.bins import draw_classes
 
 def empty_rows(model: Model, count: int) -> Encoded:
     shape = count, len(model.coders)
-    return Encoded(np.zeros(shape, int), np.zeros((*shape, extras_count(model.coders)), np.float32), np.zeros(shape, bool))
+    return Encoded(
+        np.zeros(shape, int), np.zeros((*shape, extras_count(model.coders)), np.float32), np.zeros(shape, bool)
+    )
 
 
 def fill(
@@ -57,7 +59,10 @@ def fill(
 def _groups(data: Encoded, columns: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Split `groups` until the rows of each are alike in `columns` too."""
     for column in columns:
-        for key in ((data.codes[:, column] + 1) * data.known[:, column], data.extras[:, column, 1] * data.known[:, column]):
+        for key in (
+            (data.codes[:, column] + 1) * data.known[:, column],
+            data.extras[:, column, 1] * data.known[:, column],
+        ):
             groups = pd.factorize(groups * len(data) + pd.factorize(key)[0])[0]
     return groups
 

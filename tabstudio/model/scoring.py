@@ -30,12 +30,20 @@ def _chances(predicted: pd.DataFrame) -> pd.DataFrame:
 def score(truth: pd.Series, predicted: pd.DataFrame) -> dict[str, float]:
     if not (chances := _chances(predicted)).columns.empty:
         right = np.pad(chances.to_numpy(), ((0, 0), (0, 1)))[np.arange(len(truth)), chances.columns.get_indexer(truth)]
-        return {"log loss": float(-np.log(right.clip(1e-6)).mean()), "accuracy": float((chances.idxmax(axis=1) == truth).mean())}
+        return {
+            "log loss": float(-np.log(right.clip(1e-6)).mean()),
+            "accuracy": float((chances.idxmax(axis=1) == truth).mean()),
+        }
     is_time, actual = truth.dtype.kind == "M", as_numbers(truth)
     errors = (as_numbers(predicted["prediction"]) - actual) / (DAY if is_time else 1)
-    figures = {"RMSE" + " in days" * is_time: float(np.sqrt(np.mean(errors**2))), "mean error": float(np.abs(errors).mean())}
+    figures = {
+        "RMSE" + " in days" * is_time: float(np.sqrt(np.mean(errors**2))),
+        "mean error": float(np.abs(errors).mean()),
+    }
     if "low" in predicted:
-        figures["inside the 90% interval"] = float(np.mean((as_numbers(predicted["low"]) <= actual) & (actual <= as_numbers(predicted["high"]))))
+        figures["inside the 90% interval"] = float(
+            np.mean((as_numbers(predicted["low"]) <= actual) & (actual <= as_numbers(predicted["high"])))
+        )
     return figures
 
 

@@ -27,7 +27,9 @@ class Pretraining(Settings):
     device: Device = setting("auto", "Device", "Auto takes CUDA, then MPS, then the CPU.")
     seed: int = seed_setting()
 
-    mask_rate: float | None = setting(None, "Mask rate", "Share of cells hidden. The default suits the width.", 0.01, 0.9)
+    mask_rate: float | None = setting(
+        None, "Mask rate", "Share of cells hidden. The default suits the width.", 0.01, 0.9
+    )
     cell_masks: float = setting(0.6, "Cell masks", "Weight of masks over single cells.", 0)
     row_masks: float = setting(0.02, "Row masks", "Weight of masks over whole rows.", 0)
     column_masks: float = setting(0.1, "Column masks", "Weight of masks over whole columns.", 0)
@@ -37,7 +39,7 @@ class Pretraining(Settings):
         0.4, "Rows at any mask rate", "Share of each batch masked at up to 100%, which sampling needs.", 0, 1
     )
 
-    fuse: Literal["add", "concat", "gate"] = setting("add", "Fuse", "How a value joins its column's token.")
+    fuse: Literal["add", "concat", "gate"] = setting("gate", "Fuse", "How a value joins its column's token.")
     attention_bias: bool = setting(False, "Attention bias", "Favour columns of like meaning and kind.")
     head: Literal["bins", "mse"] = setting("bins", "Number head", "A whole distribution over bins, or one value.")
     readout: Literal["attended", "plain"] = setting("attended", "Readout", "Whether the query attends to the row.")

@@ -6,7 +6,7 @@ import math
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import safetensors
@@ -23,6 +23,7 @@ from tabstudio.progress import Progress
 CHECKS = 20
 PATIENCE = 6
 WARM_UP = 0.1
+PACES = {"classes": 3, "meaning": 0.1}
 
 
 class Lesson(Protocol):
@@ -58,6 +59,16 @@ def rate_factor(done: float) -> float:
     return (1 + math.cos(math.pi * min(1, (done - WARM_UP) / (1 - WARM_UP)))) / 2
 
 
+def _groups(modules: list[nn.Module], decay: float) -> list[dict[str, Any]]:
+    """Adam moves every weight equally fast, so a layer that sums many inputs needs a lower rate than a lookup does."""
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, parameter in (pair for module in modules for pair in module.named_parameters() if pair[1].requires_grad):
+        is_layer = name.endswith(".weight") and parameter.dim() == 2
+        pace = min(1, 64 / parameter.shape[1]) if is_layer else PACES.get(name.split(".")[0], 1)
+        groups.setdefault((pace, decay * (parameter.dim() > 1)), []).append(parameter)
+    return [{"params": members, "pace": pace, "weight_decay": rate} for (pace, rate), members in groups.items()]
+
+
 class Trainer:
     """Validates a running average of the weights, which is steadier than the weights themselves."""
 
@@ -68,10 +79,7 @@ class Trainer:
         self.parameters = [p for module in (network, lesson.learned) for p in module.parameters() if p.requires_grad]
         for parameter in self.parameters:
             parameter.grad = torch.zeros_like(parameter)
-        groups = [
-            {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": schedule.decay},
-            {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0},
-        ]
+        groups = _groups([network, lesson.learned], schedule.decay)
         self.optimizer = torch.optim.AdamW(groups, schedule.rate, betas=(0.9, 0.98), fused=True)
         self._pairs = [p.data for p in self.average.parameters()], [p.data for p in network.parameters()]
         self._order = (-1, np.empty(0, int))
@@ -122,7 +130,7 @@ class Trainer:
                     raise
                 record.pieces *= 2
         for group in self.optimizer.param_groups:
-            group["lr"] = self.schedule.rate * rate_factor(done + 0.5 / self.schedule.steps)
+            group["lr"] = group["pace"] * self.schedule.rate * rate_factor(done + 0.5 / self.schedule.steps)
         nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=self.device.type != "mps")
         self.optimizer.step()
         record.step += 1
@@ -139,7 +147,9 @@ class Trainer:
         return point
 
     def _modules(self) -> nn.ModuleDict:
-        return nn.ModuleDict({"now": self.network, "mean": self.average, "best": self.best, "lesson": self.lesson.learned})
+        return nn.ModuleDict(
+            {"now": self.network, "mean": self.average, "best": self.best, "lesson": self.lesson.learned}
+        )
 
     def _save(self, path: Path) -> None:
         moments = {

@@ -71,7 +71,10 @@ class _Examiner:
                 losses = self.losses(rows, both, both)[0] if losses is None else losses
                 passes |= {both.tobytes(): losses} if len(group) == 1 and column > group[0] else {}
                 rise = losses[group] - seen
-                shares[column, group], floor[column, group] = rise.mean(1) / total[group], 2.5 * _error(rise) / total[group]
+                shares[column, group], floor[column, group] = (
+                    rise.mean(1) / total[group],
+                    2.5 * _error(rise) / total[group],
+                )
         return shares, floor, explained
 
 

@@ -79,7 +79,9 @@ class Lab:
         coder = self.model.coders[column]
         if coder.column.is_ordered:
             number = np.nan if value is None else parse_value(coder.column, value)
-            cell = from_numbers(np.array([number]), replace(coder.column, kind="timestamp" if coder.column.is_time else "number"))
+            cell = from_numbers(
+                np.array([number]), replace(coder.column, kind="timestamp" if coder.column.is_time else "number")
+            )
         else:
             cell = pd.Series([value], dtype="str")
         codes, extras = coder.encode(cell)
@@ -90,7 +92,9 @@ class Lab:
         vectors, known = stored.clone(), {coder.column.meaning: n for n, coder in enumerate(self.model.coders)}
         for card in cards:
             text = card.description
-            vectors[card.column] = stored[known[text]] if text in known else torch.tensor(semantics.embed([text], encoder)[0])
+            vectors[card.column] = (
+                stored[known[text]] if text in known else torch.tensor(semantics.embed([text], encoder)[0])
+            )
         return vectors
 
     @torch.inference_mode()
@@ -165,6 +169,10 @@ class Lab:
         card = self.cards[place]
         if self._encode(card.column, value)[0] == UNKNOWN:
             raise InputError(f'The model has never seen "{value}" in "{self.model.names[card.column]}".')
-        why = "A missing cell is evidence: the model is told that nothing was recorded." if value is None else "Another value is other evidence."
+        why = (
+            "A missing cell is evidence: the model is told that nothing was recorded."
+            if value is None
+            else "Another value is other evidence."
+        )
         why = "That is what the cell holds already." if value == card.value else why
         return self._outcome(self._with({place: replace(card, value=value)}), why)

@@ -57,7 +57,9 @@ def clustered(relations: Relations) -> list[int]:
 
 def strongest(relations: Relations, count: int, given_others: bool = False) -> list[tuple[int, int, float]]:
     """Pairs above the noise floor, each in its stronger direction."""
-    values, floor = (relations.given_others, relations.given_floor) if given_others else (relations.dependence, relations.floor)
+    values, floor = (
+        (relations.given_others, relations.given_floor) if given_others else (relations.dependence, relations.floor)
+    )
     clear = np.where(np.array(values) > floor, values, 0)
     np.fill_diagonal(clear, 0)
     clear[(clear < clear.T) | np.tril(clear == clear.T)] = 0
@@ -67,7 +69,10 @@ def strongest(relations: Relations, count: int, given_others: bool = False) -> l
 
 def sentences(relations: Relations, count: int = 5) -> list[str]:
     names = relations.columns
-    return [f"{names[i]} removes {share:.0%} of the uncertainty about {names[j]}." for i, j, share in strongest(relations, count)]
+    return [
+        f"{names[i]} removes {share:.0%} of the uncertainty about {names[j]}."
+        for i, j, share in strongest(relations, count)
+    ]
 
 
 def alerts(relations: Relations, target: str | None = None) -> list[tuple[str, str]]:

@@ -33,7 +33,12 @@ def open_pair(model: Model, table: Table, first: str, second: str) -> Pair:
     np.add.at(counts, (a, b), 1)
     np.add.at(modelled, a, coarse_chances(model.ask_column(data, j, np.arange(len(model.coders)) != i), groups[1]))
     used = [np.flatnonzero(counts.sum(1)), np.flatnonzero(counts.sum(0))]
-    names = [np.array(band_names(model.coders[n].bins, g, model.coders[n].column))[u] for n, g, u in zip((i, j), groups, used)]
+    names = [
+        np.array(band_names(model.coders[n].bins, g, model.coders[n].column))[u]
+        for n, g, u in zip((i, j), groups, used)
+    ]
     totals, grid = counts.sum(1)[used[0], None], np.ix_(*used)
     rows = np.column_stack([np.searchsorted(used[0], a), np.searchsorted(used[1], b)])
-    return Pair(names[0].tolist(), names[1].tolist(), counts[grid], counts[grid] / totals, modelled[grid] / totals, rows)
+    return Pair(
+        names[0].tolist(), names[1].tolist(), counts[grid], counts[grid] / totals, modelled[grid] / totals, rows
+    )

@@ -57,7 +57,10 @@ def influence(model: Model, row: Table, target: str) -> tuple[str, pd.Series]:
         best = int(chances[position].argmax())
         measure, values = f"chance that {target} is {coder.bins.labels[best]}", chances[:, best]
     else:
-        measure, values = f"expected {target}" + " in days" * coder.column.is_time, answer.mean / (86_400 if coder.column.is_time else 1)
+        measure, values = (
+            f"expected {target}" + " in days" * coder.column.is_time,
+            answer.mean / (86_400 if coder.column.is_time else 1),
+        )
     return measure, pd.Series(values[position] - values, model.names).drop(model.names[position])
 
 

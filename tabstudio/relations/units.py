@@ -41,7 +41,9 @@ def what_sets_apart(table: Table, chosen: np.ndarray) -> pd.DataFrame:
         bins = fit_bins(column, table.rows[column.name], 40, 200)
         groups = coarse_classes(bins, 4, 100)
         codes = groups[bins.encode(table.rows[column.name])]
-        here, rest = (np.bincount(codes[side], minlength=groups[-1] + 1) / max(side.sum(), 1) for side in (inside, ~inside))
+        here, rest = (
+            np.bincount(codes[side], minlength=groups[-1] + 1) / max(side.sum(), 1) for side in (inside, ~inside)
+        )
         best = int((here - rest).argmax())
         found.append((column.name, band_names(bins, groups, column)[best], here[best], rest[best]))
     frame = pd.DataFrame(found, columns=["column", "value", "chosen", "others"])

@@ -55,7 +55,9 @@ class Drawer:
         for column in card.engine_columns:
             if column.name in card.constants:
                 values = Constant(value=card.constants[column.name]).restore(column, drawn, drawn)
-                drawn = drawn.with_column(column, from_numbers(np.asarray(values), column) if column.is_ordered else values)
+                drawn = drawn.with_column(
+                    column, from_numbers(np.asarray(values), column) if column.is_ordered else values
+                )
         return card.plan.restore(drawn, self.rules, given).select(self.synthesizer.columns)
 
     def _steered(self, count: int, conditions: Sequence[Condition]) -> Table:
@@ -79,9 +81,15 @@ class Drawer:
     def _with_sources(self, given: Table) -> Table:
         """A given town needs one of its own postcodes."""
         for rule in reversed(self.row_rules):
-            if isinstance(rule, Determines) and rule.lookup and (open_ := recorded(given, rule.column) & ~recorded(given, rule.source)).any():
+            if (
+                isinstance(rule, Determines)
+                and rule.lookup
+                and (open_ := recorded(given, rule.column) & ~recorded(given, rule.source)).any()
+            ):
                 known, wanted, bins = rule.known(given), keys(given, rule.column), self.card.marginals.get(rule.source)
-                counts = {} if bins is None or isinstance(bins, NumberBins) else dict(zip(bins.labels, bins.label_counts))
+                counts = (
+                    {} if bins is None or isinstance(bins, NumberBins) else dict(zip(bins.labels, bins.label_counts))
+                )
                 sources = keys(given, rule.source).copy()
                 for value, options in known.groupby(known):
                     weights = np.array([counts.get(key, 1) for key in options.index])
@@ -104,7 +112,11 @@ class Drawer:
             for rule in rules:
                 if not isinstance(rule, Unique) and (broken := rule.broken(table)).any():
                     is_clean, first[id(rule)] = False, first.get(id(rule), False) | broken
-                    turned = {getattr(rule, "upper", rule.column)} if number >= 3 and not fixed & set(rule.columns) else set()
+                    turned = (
+                        {getattr(rule, "upper", rule.column)}
+                        if number >= 3 and not fixed & set(rule.columns)
+                        else set()
+                    )
                     table = rule.repair(table, broken, self.context(fixed | turned))
             if is_clean:
                 break
@@ -117,9 +129,16 @@ class Drawer:
         """`count` valid rows that meet the conditions, or one for each row of `given`."""
         pending, kept, places = np.arange(count), list[Table](), list[np.ndarray]()
         success, idle, steer, round_ = 1.0, 0, False, 0
-        fixed = {c.column.name for c in conditions} | {n for n in (given.names if given else ()) if given and recorded(given, n).any()}
+        fixed = {c.column.name for c in conditions} | {
+            n for n in (given.names if given else ()) if given and recorded(given, n).any()
+        }
         while len(pending):
-            size = int(min(max(MAX_DRAW // (1 + 4 * steer), len(pending)), len(pending) / success * (1.1 if round_ else 1) + 20 * bool(round_)))
+            size = int(
+                min(
+                    max(MAX_DRAW // (1 + 4 * steer), len(pending)),
+                    len(pending) / success * (1.1 if round_ else 1) + 20 * bool(round_),
+                )
+            )
             size = min(size, 4_000) if conditions and not round_ else size
             owners = np.resize(pending, max(size, len(pending)) if given else size)
             wanted = given.take(owners) if given else self._steered(size, conditions) if steer else None
@@ -152,7 +171,9 @@ class Drawer:
                 raise self._impossible(failures, conditions, pending if given else None)
         return concat(kept).take(np.argsort(np.concatenate(places)))
 
-    def _impossible(self, failures: dict[int, np.ndarray], conditions: Sequence[Condition], rows: np.ndarray | None) -> InputError:
+    def _impossible(
+        self, failures: dict[int, np.ndarray], conditions: Sequence[Condition], rows: np.ndarray | None
+    ) -> InputError:
         broken = [rule for rule in self.row_rules if failures[id(rule)].any()]
         if rows is not None:
             why = f"it goes against {quoted(broken)}" if broken else "its cells go against the rules"
@@ -163,7 +184,9 @@ class Drawer:
             because = f" The rule {quoted(near[:3])} may forbid it." if near else " No real row is like that."
             return InputError(f"No drawn row meets {quoted(conditions)}.{because}")
         names = {name for rule in broken for name in rule.columns}
-        near = [rule for rule in self.row_rules if names & set(rule.columns) and (rule.family != "type" or not rule.found)]
+        near = [
+            rule for rule in self.row_rules if names & set(rule.columns) and (rule.family != "type" or not rule.found)
+        ]
         return contradiction(*broken, *near[:6], *conditions)
 
 

@@ -91,7 +91,9 @@ class Maker:
     def __init__(self, fresh: Fresh, real: np.ndarray, total: int, unique: bool, rng: np.random.Generator) -> None:
         self.fresh, self.real, self.unique, self.rng = fresh, real, unique, rng
         self.made, self.seen, self.widened = 0, np.empty(0, np.uint64), False
-        self.digits = max(round(fresh.length) - len(tokens(next(iter(fresh.masks), ""))) + 1, len(str(3 * (total + len(real)))))
+        self.digits = max(
+            round(fresh.length) - len(tokens(next(iter(fresh.masks), ""))) + 1, len(str(3 * (total + len(real))))
+        )
         digits = 18 if fresh.next_serial and "#+" in "".join(fresh.masks) else self.digits
         self.spaces = [_Space(mask, digits, fresh.next_serial, rng) for mask in fresh.masks]
         if fresh.next_serial and self.spaces[0].room < total:
@@ -101,13 +103,17 @@ class Maker:
         """How many rows the masks can serve."""
         sizes = self.fresh.group_sizes
         mean_size = sum(size * count for size, count in sizes.items()) / sum(sizes.values())
-        free = sum(space.room for space in self.spaces) - (0 if self.spaces and self.spaces[0].stride == 1 else len(self.real))
+        free = sum(space.room for space in self.spaces) - (
+            0 if self.spaces and self.spaces[0].stride == 1 else len(self.real)
+        )
         return free * (1 if self.unique else 1 + 0.8 * (mean_size - 1)) if self.spaces else np.inf
 
     def widen(self) -> None:
         """Add digits to masks that have too few values."""
         self.widened = True
-        self.spaces = [_Space(mask.replace("#+", "#") + "#" * self.digits, 0, None, self.rng) for mask in self.fresh.masks]
+        self.spaces = [
+            _Space(mask.replace("#+", "#") + "#" * self.digits, 0, None, self.rng) for mask in self.fresh.masks
+        ]
 
     def groups(self, count: int) -> np.ndarray:
         """A group number for each of `count` rows, ascending, with the real table's group sizes."""
@@ -137,7 +143,9 @@ class Maker:
         self.made += count
         if not self.spaces:
             return make_up(self.fresh.style, np.arange(self.made - count, self.made), self.fresh.length, self.rng)
-        shares = np.array([share * (space.used < space.room) for space, share in zip(self.spaces, self.fresh.masks.values())])
+        shares = np.array(
+            [share * (space.used < space.room) for space, share in zip(self.spaces, self.fresh.masks.values())]
+        )
         if not shares.sum():
             raise InputError(f'The pattern of "{self.fresh.column}" has no unused values left. Ask for fewer rows.')
         counts = self.rng.multinomial(count, shares / shares.sum())

@@ -94,7 +94,12 @@ class Generation:
         bins = self.synthesizer.card.marginals.get(column.name)
         lookups = [rule for rule in self.rules if isinstance(rule, Determines) and rule.column == column.name]
         labels = bins.labels if isinstance(bins, LabelBins) else sorted({v for r in lookups for v in r.lookup.values()})
-        if bins is not None and not isinstance(bins, LabelBins) and (bins.lows == bins.highs).all() and column.is_number:
+        if (
+            bins is not None
+            and not isinstance(bins, LabelBins)
+            and (bins.lows == bins.highs).all()
+            and column.is_number
+        ):
             labels = [repr(value) for value in bins.means]
         if not labels:
             raise InputError(f'"{column.name}" cannot be rebalanced. Choose a column of labels that vary.')
@@ -157,13 +162,19 @@ class Generation:
                     values = keys(table, other).copy()
                     values.iloc[rows] = values.iloc[rows[np.searchsorted(groups, groups)]].array
                     table = put(table, other, np.ones(len(table), bool), values)
-            values = maker.values(groups[-1] + 1 if len(rows) else 0).iloc[groups].set_axis(rows).reindex(range(len(table)))
+            values = (
+                maker.values(groups[-1] + 1 if len(rows) else 0).iloc[groups].set_axis(rows).reindex(range(len(table)))
+            )
             values = values.astype(float) if table.column(name).is_ordered else values
             table = put(table, name, values.notna().to_numpy(), values)
         return table
 
     def _given_now(self, table: Table) -> Table:
-        return self.given.take(slice(self._done, self._done + len(table))) if self.given else self.synthesizer.blank_table(len(table))
+        return (
+            self.given.take(slice(self._done, self._done + len(table)))
+            if self.given
+            else self.synthesizer.blank_table(len(table))
+        )
 
     def _finished(self, table: Table, before: Table) -> Table:
         """`before` holds the last rows of earlier batches, for monotonic rules to go on from."""
@@ -201,7 +212,11 @@ class Generation:
 
 
 def synthesize(
-    synthesizer: Synthesizer, settings: Drawing | None = None, *, partial: Table | None = None, progress: Progress = silent
+    synthesizer: Synthesizer,
+    settings: Drawing | None = None,
+    *,
+    partial: Table | None = None,
+    progress: Progress = silent,
 ) -> Generation:
     """Rows that pass every enabled rule. With `partial`, its recorded cells are kept and the others drawn."""
     return Generation(synthesizer, settings or Drawing(), partial, progress)

@@ -98,8 +98,12 @@ class _Planner:
         self.routes: dict[str, Route] = {}
         self.computed: dict[str, int] = {}
         self.blanked: dict[str, int] = {}
-        self.fresh = {c.name: f for c in table.columns if table.rows[c.name].count() and (f := Fresh.fit(c, table.rows[c.name]))}
-        self.steps: dict[str, float] = {c.name: DAY if c.kind == "date" else 1 for c in table.columns if c.kind in ("date", "whole number")}
+        self.fresh = {
+            c.name: f for c in table.columns if table.rows[c.name].count() and (f := Fresh.fit(c, table.rows[c.name]))
+        }
+        self.steps: dict[str, float] = {
+            c.name: DAY if c.kind == "date" else 1 for c in table.columns if c.kind in ("date", "whole number")
+        }
         for rule in rules:
             if isinstance(rule, Step | Resolution):
                 step = rule.step if isinstance(rule, Step) else min(DAY, SECONDS[rule.unit])
@@ -116,7 +120,9 @@ class _Planner:
         for column in self.table.columns:
             values = keys(self.table, column.name)
             if column.name in self.fresh:
-                self.routes[column.name] = Presence() if values.hasnans else Constant(value=1 if column.is_ordered else "1")
+                self.routes[column.name] = (
+                    Presence() if values.hasnans else Constant(value=1 if column.is_ordered else "1")
+                )
             elif values.nunique(dropna=False) == 1:
                 self.routes[column.name] = Constant(value=None if values.hasnans else values.tolist()[0])
 
@@ -139,7 +145,12 @@ class _Planner:
 
     def _offset(self, name: str, anchors: Sequence[str], is_sum: bool) -> tuple[Offset, pd.Series, pd.Series]:
         values = pd.Series(numbers(self.table, name))
-        route = Offset(anchors=tuple(anchors), combine="sum" if is_sum else "max", fallback=values.min(), step=self.steps.get(name, 0))
+        route = Offset(
+            anchors=tuple(anchors),
+            combine="sum" if is_sum else "max",
+            fallback=values.min(),
+            step=self.steps.get(name, 0),
+        )
         return route, route.parts(self.table.column(name), self.table)[0][1].dropna(), values.dropna()
 
     def use_offsets(self) -> None:
@@ -190,7 +201,12 @@ def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
     planner.use_orders()
     planner.use_calendars()
     legs = tuple(
-        Leg(table.column(name), planner.routes.get(name, Direct()), planner.computed.get(name), planner.blanked.get(name))
+        Leg(
+            table.column(name),
+            planner.routes.get(name, Direct()),
+            planner.computed.get(name),
+            planner.blanked.get(name),
+        )
         for name in nx.lexicographical_topological_sort(planner.graph, table.names.index)
     )
     usual: dict[str, float | str | None] = {}

@@ -13,7 +13,9 @@ from tabstudio.table.columns import DAY, Column, Table
 Parts = list[tuple[Column, pd.Series]]
 
 
-def _part(column: Column, what: str, values: np.ndarray, kind: Literal["number", "label"] = "number") -> tuple[Column, pd.Series]:
+def _part(
+    column: Column, what: str, values: np.ndarray, kind: Literal["number", "label"] = "number"
+) -> tuple[Column, pd.Series]:
     part = Column(f"{column.name} ‹{what}›", kind, f"{column.meaning}: {what}")
     return part, pd.Series(values) if kind == "number" else pd.Series(values).astype("Int64").astype("str")
 

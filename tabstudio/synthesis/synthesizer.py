@@ -145,7 +145,9 @@ def fit_synthesizer(
         if (seen_by_model is not None or not hold_out) and (engine := Neural.reuse(model, varied)):
             held = np.sort(seen_by_model) if seen_by_model is not None and len(held) else held[:0]
         else:
-            notes.append("The pretrained model does not cover what the rules leave to the engine, so a new one was trained.")
+            notes.append(
+                "The pretrained model does not cover what the rules leave to the engine, so a new one was trained."
+            )
     if engine is None and varied.columns:
         engine = engine_class(settings.engine).fit(varied, settings, part(progress, 0.05, 1))
     constants = {c.name: _only_value(learn, c) for c in learn.columns if c.name not in varied}

@@ -36,7 +36,9 @@ class NumberBins:
         bounds = np.append(np.append(0, counts.cumsum())[starts], len(known))
         parts = [known[a:b] for a, b in pairwise(bounds)]
         points = [
-            part[:1] if part[0] == part[-1] else part[np.linspace(0, len(part) - 1, min(len(part), _POINTS)).round().astype(int)]
+            part[:1]
+            if part[0] == part[-1]
+            else part[np.linspace(0, len(part) - 1, min(len(part), _POINTS)).round().astype(int)]
             for part in parts
         ]
         # An exact value keeps its bin to itself: an unseen value beside it goes to the neighbouring range.
@@ -89,7 +91,9 @@ class NumberBins:
         place = np.minimum(shares, 1 - 1e-9) * lengths[known]
         here = first + place.astype(int)
         before, after = np.maximum(here - 1, first), np.minimum(here + 1, last)
-        repeated = ((points[before] == points[here]) & (before < here)) | ((points[after] == points[here]) & (after > here))
+        repeated = ((points[before] == points[here]) & (before < here)) | (
+            (points[after] == points[here]) & (after > here)
+        )
         step = place % 1 - 0.5
         moved = points[here] + np.abs(step) * (points[np.where(step < 0, before, after)] - points[here])
         return np.where(classes >= self.size, np.nan, np.where(repeated, points[here], moved))
@@ -187,7 +191,9 @@ def coarse_classes(bins: Bins, groups: int = 20, labels: int | None = None) -> n
     if isinstance(bins, LabelBins):
         merged = np.minimum(np.arange(bins.size), 5 * groups if labels is None else labels)
     else:
-        merged = np.unique(((counts.cumsum() - counts / 2) / max(counts.sum(), 1) * groups).astype(int), return_inverse=True)[1]
+        merged = np.unique(
+            ((counts.cumsum() - counts / 2) / max(counts.sum(), 1) * groups).astype(int), return_inverse=True
+        )[1]
     return np.append(merged, merged[-1] + 1)
 
 
@@ -200,14 +206,18 @@ def band_names(bins: Bins, groups: np.ndarray, column: Column) -> list[str]:
             labels = np.flatnonzero(np.isin(bins.label_classes, classes))
             name = bins.labels[labels[0]] if len(labels) == 1 else f"({len(labels):,} others)"
         else:
-            name = " to ".join(dict.fromkeys(short_text(x, column) for x in (bins.lows[classes[0]], bins.highs[classes[-1]])))
+            name = " to ".join(
+                dict.fromkeys(short_text(x, column) for x in (bins.lows[classes[0]], bins.highs[classes[-1]]))
+            )
         names.append(unused_name(name, names))
     return [*names, unused_name("(blank)", names)]
 
 
 def short_text(number: float, column: Column) -> str:
     if column.is_time:
-        return str(np.datetime64(int(number), "s").astype("datetime64[D]" if column.kind == "date" else "datetime64[m]")).replace("T", " ")
+        return str(
+            np.datetime64(int(number), "s").astype("datetime64[D]" if column.kind == "date" else "datetime64[m]")
+        ).replace("T", " ")
     return f"{number:.0f}" if 1_000 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
@@ -230,4 +240,6 @@ def draw_classes(chances: np.ndarray, places: np.ndarray, rng: np.random.Generat
     totals /= np.maximum(totals[:, -1:], 1e-300)
     draws = even_draws(totals.sum(1)[places], rng)
     flat = (totals + np.arange(len(totals))[:, None]).ravel()
-    return np.minimum(np.searchsorted(flat, draws + places, side="right") - places * totals.shape[1], totals.shape[1] - 1)
+    return np.minimum(
+        np.searchsorted(flat, draws + places, side="right") - places * totals.shape[1], totals.shape[1] - 1
+    )

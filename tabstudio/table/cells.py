@@ -174,7 +174,7 @@ def _tidy(database: Database, head: list[Row], layout: Layout, reading: Reading,
         database.executemany("INSERT INTO set_aside VALUES (?, ?)", titles)
         notes.append(Note(f"Skipped {counted(layout.skip, 'title line')}.", "skip"))
     body = head[layout.skip + bool(layout.header) :]
-    if short := sum(0 < filled(row) and len(row) < layout.width for row in body):
+    if short := sum(filled(row) > 0 and len(row) < layout.width for row in body):
         notes.append(Note(f"Filled short rows with blanks ({short:,} in the first {len(body):,})."))
 
     last = database.execute("SELECT rowid, * FROM cells ORDER BY rowid DESC LIMIT 1200").fetchall()[::-1]

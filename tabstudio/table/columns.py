@@ -162,7 +162,9 @@ def recast(table: Table, name: str, to_label: bool) -> Table:
     values = table.rows[column.name]
     if to_label:
         whole = column.is_number and (values.dropna() % 1 == 0).all()
-        return table.with_column(replace(column, kind="label"), (values.astype("Int64") if whole else values).astype("str"))
+        return table.with_column(
+            replace(column, kind="label"), (values.astype("Int64") if whole else values).astype("str")
+        )
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     if (stray := values[numbers.isna() & values.notna()]).size:
         raise InputError(f'"{name}" must hold numbers, and it holds "{stray.iloc[0]}".')

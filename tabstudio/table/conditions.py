@@ -14,7 +14,14 @@ from tabstudio.errors import InputError
 from tabstudio.table.columns import Column, as_numbers, find
 from tabstudio.table.parsing import literal
 
-OPERATORS = {"=": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+OPERATORS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 def parse_value(column: Column, text: str) -> float | str:

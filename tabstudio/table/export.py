@@ -26,7 +26,9 @@ def as_text(values: pd.Series, column: Column, as_read: bool = False) -> pd.Seri
     if column.is_time:
         stamps = values.to_numpy("datetime64[us]")
         fine = (stamps[~np.isnat(stamps)].astype(np.int64) % 10**6).any()
-        text = pd.Series(np.datetime_as_string(stamps, "D" if column.kind == "date" else "us" if fine else "s"), dtype="str")
+        text = pd.Series(
+            np.datetime_as_string(stamps, "D" if column.kind == "date" else "us" if fine else "s"), dtype="str"
+        )
         if column.kind == "timestamp":
             text = text + "Z" if column.spelling.utc else text.str.replace("T", " ")
         elif as_read and column.spelling.dates == "compact":

@@ -187,7 +187,9 @@ class _Survey:
     def _note_near_misses(self) -> None:
         """A few stray cells keep a column from being numbers or dates. Name one."""
         for what, pattern in (("numbers", r"[-+($€£]*\d[\d.,]*[%)€]?"), ("dates", parsing.TIME)):
-            strays, example = self.ask("sum(n)", "min(v)", where=f"NOT blank AND NOT regexp_full_match(lower(v), {literal(pattern)})")
+            strays, example = self.ask(
+                "sum(n)", "min(v)", where=f"NOT blank AND NOT regexp_full_match(lower(v), {literal(pattern)})"
+            )
             if not strays:
                 self.note(f"Kept cells as text, as no one way of writing {what} fits them all,")
             elif strays <= 0.2 * self.cells:

@@ -115,7 +115,9 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     first = 0
     while reading.skip is None and is_title(rows[first], rows[first + 1 : first + 40]):
         first += 1
-    named = reading.header == "yes" if reading.header else not _is_data(rows[first], typed, rows[first + 1 : first + 30])
+    named = (
+        reading.header == "yes" if reading.header else not _is_data(rows[first], typed, rows[first + 1 : first + 30])
+    )
     return Layout(numbered[first][0], rows[first] if named else None, max(width, len(rows[first])))
 
 

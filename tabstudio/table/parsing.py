@@ -95,7 +95,9 @@ def time(cell: str, dates: str) -> str:
         f"coalesce(try_cast(replace(p.{name}, ',', '.') AS DOUBLE), 0)"
         for name in ("hour", "minute", "second", "zone_hour", "zone_minute")
     )
-    hours = f"CASE WHEN {hour} > 24 THEN NULL WHEN p.half = '' THEN {hour} ELSE {hour} % 12 + 12 * (p.half = 'pm')::INT END"
+    hours = (
+        f"CASE WHEN {hour} > 24 THEN NULL WHEN p.half = '' THEN {hour} ELSE {hour} % 12 + 12 * (p.half = 'pm')::INT END"
+    )
     offset = f"CASE p.sign WHEN '-' THEN -1 ELSE 1 END * ({zone_hour} * 60 + {zone_minute})"
     clock = f"to_microseconds(round(((({hours}) * 60 + {minute} - {offset}) * 60 + {second}) * 1e6)::BIGINT)"
     return (
@@ -115,7 +117,9 @@ def is_declared_missing(cell: str, missing: tuple[str, ...], spelling: Spelling)
     """Among numbers, -200 also stands for -200.0."""
     same = one_of(trimmed(cell), missing)
     if missing and spelling.decimal:
-        values = ", ".join(f"coalesce({number(literal(m), spelling.decimal)}, {number(literal(m), 'point')})" for m in missing)
+        values = ", ".join(
+            f"coalesce({number(literal(m), spelling.decimal)}, {number(literal(m), 'point')})" for m in missing
+        )
         same += f" OR list_contains([{values}], {number(trimmed(cell), spelling.decimal)})"
     return f"coalesce({same}, false)"
 

@@ -35,7 +35,9 @@ def profile_column(source: Source, position: int) -> Profile:
             f"CREATE TEMP TABLE counts AS SELECT {'epoch' if column.is_time else ''}({value}) AS x, sum(n) AS n "
             f"FROM (SELECT c{position} AS raw, count(*) AS n FROM cells GROUP BY raw) GROUP BY x HAVING x IS NOT NULL"
         )
-        recorded, distinct, low, high = cursor.execute("SELECT sum(n), count(*), min(x), max(x) FROM counts").fetchall()[0]
+        recorded, distinct, low, high = cursor.execute(
+            "SELECT sum(n), count(*), min(x), max(x) FROM counts"
+        ).fetchall()[0]
         top = cursor.execute(f"FROM counts ORDER BY n DESC, x LIMIT {BARS}").fetchall()
         histogram, summary, stand_in = [n for _, n in top], ", ".join(str(x)[:40] for x, _ in top[:3]), None
         if column.is_ordered and distinct:
@@ -46,7 +48,9 @@ def profile_column(source: Source, position: int) -> Profile:
             bars = dict(cursor.execute(f"SELECT {bar} AS b, sum(n) FROM counts GROUP BY b", [low, high]).fetchall())
             histogram = [bars.get(n, 0) for n in range(count)]
         if column.is_number and distinct > 10:
-            second, last = cursor.execute("SELECT min(x), max(x) FROM counts WHERE x > ? AND x < ?", [low, high]).fetchall()[0]
+            second, last = cursor.execute(
+                "SELECT min(x), max(x) FROM counts WHERE x > ? AND x < ?", [low, high]
+            ).fetchall()[0]
             frequent = {x for x, n in top if n >= max(3, 0.002 * recorded)}
             if low in frequent and low in (-1, -9, -99, -200, -999, -9999) and (second >= 0 or low < 10 * second):
                 stand_in = low

@@ -120,7 +120,9 @@ class Source:
             raise InputError(f"No row meets {' and '.join(map(str, conditions))}.")
         notes = [Note(f"Kept the {size:,} of {self.schema.size:,} rows where {' and '.join(map(str, conditions))}.")]
         loaded = replace(self.schema.loaded, notes=notes, sheets=[])
-        return Source(database, replace(self.schema, size=size, loaded=loaded, column_notes=((),) * len(self.schema.columns)))
+        return Source(
+            database, replace(self.schema, size=size, loaded=loaded, column_notes=((),) * len(self.schema.columns))
+        )
 
     def edited(self, edits: Mapping[str, Edit]) -> "Source":
         """The cells stay as they were read, so a changed kind can always be changed back."""
@@ -129,13 +131,17 @@ class Source:
         for name, edit in edits.items():
             old = new = find(schema.columns, name)
             position = schema.columns.index(old)
-            missing = old.missing if edit.missing is None else tuple(dict.fromkeys(edit.missing + schema.reading.missing))
+            missing = (
+                old.missing if edit.missing is None else tuple(dict.fromkeys(edit.missing + schema.reading.missing))
+            )
             corrected |= {old.name} if edit.kind else set()
             if (edit.kind or old.kind, missing) != (old.kind, old.missing):
                 # A value declared missing can turn text into numbers, so a kind that nobody chose is decided anew.
                 wish = Wish(edit.kind or (old.kind if old.name in corrected else None), missing, old.spelling)
                 with closing(self.database.cursor()) as cursor:
-                    ((new, said),) = decide_columns(cursor, [(position, old.name, wish)], schema.reading, schema.loaded.separator)
+                    ((new, said),) = decide_columns(
+                        cursor, [(position, old.name, wish)], schema.reading, schema.loaded.separator
+                    )
                 notes[position] = tuple(said)
             columns[position] = _described(new, old, edit)
         schema = replace(schema, columns=tuple(columns), column_notes=tuple(notes), corrected=tuple(sorted(corrected)))

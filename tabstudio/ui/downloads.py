@@ -48,7 +48,9 @@ def table_download(label: str, name: str, batches: Callable[[], Iterable[Table]]
         kinds = [".csv", ".xlsx", ".parquet"] if size <= export.XLSX_ROWS else [".csv", ".parquet"]
         kind = st.selectbox("Format", kinds, key=f"{key} format", label_visibility="collapsed", width=120)
         with st.popover("More"):
-            escape = st.checkbox("In CSV, put an apostrophe before text that a spreadsheet would run", True, key=f"{key} escape")
+            escape = st.checkbox(
+                "In CSV, put an apostrophe before text that a spreadsheet would run", True, key=f"{key} escape"
+            )
             if state.may_use_paths():
                 _save_to_path(batches, escape, key)
 
@@ -67,7 +69,9 @@ def table_download(label: str, name: str, batches: Callable[[], Iterable[Table]]
 
 def formula_notice(preview: Table) -> None:
     if export.has_formulas(preview):
-        text.note("Some text here starts like a spreadsheet formula. In CSV it gets an apostrophe, unless you switch that off under More.")
+        text.note(
+            "Some text here starts like a spreadsheet formula. In CSV it gets an apostrophe, unless you switch that off under More."
+        )
 
 
 def _save_to_path(batches: Callable[[], Iterable[Table]], escape: bool, key: str) -> None:
@@ -85,7 +89,11 @@ def matrix_download(names: list[str], matrix: Any, name: str) -> None:
         rows = pd.DataFrame(matrix, columns=names).astype(float)
         rows.insert(0, "", pd.Series(names, dtype="str"))
         with tempfile.TemporaryDirectory() as folder:
-            export.write(Table(rows, (Column("", "text"), *(Column(n, "number") for n in names))), path := Path(folder) / "m.csv")
+            export.write(
+                Table(rows, (Column("", "text"), *(Column(n, "number") for n in names))), path := Path(folder) / "m.csv"
+            )
             return path.read_bytes()
 
-    st.download_button("Download the matrix", data, f"{file_name(name)}.csv", on_click="ignore", icon=":material/download:")
+    st.download_button(
+        "Download the matrix", data, f"{file_name(name)}.csv", on_click="ignore", icon=":material/download:"
+    )

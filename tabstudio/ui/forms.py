@@ -15,11 +15,19 @@ def widget(option: Option, value: Any, key: str, choices: list[str] | None = Non
     empty = "none" if choices is not None else "automatic"
     if choices := choices or list(option.choices):
         index = choices.index(value) if value in choices else None
-        return st.selectbox(option.label, choices, None if option.default is None and value is None else index, placeholder=empty, **common)
+        return st.selectbox(
+            option.label,
+            choices,
+            None if option.default is None and value is None else index,
+            placeholder=empty,
+            **common,
+        )
     if option.type is bool:
         return st.checkbox(option.label, value, **common)
     if option.repeated:
-        return tuple(st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common))
+        return tuple(
+            st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common)
+        )
     if option.type is str:
         return st.text_input(option.label, value or "", placeholder=empty, **common).strip() or option.default
     low, high = (None if side is None else option.type(side) for side in (option.low, option.high))
@@ -44,7 +52,9 @@ def values(
     chosen = {}
     for option, cell in zip(options, cells):
         with cell:
-            chosen[option.name] = widget(option, getattr(start, option.name), f"{key} {option.name}", (choices or {}).get(option.name))
+            chosen[option.name] = widget(
+                option, getattr(start, option.name), f"{key} {option.name}", (choices or {}).get(option.name)
+            )
     return chosen
 
 

@@ -46,7 +46,9 @@ def sources() -> None:
             clicked = [name for name, sample in SAMPLES.items() if st.button(name, help=sample.about)]
     for name in clicked:
         with st.spinner("Loading the sample"):
-            table = state.workspace().tables.add(SAMPLES[name].rows(), name, edits=parse_edits(SAMPLES[name].descriptions))
+            table = state.workspace().tables.add(
+                SAMPLES[name].rows(), name, edits=parse_edits(SAMPLES[name].descriptions)
+            )
         _opened(table.id)
 
 
@@ -67,7 +69,11 @@ def pending() -> None:
         return
     source, reading = st.session_state["pending"]
     name = source.name.split(".")[0] or "table"
-    if isinstance(source, Path) and source.is_file() and source.stat().st_size * (5 if source.suffix == ".gz" else 1) > AS_A_JOB:
+    if (
+        isinstance(source, Path)
+        and source.is_file()
+        and source.stat().st_size * (5 if source.suffix == ".gz" else 1) > AS_A_JOB
+    ):
         state.workspace().start(Load(str(source.resolve()), name, reading), None)
         del st.session_state["pending"]
         st.rerun()
@@ -85,7 +91,13 @@ def pending() -> None:
 
 
 def _ask(error: Exception, message: str, name: str, reading: Reading) -> Reading | None:
-    text.box(*((error.question, "warn", f"How should {name} be read?") if isinstance(error, Ambiguous) else (message, "bad", f"{name} was not loaded")))
+    text.box(
+        *(
+            (error.question, "warn", f"How should {name} be read?")
+            if isinstance(error, Ambiguous)
+            else (message, "bad", f"{name} was not loaded")
+        )
+    )
     with st.container(horizontal=True):
         if isinstance(error, Ambiguous):
             for choice in error.choices:

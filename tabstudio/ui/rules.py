@@ -48,7 +48,10 @@ def _swap(table: StoredTable, old: Rule | None, new: Rule | None) -> None:
 
 
 def _field(field: dataclasses.Field, value: Any, rows: Table, key: str) -> Any:
-    label, origin = field.metadata.get("label") or _LABELS.get(field.name, field.name.capitalize()), typing.get_origin(field.type)
+    label, origin = (
+        field.metadata.get("label") or _LABELS.get(field.name, field.name.capitalize()),
+        typing.get_origin(field.type),
+    )
     if "takes" in field.metadata:
         names = [name for name in rows.names if accepts(field.metadata["takes"], rows, name)]
         if origin is tuple:
@@ -57,7 +60,11 @@ def _field(field: dataclasses.Field, value: Any, rows: Table, key: str) -> Any:
     if origin is Literal:
         return st.selectbox(label, typing.get_args(field.type), typing.get_args(field.type).index(value), key=key)
     if origin is tuple:
-        return tuple(st.multiselect(label, value or (), value, accept_new_options=True, placeholder="Type one, then Enter", key=key))
+        return tuple(
+            st.multiselect(
+                label, value or (), value, accept_new_options=True, placeholder="Type one, then Enter", key=key
+            )
+        )
     if field.type is bool:
         return st.checkbox(label, value, key=key)
     if field.type is float:
@@ -68,7 +75,9 @@ def _field(field: dataclasses.Field, value: Any, rows: Table, key: str) -> Any:
 def _form(table: StoredTable, rules: Rules, kind: type[Rule], old: Rule | None, rows: Table) -> None:
     fields = [field for field in dataclasses.fields(kind) if field.name not in _HIDDEN]
     key, values = f"rule {table.id} {kind.title} {hash(str(old))}", {}
-    for field, cell in zip(fields, [cell for _ in range(0, len(fields), 3) for cell in st.columns(3, vertical_alignment="bottom")]):
+    for field, cell in zip(
+        fields, [cell for _ in range(0, len(fields), 3) for cell in st.columns(3, vertical_alignment="bottom")]
+    ):
         with cell:
             start = getattr(old, field.name) if old else None if field.default is dataclasses.MISSING else field.default
             values[field.name] = _field(field, start, rows, f"{key} {field.name}")
@@ -79,10 +88,14 @@ def _form(table: StoredTable, rules: Rules, kind: type[Rule], old: Rule | None, 
             st.rerun()
     if save:
         with text.errors_as_messages():
-            if open_ := [f.metadata["label"] for f in fields if values[f.name] is None and f.default is dataclasses.MISSING]:
+            if open_ := [
+                f.metadata["label"] for f in fields if values[f.name] is None and f.default is dataclasses.MISSING
+            ]:
                 raise InputError(f"Choose: {', '.join(open_)}.")
             new = kind(**values)
-            check_together([*(rule for rule in rules.enabled if rule != old and set(rule.columns) <= set(rows.names)), new], rows)
+            check_together(
+                [*(rule for rule in rules.enabled if rule != old and set(rule.columns) <= set(rows.names)), new], rows
+            )
             _swap(table, old, replace(new, exceptions=float(new.broken(rows).mean())))
             st.rerun()
 
@@ -115,7 +128,11 @@ def editor(table: StoredTable, rules: Rules) -> None:
     )  # fmt: skip
     rows = _rows(table, repr((table.id, table.info.cells, table.columns)))
     with st.expander("Change a rule, or see the rows that break it"):
-        if (place := st.selectbox("Rule", range(len(listed)), None, format_func=lambda n: str(listed[n]), key=f"{key} open")) is not None:
+        if (
+            place := st.selectbox(
+                "Rule", range(len(listed)), None, format_func=lambda n: str(listed[n]), key=f"{key} open"
+            )
+        ) is not None:
             _form(table, rules, type(listed[place]), listed[place], rows)
             with text.errors_as_messages():
                 listed[place].check(rows)

@@ -36,7 +36,9 @@ def last_job(table: StoredTable, kind: type[Job]) -> Any:
     return next((run.order.job for run in state.workspace().runs(table.id, kind)), None)
 
 
-def start_button(label: str, table: StoredTable, job: AnyJob, data: bytes | None = None, disabled: bool = False, primary: bool = True) -> None:
+def start_button(
+    label: str, table: StoredTable, job: AnyJob, data: bytes | None = None, disabled: bool = False, primary: bool = True
+) -> None:
     busy = any(run.state().is_active for run in state.workspace().runs(table.id, type(job))[:3])
     if st.button(label, type="primary" if primary else "secondary", disabled=busy or disabled):
         state.workspace().start(job, table, data)
@@ -50,7 +52,9 @@ def show(run: Run, live: Callable[[State], object] | None = None) -> None:
         st.fragment(_follow, run_every=1)(run, live)
     elif now.status != "done":
         stopped = f"It had got to {now.done:.0%}. What was finished is kept."
-        text.box(now.message or stopped, "bad" if now.status == "failed" else "warn", f"{run.order.job.title}: {now.status}")
+        text.box(
+            now.message or stopped, "bad" if now.status == "failed" else "warn", f"{run.order.job.title}: {now.status}"
+        )
         with st.container(horizontal=True):
             st.button("Try again" if now.status == "failed" else "Resume", key=f"resume {run.id}", on_click=run.launch)
             st.button("Remove", key=f"remove {run.id}", on_click=run.remove)
@@ -81,7 +85,11 @@ def latest(table: StoredTable, kind: type[Job], live: Callable[[State], object] 
             return None
     run = next(iter(finished(table, kind)), None)
     if run and run.is_stale(table):
-        text.box("The table or its columns have changed since this result was made. Run it again to bring it up to date.", "warn", "Stale")
+        text.box(
+            "The table or its columns have changed since this result was made. Run it again to bring it up to date.",
+            "warn",
+            "Stale",
+        )
     return run
 
 
@@ -89,7 +97,11 @@ def pretrained(table: StoredTable) -> Run:
     """The newest model. Without one, the page says so, has the button, and stops."""
     if runs := finished(table, Pretrain):
         if runs[0].is_stale(table):
-            text.box("The table or its columns have changed since the model was trained. Pretrain again to use the changes.", "warn", "Stale")
+            text.box(
+                "The table or its columns have changed since the model was trained. Pretrain again to use the changes.",
+                "warn",
+                "Stale",
+            )
         return runs[0]
     text.lead("This page needs a pretrained model of the table.")
     start_button("Pretrain now", table, last_job(table, Pretrain) or Pretrain(Pretraining()))

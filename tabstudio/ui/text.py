@@ -44,7 +44,9 @@ def note(sentence: str) -> None:
 
 def box(sentence: str, tone: Tone = "plain", heading: str = "") -> None:
     title = f"<b>{html.escape(heading)}</b>" if heading else ""
-    st.html(f'<div class="ts-box ts-{tone}" role="{"alert" if tone == "bad" else "note"}">{title}{html.escape(sentence)}</div>')
+    st.html(
+        f'<div class="ts-box ts-{tone}" role="{"alert" if tone == "bad" else "note"}">{title}{html.escape(sentence)}</div>'
+    )
 
 
 def bullets(sentences: Iterable[object]) -> None:

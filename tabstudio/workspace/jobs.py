@@ -134,9 +134,17 @@ class Synthesize(Job):
     job: Literal["synthesize"] = "synthesize"
 
     def command(self) -> list[str]:
-        words = ["synth", "FILE", *self.fitting.flags(), *self.drawing.flags(), *["--model", "MODEL"] * bool(self.model)]
+        words = [
+            "synth",
+            "FILE",
+            *self.fitting.flags(),
+            *self.drawing.flags(),
+            *["--model", "MODEL"] * bool(self.model),
+        ]
         words += [f"--target={self.target}"] * bool(self.target)
         return [*words, "--rules", "rules.json", "--report", "report.html", "--out", "synthetic.csv"]
 
 
-AnyJob = Load | Pretrain | Evaluate | Predict | Impute | Surprises | SearchFeatures | TryFeature | FindRules | Synthesize
+AnyJob = (
+    Load | Pretrain | Evaluate | Predict | Impute | Surprises | SearchFeatures | TryFeature | FindRules | Synthesize
+)

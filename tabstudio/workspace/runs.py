@@ -76,7 +76,9 @@ class Run:
         return (self.table.columns, self.table.info.cells) != (table.columns, table.info.cells)
 
     def has_rules_of(self, table: StoredTable) -> bool:
-        ours, theirs = (path.read_bytes() if path.exists() else b"" for path in (self.folder / RULES, table.folder / RULES))
+        ours, theirs = (
+            path.read_bytes() if path.exists() else b"" for path in (self.folder / RULES, table.folder / RULES)
+        )
         return ours == theirs
 
     def command(self) -> str:
@@ -86,7 +88,10 @@ class Run:
         edited = any(e.kind or e.description or e.missing or not e.included for e in info.schema.edits().values())
         if "FILE" in words:
             words += [*info.schema.reading.flags(), *["--columns", "columns.json"] * edited]
-        paths = {"FILE": info.origin if info.origin and Path(info.origin).is_absolute() else f"./{info.file_name}", "MODEL": str(model)}
+        paths = {
+            "FILE": info.origin if info.origin and Path(info.origin).is_absolute() else f"./{info.file_name}",
+            "MODEL": str(model),
+        }
         return shlex.join(["tabstudio", *(paths.get(word, word) for word in words)])
 
     def _process(self) -> psutil.Process | None:
@@ -154,7 +159,10 @@ class Run:
         batches = iter([tables] if isinstance(tables, Table) else tables)
         first = next(batches)
         arrow = pa.Table.from_pandas(first.rows, preserve_index=False)
-        with storage.replacing(self.folder / f"{name}.parquet") as draft, pyarrow.parquet.ParquetWriter(draft, arrow.schema) as writer:
+        with (
+            storage.replacing(self.folder / f"{name}.parquet") as draft,
+            pyarrow.parquet.ParquetWriter(draft, arrow.schema) as writer,
+        ):
             writer.write_table(arrow)
             for table in batches:
                 writer.write_table(pa.Table.from_pandas(table.rows, arrow.schema, preserve_index=False))

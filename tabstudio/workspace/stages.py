@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from tabstudio.model.model import Model
 
 
-
 def _workspace(run: Run) -> Workspace:
     return Workspace(run.folder.parents[1])
 
@@ -42,7 +41,9 @@ def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
 
     table, folder = run.table.learning_rows(), run.folder / "model"
     if not folder.exists():
-        tabstudio.pretrain(table, job.settings, progress=part(progress, 0, 0.85), checkpoint=run.folder / "checkpoint").save(folder)
+        tabstudio.pretrain(
+            table, job.settings, progress=part(progress, 0, 0.85), checkpoint=run.folder / "checkpoint"
+        ).save(folder)
     shutil.rmtree(run.folder / "checkpoint", ignore_errors=True)
     model = tabstudio.load_model(folder, job.settings.device)
     run.put("history", model.card.history)
@@ -63,7 +64,9 @@ def _split(run: Run, job: jobs.Evaluate) -> tuple[Table, np.ndarray]:
 def evaluate(run: Run, job: jobs.Evaluate, progress: Progress) -> None:
     table, held = _split(run, job)
     train, test = table.take(np.flatnonzero(~held)), table.take(np.flatnonzero(held))
-    model = tabstudio.pretrain(train, job.pretraining, progress=part(progress, 0, 0.6), checkpoint=run.folder / "checkpoint")
+    model = tabstudio.pretrain(
+        train, job.pretraining, progress=part(progress, 0, 0.6), checkpoint=run.folder / "checkpoint"
+    )
     model = tabstudio.finetune(model, train, job.target, job.finetuning, progress=part(progress, 0.6, 1))
     model.save(run.folder / "model")
     run.put_rows("held out", test)
@@ -76,9 +79,14 @@ def compare(run: Run, job: jobs.Evaluate, progress: Progress) -> None:
     progress(0.99, "Fitting LightGBM to compare with")
     table, held = _split(run, job)
     target = table.column(job.target).name
-    predictions = {"Model": run.rows("predictions").rows} | reference_predictions(table, target, held, job.finetuning.seed)
+    predictions = {"Model": run.rows("predictions").rows} | reference_predictions(
+        table, target, held, job.finetuning.seed
+    )
     truth = table.rows[target][held].reset_index(drop=True)
-    run.put("comparison", scoring.Comparison(target, len(truth), {k: scoring.score(truth, p) for k, p in predictions.items()}))
+    run.put(
+        "comparison",
+        scoring.Comparison(target, len(truth), {k: scoring.score(truth, p) for k, p in predictions.items()}),
+    )
     shutil.rmtree(run.folder / "checkpoint", ignore_errors=True)
 
 
@@ -88,7 +96,9 @@ def predict(run: Run, job: jobs.Predict, progress: Progress) -> None:
     predicted = tabstudio.predict(model, table)
     run.put("absent", [name for name in model.names if name not in table and name != model.card.target])
     for column in predicted.columns:
-        table = table.with_column(replace(column, name=unused_name(column.name, table.names)), predicted.rows[column.name])
+        table = table.with_column(
+            replace(column, name=unused_name(column.name, table.names)), predicted.rows[column.name]
+        )
     run.put_rows("rows", table)
 
 
@@ -130,7 +140,9 @@ def try_feature(run: Run, job: jobs.TryFeature, progress: Progress) -> None:
     from tabstudio.features.formulas import Feature
 
     progress(0, "Scoring your feature")
-    _keep(run, search.try_feature(run.table.learning_rows(), job.target, Feature(job.operator, job.inputs), job.settings))
+    _keep(
+        run, search.try_feature(run.table.learning_rows(), job.target, Feature(job.operator, job.inputs), job.settings)
+    )
 
 
 def find_rules(run: Run, job: jobs.FindRules, progress: Progress) -> None:
@@ -146,7 +158,9 @@ def synthesize(run: Run, job: jobs.Synthesize, progress: Progress) -> None:
         rules = tabstudio.load_rules(run.folder / RULES) if (run.folder / RULES).exists() else None
         model = _model(run, job.model) if job.model else None
         fitting = part(progress, 0, 0.85 if job.fitting.engine == "neural" else 0.5)
-        tabstudio.fit_synthesizer(table, job.fitting, rules=rules, model=model, hold_out=True, progress=fitting).save(folder)
+        tabstudio.fit_synthesizer(table, job.fitting, rules=rules, model=model, hold_out=True, progress=fitting).save(
+            folder
+        )
     synthesizer = tabstudio.load_synthesizer(folder)
     partial = tabstudio.read(run.folder / INPUT, like=table.columns) if (run.folder / INPUT).exists() else None
     start = 0.85 if job.fitting.engine == "neural" and not job.fit else 0.5

@@ -83,7 +83,12 @@ class StoredTable:
         try:
             with closing(connect(self.folder / self.info.cells, read_only=True)) as database:
                 yield Source(database, self.info.schema)
-        except (duckdb.IOException, duckdb.SerializationException, duckdb.CatalogException, duckdb.FatalException) as error:
+        except (
+            duckdb.IOException,
+            duckdb.SerializationException,
+            duckdb.CatalogException,
+            duckdb.FatalException,
+        ) as error:
             raise InputError(
                 f'The stored cells of "{self.info.name}" are damaged. Read the file again on the Data page; its '
                 f"descriptions and rules are kept. ({str(error)[:120]})"
@@ -126,7 +131,9 @@ class StoredTable:
             edited = source.edited(edits)
             profiles = tuple(
                 kept if (old.kind, old.missing) == (new.kind, new.missing) else profile_column(edited, position)
-                for position, (old, new, kept) in enumerate(zip(self.columns, edited.schema.columns, self.info.profiles))
+                for position, (old, new, kept) in enumerate(
+                    zip(self.columns, edited.schema.columns, self.info.profiles)
+                )
             )
         return replace(self.info, schema=edited.schema, profiles=profiles)
 
@@ -238,7 +245,10 @@ class Tables:
     def add_rows(self, batches: Iterator[Table], name: str) -> StoredTable:
         """A table that TabStudio made, with its kinds and descriptions."""
         first = next(batches)
-        edits = {c.name: Edit(c.kind if c.is_ordered or not c.spelling.decimal else None, c.description, c.included) for c in first.columns}
+        edits = {
+            c.name: Edit(c.kind if c.is_ordered or not c.spelling.decimal else None, c.description, c.included)
+            for c in first.columns
+        }
         with tempfile.TemporaryDirectory() as folder:
             write(itertools.chain([first], batches), path := Path(folder) / "table.parquet")
             return self.add(path, name, edits=edits)._change(lambda now: replace(now.info, origin=None))

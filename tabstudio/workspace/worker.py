@@ -54,7 +54,9 @@ def run_stage(run: Run, name: str) -> int:
         getattr(stages, name)(run, run.order.job, Reporter(run))
     except Exception as error:
         traceback.print_exc()
-        message = explain(error) or f"TabStudio failed with {error!r:.300}. The details are in {run.folder / 'log.txt'}."
+        message = (
+            explain(error) or f"TabStudio failed with {error!r:.300}. The details are in {run.folder / 'log.txt'}."
+        )
         run.update(status="failed", message=message, fault=type(error).__name__)
         return 1
     return 0
@@ -68,11 +70,17 @@ def supervise(run: Run) -> None:
         start = time.monotonic() - run.saved_state().seconds
         run.update(status="running", stage="Starting")
         for number, stage in list(enumerate(job.stages))[run.saved_state().stages_done :]:
-            child = subprocess.Popen([sys.executable, "-m", __spec__.name, str(run.folder), stage], stdin=subprocess.PIPE)
+            child = subprocess.Popen(
+                [sys.executable, "-m", __spec__.name, str(run.folder), stage], stdin=subprocess.PIPE
+            )
             if code := child.wait():
                 if run.saved_state().is_active:
                     was_killed = hasattr(signal, "SIGKILL") and code == -signal.SIGKILL
-                    message = f"The system ended the job. {OUT_OF_MEMORY}" if was_killed else f"The job crashed (exit code {code})."
+                    message = (
+                        f"The system ended the job. {OUT_OF_MEMORY}"
+                        if was_killed
+                        else f"The job crashed (exit code {code})."
+                    )
                     run.update(status="interrupted", message=message)
                 return
             run.update(stages_done=number + 1)

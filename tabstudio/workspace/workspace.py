@@ -50,7 +50,12 @@ class Workspace:
         for run in self.runs(table.id, Synthesize):
             earlier = run.order.job
             is_alike = isinstance(earlier, Synthesize) and (earlier.fitting, earlier.model) == (job.fitting, job.model)
-            if is_alike and (run.folder / "synthesizer").exists() and not run.is_stale(table) and run.has_rules_of(table):
+            if (
+                is_alike
+                and (run.folder / "synthesizer").exists()
+                and not run.is_stale(table)
+                and run.has_rules_of(table)
+            ):
                 return run.id
         return None
 

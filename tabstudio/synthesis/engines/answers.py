@@ -60,7 +60,9 @@ class Evidence:
         features = np.empty((len(rows), len(self.codes) + len(self.guesses) + 3), np.float32)
         features[:, : len(self.codes)] = self.codes.T[rows]
         places = halving.places
-        features[:, len(self.codes) : -3] = places[self.guesses.T[rows]] - (places[nodes] + places[nodes + 1])[:, None] / 2
+        features[:, len(self.codes) : -3] = (
+            places[self.guesses.T[rows]] - (places[nodes] + places[nodes + 1])[:, None] / 2
+        )
         features[:, -3], features[:, -2] = nodes, halving.nodes[nodes, 2]
         features[:, -1] = halving.nodes[nodes, 1] - halving.nodes[nodes, 0]
         return features
@@ -70,7 +72,9 @@ class Evidence:
         return replace(self, guesses=np.vstack([self.guesses, classes]))
 
 
-def _fit_locator(halving: Halving, classes: np.ndarray, evidence: Evidence) -> tuple[lightgbm.Booster | None, np.ndarray]:
+def _fit_locator(
+    halving: Halving, classes: np.ndarray, evidence: Evidence
+) -> tuple[lightgbm.Booster | None, np.ndarray]:
     """A regression of the class's place on the evidence, with out-of-fold estimates. None if it explains little."""
     matrix, places, estimates = evidence.matrix(), halving.places[classes], np.zeros(len(classes))
     is_value, folds = classes < len(halving.counts) - halving.specials, np.arange(len(classes)) % FOLDS
@@ -91,7 +95,9 @@ def _loss(odds: np.ndarray, upper: np.ndarray) -> float:
     return float(-log_expit(np.where(upper, odds, -odds)).sum())
 
 
-def _fit_effects(places: list[np.ndarray], odds: np.ndarray, upper: np.ndarray, held: np.ndarray, size: int) -> np.ndarray:
+def _fit_effects(
+    places: list[np.ndarray], odds: np.ndarray, upper: np.ndarray, held: np.ndarray, size: int
+) -> np.ndarray:
     """Backfitting, with `odds` updated in place. A step is kept only as far as it helps the held-out questions."""
     effects = np.zeros(size, np.float32)
     learn, check = slice(int((~held).sum())), slice(int((~held).sum()), None)
@@ -126,7 +132,9 @@ class Answerer:
         size = len(halving.counts) * sum(evidence.sizes)
         if halving.root < 0 or not evidence.sizes or held.all() or not held.any():
             return cls(np.zeros(size, np.float32))
-        locator, estimates = _fit_locator(halving, classes, evidence) if is_ordered and len(halving.counts) > 12 else (None, classes)
+        locator, estimates = (
+            _fit_locator(halving, classes, evidence) if is_ordered and len(halving.counts) > 12 else (None, classes)
+        )
         evidence = evidence.with_guess(halving, estimates) if locator else evidence
         rows, nodes = halving.questions(classes)
         order = np.argsort(held[rows], kind="stable")
@@ -136,12 +144,18 @@ class Answerer:
         features = evidence.features(halving, rows, nodes)
         learn = lightgbm.Dataset(features[~held], upper[~held], init_score=odds[~held])
         check = lightgbm.Dataset(features[held], upper[held], init_score=odds[held], reference=learn)
-        trees = lightgbm.train(BOOSTING, learn, MAX_TREES, [check], callbacks=[lightgbm.early_stopping(4, verbose=False, min_delta=2e-5)])
+        trees = lightgbm.train(
+            BOOSTING, learn, MAX_TREES, [check], callbacks=[lightgbm.early_stopping(4, verbose=False, min_delta=2e-5)]
+        )
         helps = trees.best_score["valid_0"]["binary_logloss"] * held.sum() < _loss(odds[held], upper[held]) - 1
         return cls(effects, locator, trees) if helps else cls(effects)
 
     def located(self, halving: Halving, evidence: Evidence) -> Evidence:
-        return evidence.with_guess(halving, np.asarray(self.locator.predict(evidence.matrix()))) if self.locator else evidence
+        return (
+            evidence.with_guess(halving, np.asarray(self.locator.predict(evidence.matrix())))
+            if self.locator
+            else evidence
+        )
 
     def log_odds(self, halving: Halving, evidence: Evidence, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         odds = halving.log_odds[nodes] + sum(self.effects[place] for place in evidence.places(rows, nodes))

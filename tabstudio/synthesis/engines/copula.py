@@ -51,7 +51,9 @@ def _correlation(latent: np.ndarray) -> np.ndarray:
     return (1 - shrink) * np.atleast_2d(np.corrcoef(latent.T)) + shrink * np.eye(latent.shape[1])
 
 
-def _sweep(latent: np.ndarray, correlation: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator) -> None:
+def _sweep(
+    latent: np.ndarray, correlation: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator
+) -> None:
     """Redraw each latent value given the others, inside its class. Plain ranks understate the ties of few classes."""
     precision = np.linalg.inv(correlation)
     for n in range(latent.shape[1]):

@@ -46,7 +46,9 @@ class Neural:
     def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
         if settings.order == "random" and len(given) > ROWS_AN_ORDER:
             parts = (given[start : start + ROWS_AN_ORDER] for start in range(0, len(given), ROWS_AN_ORDER))
-            return pd.concat([self.draw(part.reset_index(drop=True), settings, rng) for part in parts], ignore_index=True)
+            return pd.concat(
+                [self.draw(part.reset_index(drop=True), settings, rng) for part in parts], ignore_index=True
+            )
         model, names = self.model, {column.name for column in self.model.columns}
         data = encode(model.coders, Table(given, tuple(c for c in model.columns if c.name in given)))
         data.known[data.codes == [coder.size for coder in model.coders]] = False

@@ -21,7 +21,8 @@ from tabstudio.table.columns import Column, Table, as_numbers, from_numbers
 from tabstudio.table.information import coarse_codes, explained_shares
 
 MAX_INPUTS = 24
-ROWS_A_BIN, MAX_BINS = 25, 240
+FEW_VALUES = 60
+ROWS_A_BIN, MAX_BINS = 50, 240
 PARTICLES = 24
 
 
@@ -125,6 +126,16 @@ def _alike_together(bins: LabelBins, values: pd.Series, others: list[np.ndarray]
     return replace(bins, label_classes=place[bins.label_classes].tolist())
 
 
+def _order(table: Table, ties: np.ndarray) -> list[int]:
+    """Labels and few-valued columns first, coarsest first. Then always the column most tied to one already placed."""
+    sizes = [table.rows[name].nunique() for name in table.names]
+    rest = sorted(range(len(sizes)), key=sizes.__getitem__)
+    order = [n for n in rest if sizes[n] <= FEW_VALUES or table.columns[n].is_label]
+    while rest := [n for n in rest if n not in order]:
+        order.append(max(rest, key=lambda n: ties[order, n].max(initial=0)))
+    return order
+
+
 @dataclass(frozen=True)
 class Trees:
     stages: list[Stage]
@@ -132,9 +143,10 @@ class Trees:
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
-        table = table.select(sorted(table.columns, key=lambda column: table.rows[column.name].nunique()))
-        shares, coarse = explained_shares(table.sample(5_000)), coarse_codes(table, 6)
-        shares = shares + shares.T
+        shares = explained_shares(table.sample(5_000))
+        order = _order(table, shares)
+        table, shares = table.select(table.columns[n] for n in order), (shares + shares.T)[np.ix_(order, order)]
+        coarse = coarse_codes(table, 6)
         held = np.random.default_rng(settings.seed).random(len(table)) < min(0.15, 4_000 / len(table))
         engine, cells = cls([], []), Cells(len(table))
         for number, column in enumerate(table.columns):
@@ -151,8 +163,12 @@ class Trees:
                 twins = [n for n in inputs if _is_copy(bins, numbers, cells.numbers[n]).mean() > 0.02 + 2 / bins.size]
                 stage = replace(stage, twins=twins[:4], guides=_guides(numbers, cells.matrix(inputs)))
             classes, specials = stage.classes(values, cells), len(stage.twins) + bool(bins.blanks)
-            stage = replace(stage, halving=Halving(np.bincount(classes, minlength=bins.size + specials).tolist(), specials))
-            engine.answerers.append(Answerer.fit(stage.halving, classes, cells.evidence(stage, engine.stages), held, column.is_ordered))
+            stage = replace(
+                stage, halving=Halving(np.bincount(classes, minlength=bins.size + specials).tolist(), specials)
+            )
+            engine.answerers.append(
+                Answerer.fit(stage.halving, classes, cells.evidence(stage, engine.stages), held, column.is_ordered)
+            )
             engine.stages.append(stage)
             cells.add(stage, values)
         return engine
@@ -165,7 +181,11 @@ class Trees:
         cells, weights = Cells(len(owners)), np.zeros(len(owners))
         for number, stage in enumerate(self.stages):
             wanted = given[stage.column.name].iloc[owners].reset_index(drop=True) if number in fixed else None
-            forced = np.full(cells.count, -1) if wanted is None else np.where(wanted.isna(), -1, stage.classes(wanted, cells))
+            forced = (
+                np.full(cells.count, -1)
+                if wanted is None
+                else np.where(wanted.isna(), -1, stage.classes(wanted, cells))
+            )
             classes, likelihood = self._descend(number, cells, forced, rng)
             values = stage.values(classes, cells, rng)
             cells.add(stage, values if wanted is None else wanted.fillna(values))
@@ -176,7 +196,9 @@ class Trees:
                     cells, particles = cells.take(np.arange(len(given)) * particles + best), 1
         return pd.DataFrame({stage.column.name: values for stage, values in zip(self.stages, cells.values)})
 
-    def _descend(self, number: int, cells: Cells, forced: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _descend(
+        self, number: int, cells: Cells, forced: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The classes, and the log likelihood of those that were `forced`."""
         halving, evidence = self.stages[number].halving, cells.evidence(self.stages[number], self.stages)
         evidence = self.answerers[number].located(halving, evidence)
@@ -196,7 +218,9 @@ class Trees:
 
     def save(self, folder: Path) -> None:
         storage.save(folder / "stages.json", "trees engine", self.stages)
-        safetensors.numpy.save_file({str(n): a.effects for n, a in enumerate(self.answerers)}, folder / "effects.safetensors")
+        safetensors.numpy.save_file(
+            {str(n): a.effects for n, a in enumerate(self.answerers)}, folder / "effects.safetensors"
+        )
         for number, answerer in enumerate(self.answerers):
             answerer.save_trees(folder, number)
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from tabstudio.synthesis.rules.ruleset import Finding
 
-CAUTION = "This is evidence, not a privacy guarantee. Have someone who knows the data review a table before it is shared."
+CAUTION = (
+    "This is evidence, not a privacy guarantee. Have someone who knows the data review a table before it is shared."
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,9 @@ class Report:
             return [(False, "Realism not measured", unknown), valid, (False, "Privacy not measured", unknown)]
         detection, closer, copies = evidence.detection, evidence.closer, evidence.copies
         excess = detection.synthetic - max(0.5, detection.real)
-        is_private = closer.synthetic <= 0.53 + 2 * evidence.closer_error and copies.synthetic <= 1.5 * copies.real + 0.005
+        is_private = (
+            closer.synthetic <= 0.53 + 2 * evidence.closer_error and copies.synthetic <= 1.5 * copies.real + 0.005
+        )
         realistic = (
             excess < 0.2,
             "Realistic" if excess < 0.1 else "Fairly realistic" if excess < 0.2 else "Easy to tell from real rows",

@@ -28,7 +28,9 @@ def _gap(train: np.ndarray, held: np.ndarray, fake: np.ndarray, size: int) -> Ve
     """On as many synthetic rows as there are held-out ones, since fewer rows stray further by chance."""
     if not (count := min(len(held), len(fake))):
         return None
-    return Versus(*(float(np.abs(_shares(side[:count], size) - _shares(train, size)).sum() / 2) for side in (fake, held)))
+    return Versus(
+        *(float(np.abs(_shares(side[:count], size) - _shares(train, size)).sum() / 2) for side in (fake, held))
+    )
 
 
 def _shapes(train: Table, held: Table, fake: Table) -> tuple[list[Shape], list[Joint]]:
@@ -43,7 +45,14 @@ def _shapes(train: Table, held: Table, fake: Table) -> tuple[list[Shape], list[J
         real, unseen, made = (groups[np.where(side < 0, bins.size - 1, side)] for side in classes)
         size = len(names) - (not bins.blanks and not (made == groups[-1]).any())
         codes.append([np.minimum(side, size - 1) for side in (real, unseen, made)])
-        shapes.append(Shape(column.name, names[:size], *(_shares(side, size).round(4).tolist() for side in (real, made)), _gap(*codes[-1], size)))
+        shapes.append(
+            Shape(
+                column.name,
+                names[:size],
+                *(_shares(side, size).round(4).tolist() for side in (real, made)),
+                _gap(*codes[-1], size),
+            )
+        )
     joints = []
     for i, j in sorted(combinations(range(len(shapes)), 2), key=max)[:MAX_PAIRS]:
         a, b = len(shapes[i].bands), len(shapes[j].bands)
@@ -51,7 +60,9 @@ def _shapes(train: Table, held: Table, fake: Table) -> tuple[list[Shape], list[J
         # A cell with very few real rows could single a person out, so it shows as empty.
         counts = np.bincount(real, minlength=a * b)
         grids = (np.where(counts >= MIN_SHOWN, counts, 0) / len(real), _shares(made, a * b))
-        joints.append(Joint(i, j, *(grid.reshape(a, b).round(4).tolist() for grid in grids), _gap(real, unseen, made, a * b)))
+        joints.append(
+            Joint(i, j, *(grid.reshape(a, b).round(4).tolist() for grid in grids), _gap(real, unseen, made, a * b))
+        )
     return shapes, sorted(joints, key=lambda joint: joint.gap.real - joint.gap.synthetic if joint.gap else 0)
 
 
@@ -65,7 +76,9 @@ def _matrices(*tables: Table) -> tuple[list[np.ndarray], list[bool]]:
             columns.append(np.where(values.isna(), 201, common.get_indexer(values) + 1))
         else:
             columns.append(pd.Series(as_numbers(values)).rank(pct=True).fillna(-0.5).to_numpy())
-    return np.split(np.column_stack(columns), np.cumsum(list(map(len, tables)))[:-1]), [c.is_label for c in tables[0].columns]
+    return np.split(np.column_stack(columns), np.cumsum(list(map(len, tables)))[:-1]), [
+        c.is_label for c in tables[0].columns
+    ]
 
 
 def _detect(real: np.ndarray, other: np.ndarray, labels: list[bool], explain: bool) -> tuple[float, np.ndarray]:
@@ -74,12 +87,16 @@ def _detect(real: np.ndarray, other: np.ndarray, labels: list[bool], explain: bo
     folds, guesses, falls = np.tile(np.arange(count) % 3, 2), np.zeros(2 * count), np.zeros(x.shape[1])
     for fold in range(3):
         test = folds == fold
-        trees = HistGradientBoostingClassifier(categorical_features=labels, early_stopping=False, random_state=0).fit(x[~test], y[~test])
+        trees = HistGradientBoostingClassifier(categorical_features=labels, early_stopping=False, random_state=0).fit(
+            x[~test], y[~test]
+        )
         guesses[test] = trees.decision_function(x[test])
     for column in range(x.shape[1] if explain else 0):
         shuffled = x[test].copy()
         shuffled[:, column] = rng.permutation(shuffled[:, column])
-        falls[column] = roc_auc_score(y[test], guesses[test]) - roc_auc_score(y[test], trees.decision_function(shuffled))
+        falls[column] = roc_auc_score(y[test], guesses[test]) - roc_auc_score(
+            y[test], trees.decision_function(shuffled)
+        )
     return float(roc_auc_score(y, guesses)), falls
 
 
@@ -87,16 +104,34 @@ def _usefulness(tables: list[Table], matrices: list[np.ndarray], labels: list[bo
     place, column = tables[0].names.index(target), tables[0].column(target)
     known = [table.rows[target].notna().to_numpy() for table in tables]
     train, held, fake = (np.delete(matrix, place, 1)[rows] for matrix, rows in zip(matrices, known))
-    truths = [(m[:, place] if column.is_label else as_numbers(t.rows[target]))[rows] for t, m, rows in zip(tables, matrices, known)]
-    if not train.shape[1] or any(len(np.unique(y)) < 2 for y in truths) or (column.is_label and len(np.unique(truths[0])) > 20):
+    truths = [
+        (m[:, place] if column.is_label else as_numbers(t.rows[target]))[rows]
+        for t, m, rows in zip(tables, matrices, known)
+    ]
+    if (
+        not train.shape[1]
+        or any(len(np.unique(y)) < 2 for y in truths)
+        or (column.is_label and len(np.unique(truths[0])) > 20)
+    ):
         return None
 
     def score(predicted: np.ndarray) -> float:
-        return float(np.mean(predicted == truths[1]) if column.is_label else np.sqrt(np.mean((predicted - truths[1]) ** 2)))
+        return float(
+            np.mean(predicted == truths[1]) if column.is_label else np.sqrt(np.mean((predicted - truths[1]) ** 2))
+        )
 
     kind = HistGradientBoostingClassifier if column.is_label else HistGradientBoostingRegressor
-    trees = kind(categorical_features=labels[:place] + labels[place + 1 :], early_stopping=False, max_iter=60, l2_regularization=1, random_state=0)
-    scores = [score(trees.fit(x[: len(train)], y[: len(train)]).predict(held)) for x, y in ((fake, truths[2]), (train, truths[0]))]
+    trees = kind(
+        categorical_features=labels[:place] + labels[place + 1 :],
+        early_stopping=False,
+        max_iter=60,
+        l2_regularization=1,
+        random_state=0,
+    )
+    scores = [
+        score(trees.fit(x[: len(train)], y[: len(train)]).predict(held))
+        for x, y in ((fake, truths[2]), (train, truths[0]))
+    ]
     guess = np.bincount(truths[0].astype(int)).argmax() if column.is_label else truths[0].mean()
     return Usefulness(target, "accuracy" if column.is_label else "RMSE", Versus(*scores), score(np.array(guess)))
 
@@ -105,7 +140,12 @@ def _closer(probe: np.ndarray, train: np.ndarray, unseen: np.ndarray, labels: li
     """The share of `probe` that is nearer to a training row than to an unseen one, of equally many."""
 
     def points(matrix: np.ndarray) -> np.ndarray:
-        return np.hstack([(c[:, None] == np.arange(40)) * 0.5**0.5 if is_label else c[:, None] for c, is_label in zip(matrix.T, labels)])
+        return np.hstack(
+            [
+                (c[:, None] == np.arange(40)) * 0.5**0.5 if is_label else c[:, None]
+                for c, is_label in zip(matrix.T, labels)
+            ]
+        )
 
     near, far = (
         NearestNeighbors(n_neighbors=1, algorithm="brute").fit(points(side)).kneighbors(points(probe[:3_000]))[0]
@@ -133,7 +173,10 @@ def make_report(real: Table, generation: Generation, target: str | None = None) 
     """For a `generation` that has been read to its end. `target`, by default the last column, tests usefulness."""
     card, settings, rng = generation.synthesizer.card, generation.settings, np.random.default_rng(0)
     real = pool_rare_labels(real, card.settings.pool_below)
-    if any(column.name not in real for column in card.rules.columns) or real.select(card.rules.columns).fingerprint() != card.fingerprint:
+    if (
+        any(column.name not in real for column in card.rules.columns)
+        or real.select(card.rules.columns).fingerprint() != card.fingerprint
+    ):
         raise InputError("A report needs the very table that the synthesizer was fitted on.")
     real = real.select(c for c in real.select(card.rules.columns).varied().columns if c.name not in generation.makers)
     held = np.isin(np.arange(len(real)), card.held_out)
@@ -147,4 +190,6 @@ def make_report(real: Table, generation: Generation, target: str | None = None) 
         notes.append("These rows were drawn under conditions, so they are meant to differ from the whole real table.")
     if generation.makers:
         notes.append(f"Made up, and so not compared: {', '.join(generation.makers)}.")
-    return Report(generation.total, card.settings.engine, *_shapes(*tables), evidence, generation.validation.findings, notes)
+    return Report(
+        generation.total, card.settings.engine, *_shapes(*tables), evidence, generation.validation.findings, notes
+    )

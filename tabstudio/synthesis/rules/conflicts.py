@@ -37,7 +37,9 @@ def check_together(rules: Sequence[Rule], table: Table, conditions: Sequence[Con
     _check_labels(rules, conditions)
     for name in {rule.column for rule in rules}:
         for a, b in combinations([rule for rule in rules if rule.column == name], 2):
-            opposed = isinstance(a, Monotonic) and isinstance(b, Monotonic) and a.columns == b.columns and a.sign != b.sign
+            opposed = (
+                isinstance(a, Monotonic) and isinstance(b, Monotonic) and a.columns == b.columns and a.sign != b.sign
+            )
             if opposed or {type(a), type(b)} == {Filled, BlankWhen}:
                 raise contradiction(a, b)
 

@@ -55,7 +55,9 @@ def find_rules(table: Table, *, progress: Progress = silent) -> Rules:
         offers = 0
         for rule in finder(sample, rules):
             rule = finding_links.completed(rule, table)
-            if (share := float(rule.broken(table).mean())) == 0 or (share <= DIRTY and (offers := offers + 1) <= MAX_OFFERS):
+            if (share := float(rule.broken(table).mean())) == 0 or (
+                share <= DIRTY and (offers := offers + 1) <= MAX_OFFERS
+            ):
                 rules.append(replace(rule, enabled=not share, exceptions=share))
     found: Any = tuple(replace(rule, found=True) for rule in rules)
     return Rules(found, table.columns)

@@ -125,7 +125,11 @@ def _order(table: Table, first: str, second: str) -> Order | None:
     by_chance = np.searchsorted(ordered, a).mean() / len(a)
     # Between unrelated amounts, an order that shuffled rows mostly keep as well says nothing.
     least = 0.001 if kinds & {"date", "timestamp"} else 0.03
-    if by_chance < least or -len(a) * np.log1p(-min(by_chance, 0.99)) < SURE or failures > 2 * DIRTY * by_chance * len(a):
+    if (
+        by_chance < least
+        or -len(a) * np.log1p(-min(by_chance, 0.99)) < SURE
+        or failures > 2 * DIRTY * by_chance * len(a)
+    ):
         return None
     return Order(column=first, upper=second, strict=bool(not (a == b).any() and len(a) >= 30), by_day=by_day)
 
@@ -137,7 +141,10 @@ def orders(table: Table, known: list[Rule]) -> Iterator[Rule]:
         is_time = bool(names) and table.column(names[0]).is_time
         probe = {name: numbers(table.sample(100), name) for name in names}
         for a, b in combinations(names, 2):
-            if is_time or (min((probe[a] < probe[b]).sum(), (probe[a] > probe[b]).sum()) <= 8 and not any({a, b} <= d for d in derived)):
+            if is_time or (
+                min((probe[a] < probe[b]).sum(), (probe[a] > probe[b]).sum()) <= 8
+                and not any({a, b} <= d for d in derived)
+            ):
                 found += filter(None, [_order(table, a, b)])
     exact = nx.DiGraph([(rule.column, rule.upper) for rule in found if not rule.broken(table).any()])
     for rule in found:

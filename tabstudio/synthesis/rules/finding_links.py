@@ -111,7 +111,11 @@ def blanks(table: Table, known: list[Rule]) -> Iterator[Rule]:
             applies = 2 * np.bincount(groups, blank) > np.bincount(groups)
             misses = int((applies[groups] != blank).sum())
             sure = len(table) * entropy(blank * 1) > SURE + len(applies) * np.log(2)
-            if sure and misses <= DIRTY * min(blank.sum(), (~blank).sum()) and (best is None or (misses, applies[1:].sum()) < best[:2]):
+            if (
+                sure
+                and misses <= DIRTY * min(blank.sum(), (~blank).sum())
+                and (best is None or (misses, applies[1:].sum()) < best[:2])
+            ):
                 values = tuple(sorted(texts(table, source)[applies[groups]].dropna().unique()))
                 if len(values) <= 50:
                     rule = BlankWhen(column=name, source=source, values=values, when_blank=bool(applies[0]))
@@ -132,7 +136,11 @@ def _trend(table: Table, rule: Monotonic) -> Monotonic | None:
         rows, groups, values = rule.sequence(table)
         steps = np.diff(values)[(np.diff(groups) == 0) & (np.diff(keys(table, rule.by).to_numpy()[rows]) != 0)]
         rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
-    is_sorted = rule.columns == [rule.column] and len(values) * entropy(pd.factorize(values)[0]) > 2 * SURE if len(values) else False
+    is_sorted = (
+        rule.columns == [rule.column] and len(values) * entropy(pd.factorize(values)[0]) > 2 * SURE
+        if len(values)
+        else False
+    )
     return rule if (rises >= 20 or (is_sorted and rises >= 2)) and falls <= DIRTY * rises else None
 
 

@@ -52,7 +52,9 @@ class Order(Rule):
         return low >= high if self.strict else low > high
 
     def repair(self, table: Table, broken: np.ndarray, context: Context) -> Table:
-        moved, other, sign = (self.column, self.upper, -1) if self.upper in context.fixed else (self.upper, self.column, 1)
+        moved, other, sign = (
+            (self.column, self.upper, -1) if self.upper in context.fixed else (self.upper, self.column, 1)
+        )
         limit = sign * numbers(table, other)
         if step := DAY if self.by_day else context.steps.get(moved):
             limit = (np.floor(limit / step + 1e-9) + 1 if self.strict else np.ceil(limit / step - 1e-9)) * step
@@ -143,7 +145,9 @@ class Duration(Derived):
     def expected(self, table: Table) -> pd.Series:
         start, end = table.rows[self.start].dt, table.rows[self.end].dt
         if not self.unit.endswith("years"):
-            return pd.Series(np.floor((numbers(table, self.end) - numbers(table, self.start)) / SECONDS[self.unit[:-1]]))
+            return pd.Series(
+                np.floor((numbers(table, self.end) - numbers(table, self.start)) / SECONDS[self.unit[:-1]])
+            )
         early = end.month * 32 + end.day < start.month * 32 + start.day
         return (end.year - start.year - early * (self.unit == "years")).astype(float)
 
@@ -172,7 +176,9 @@ class DatePart(Derived):
     def expected(self, table: Table) -> pd.Series:
         part = date_part(table, self.date, self.part)
         if self.names:
-            return part.map(parsed(table, self.column, list(self.names.values())).set_axis(list(map(float, self.names))))
+            return part.map(
+                parsed(table, self.column, list(self.names.values())).set_axis(list(map(float, self.names)))
+            )
         return part if table.column(self.column).is_ordered else part.astype("Int64").astype("str")
 
 
@@ -221,7 +227,9 @@ class BlankWhen(Rule):
 
     def applies(self, table: Table) -> np.ndarray:
         source = keys(table, self.source)
-        return (source.isin(parsed(table, self.source, list(self.values))) | (source.isna() & self.when_blank)).to_numpy()
+        return (
+            source.isin(parsed(table, self.source, list(self.values))) | (source.isna() & self.when_blank)
+        ).to_numpy()
 
     def broken(self, table: Table) -> np.ndarray:
         return self.applies(table) == recorded(table, self.column)

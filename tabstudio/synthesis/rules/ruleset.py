@@ -39,10 +39,14 @@ class Rules:
         """Newly found rules, with the ones that the analyst wrote, and with the switches as they left them."""
         earlier_rules = earlier.rules if earlier else ()
         own = tuple(rule for rule in earlier_rules if not rule.found)
-        switches = {(rule.rule, *rule.columns): rule.enabled for rule in earlier_rules if rule.enabled == bool(rule.exceptions)}
+        switches = {
+            (rule.rule, *rule.columns): rule.enabled for rule in earlier_rules if rule.enabled == bool(rule.exceptions)
+        }
         replaced = {(rule.rule, *rule.columns) for rule in own}
         found = (rule for rule in self.rules if (rule.rule, *rule.columns) not in replaced)
-        return replace(self, rules=(*(replace(r, enabled=switches.get((r.rule, *r.columns), r.enabled)) for r in found), *own))
+        return replace(
+            self, rules=(*(replace(r, enabled=switches.get((r.rule, *r.columns), r.enabled)) for r in found), *own)
+        )
 
     def save(self, path: str | Path) -> None:
         storage.save(Path(path), "rules file", self, indent=1)

@@ -18,7 +18,14 @@ History = Sequence[Mapping[str, float]]
 
 def _line(history: History, key: str, name: str, colour: str) -> go.Scatter:
     points = [point for point in history if key in point]
-    return go.Scatter(x=[p["epoch"] for p in points], y=[p[key] for p in points], name=safe(name), mode="lines+markers", line_color=colour, marker_size=4)
+    return go.Scatter(
+        x=[p["epoch"] for p in points],
+        y=[p[key] for p in points],
+        name=safe(name),
+        mode="lines+markers",
+        line_color=colour,
+        marker_size=4,
+    )
 
 
 def learning(history: History) -> go.Figure:
@@ -28,7 +35,11 @@ def learning(history: History) -> go.Figure:
 
 def compared(histories: Mapping[str, History], key: str, y: str) -> go.Figure:
     colours = [ACCENT, *qualitative.Safe] * len(histories)
-    return figure(*(_line(history, key, name, colour) for (name, history), colour in zip(histories.items(), colours)), x="Epoch", y=y)
+    return figure(
+        *(_line(history, key, name, colour) for (name, history), colour in zip(histories.items(), colours)),
+        x="Epoch",
+        y=y,
+    )
 
 
 def network(relations: Relations, given_others: bool) -> go.Figure:
@@ -43,7 +54,16 @@ def network(relations: Relations, given_others: bool) -> go.Figure:
         for i, j, share in links
     ]  # fmt: skip
     xs, ys = np.reshape(list(places.values()), (-1, 2)).T
-    nodes = go.Scatter(x=xs, y=ys, mode="markers+text", text=labels(relations.columns[n] for n in places), textposition="top center", marker={"size": 12, "color": GREY}, hoverinfo="text", cliponaxis=False)
+    nodes = go.Scatter(
+        x=xs,
+        y=ys,
+        mode="markers+text",
+        text=labels(relations.columns[n] for n in places),
+        textposition="top center",
+        marker={"size": 12, "color": GREY},
+        hoverinfo="text",
+        cliponaxis=False,
+    )
     return figure(*lines, nodes, height=560, showlegend=False).update_xaxes(visible=False).update_yaxes(visible=False)
 
 
@@ -53,58 +73,130 @@ def row_map(points: pd.DataFrame, rows: Table, name: str) -> go.Figure:
 
     def dots(chosen: np.ndarray, **how: object) -> go.Scatter:
         tips = [safe(f"row {row + 1:.0f}: {value}") for row, value in zip(points["row"][chosen], values[chosen])]
-        return go.Scatter(x=points["x"][chosen], y=points["y"][chosen], customdata=np.flatnonzero(chosen)[:, None].tolist(), mode="markers", hovertext=tips, hoverinfo="text", **how)
+        return go.Scatter(
+            x=points["x"][chosen],
+            y=points["y"][chosen],
+            customdata=np.flatnonzero(chosen)[:, None].tolist(),
+            mode="markers",
+            hovertext=tips,
+            hoverinfo="text",
+            **how,
+        )
 
     if column.is_ordered:
         ends = {"tickvals": [0.02, 1], "ticktext": ["low", "high"], "thickness": 10}
-        traces = [dots(np.ones(len(rows), bool), marker={"color": pd.Series(as_numbers(values)).rank(pct=True), "colorscale": "Viridis", "colorbar": ends})]
+        traces = [
+            dots(
+                np.ones(len(rows), bool),
+                marker={
+                    "color": pd.Series(as_numbers(values)).rank(pct=True),
+                    "colorscale": "Viridis",
+                    "colorbar": ends,
+                },
+            )
+        ]
     else:
         groups = values.fillna("(blank)")
         groups = groups.where(groups.isin(groups.value_counts().index[:9]), "(others)")
-        traces = [dots((groups == label).to_numpy(), name=safe(label), marker_color=colour) for label, colour in zip(groups.value_counts().index, qualitative.Bold)]
+        traces = [
+            dots((groups == label).to_numpy(), name=safe(label), marker_color=colour)
+            for label, colour in zip(groups.value_counts().index, qualitative.Bold)
+        ]
     return figure(*traces, height=500, dragmode="lasso").update_xaxes(visible=False).update_yaxes(visible=False)
 
 
 def unit_tokens(tokens: Mapping[str, tuple[np.ndarray, str]]) -> go.Figure:
     """Sorted by the first token's values, so that an unchanged one lies exactly on it."""
     order = np.argsort(next(iter(tokens.values()))[0])
-    lines = (go.Scatter(y=unit[order], name=name, line={"color": colour, "width": width}) for (name, (unit, colour)), width in zip(tokens.items(), (5, 1.5)))
-    return figure(*lines, x="The Unit token: the model's summary of the row, sorted by size").update_xaxes(showticklabels=False)
+    lines = (
+        go.Scatter(y=unit[order], name=name, line={"color": colour, "width": width})
+        for (name, (unit, colour)), width in zip(tokens.items(), (5, 1.5))
+    )
+    return figure(*lines, x="The Unit token: the model's summary of the row, sorted by size").update_xaxes(
+        showticklabels=False
+    )
 
 
 def audit(changes: pd.DataFrame, tolerance: float) -> go.Figure:
     bars = [
-        go.Histogram(x=np.log10(rows["change"].clip(1e-9)), name=str(name), marker_color=colour, xbins={"start": -9.25, "size": 0.25}, opacity=0.75)
+        go.Histogram(
+            x=np.log10(rows["change"].clip(1e-9)),
+            name=str(name),
+            marker_color=colour,
+            xbins={"start": -9.25, "size": 0.25},
+            opacity=0.75,
+        )
         for (name, rows), colour in zip(changes.groupby("experiment", sort=False), (ACCENT, "#b4569c", GREY))
     ]
     chart = figure(*bars, x="Change in the Unit token", y="Passes", barmode="overlay")
-    chart.update_xaxes(tickvals=list(range(-8, 1, 2)), ticktext=["1e-8", "1e-6", "1e-4", "0.01", "1"], range=[-9.4, 0.6])
-    return chart.add_vline(np.log10(tolerance), line_dash="dot", line_color=GREY, annotation_text="SAME ← | → CHANGED", annotation_position="top")
+    chart.update_xaxes(
+        tickvals=list(range(-8, 1, 2)), ticktext=["1e-8", "1e-6", "1e-4", "0.01", "1"], range=[-9.4, 0.6]
+    )
+    return chart.add_vline(
+        np.log10(tolerance),
+        line_dash="dot",
+        line_color=GREY,
+        annotation_text="SAME ← | → CHANGED",
+        annotation_position="top",
+    )
 
 
 def calibration(bands: pd.DataFrame) -> go.Figure:
     ends = [bands.min(axis=None), bands.max(axis=None)]
     ideal = go.Scatter(x=ends, y=ends, mode="lines", line={"dash": "dot", "color": GREY}, name="Perfect")
-    return figure(ideal, go.Scatter(x=bands["said"], y=bands["seen"], name="Model", line_color=SYNTHETIC), x="Predicted", y="Real", height=380)
+    return figure(
+        ideal,
+        go.Scatter(x=bands["said"], y=bands["seen"], name="Model", line_color=SYNTHETIC),
+        x="Predicted",
+        y="Real",
+        height=380,
+    )
 
 
 def residuals(truth: pd.Series, predicted: pd.Series) -> go.Figure:
     """A selection gives [row]."""
     errors = (as_numbers(truth) - as_numbers(predicted)) / (86_400 if truth.dtype.kind == "M" else 1)
     rows = np.arange(min(len(truth), 3_000))
-    dots = go.Scatter(x=predicted.iloc[rows], y=errors[rows], customdata=rows[:, None].tolist(), mode="markers", marker={"color": REAL, "opacity": 0.45, "size": 5})
-    return figure(dots, x="Predicted", y="Real minus predicted", height=380, dragmode="lasso").add_hline(0, line_color=GREY)
+    dots = go.Scatter(
+        x=predicted.iloc[rows],
+        y=errors[rows],
+        customdata=rows[:, None].tolist(),
+        mode="markers",
+        marker={"color": REAL, "opacity": 0.45, "size": 5},
+    )
+    return figure(dots, x="Predicted", y="Real minus predicted", height=380, dragmode="lasso").add_hline(
+        0, line_color=GREY
+    )
 
 
 def feature_curve(findings: Findings) -> go.Figure:
     curve = findings.curve
-    line = go.Scatter(x=[p.count for p in curve], y=[p.score for p in curve], error_y={"array": [p.error for p in curve], "color": GREY}, line_color=ACCENT, mode="lines+markers")
-    chart = figure(line, x="Features added", y=f"Held-out {findings.metric}").update_xaxes(tickvals=[p.count for p in curve])
+    line = go.Scatter(
+        x=[p.count for p in curve],
+        y=[p.score for p in curve],
+        error_y={"array": [p.error for p in curve], "color": GREY},
+        line_color=ACCENT,
+        mode="lines+markers",
+    )
+    chart = figure(line, x="Features added", y=f"Held-out {findings.metric}").update_xaxes(
+        tickvals=[p.count for p in curve]
+    )
     return chart.add_hline(findings.before, line_dash="dot", line_color=GREY)
 
 
 def funnel(findings: Findings) -> go.Figure:
     counts = [stage.count for stage in findings.funnel]
-    bars = go.Bar(y=list(range(len(counts))), x=counts, text=[f"{n:,}" for n in counts], textposition="outside", cliponaxis=False, orientation="h", marker_color=ACCENT, hoverinfo="skip")
+    bars = go.Bar(
+        y=list(range(len(counts))),
+        x=counts,
+        text=[f"{n:,}" for n in counts],
+        textposition="outside",
+        cliponaxis=False,
+        orientation="h",
+        marker_color=ACCENT,
+        hoverinfo="skip",
+    )
     chart = figure(bars, x="Candidates").update_xaxes(range=[0, 1.12 * max(*counts, 1)])
-    return chart.update_yaxes(tickvals=list(range(len(counts))), ticktext=[stage.name for stage in findings.funnel], autorange="reversed")
+    return chart.update_yaxes(
+        tickvals=list(range(len(counts))), ticktext=[stage.name for stage in findings.funnel], autorange="reversed"
+    )

@@ -29,12 +29,30 @@ def heatmap(
     shown = values if greyed is None else np.where(greyed, np.nan, values)
     scale = [[0, "#b4569c"], [0.5, "rgba(138,147,155,0.05)"], [1, colour]] if signed else shades(colour)
     gap = 1 if len(columns) <= 60 else 0
-    traces = [go.Heatmap(z=shown, zmin=-top if signed else 0, zmax=top, colorscale=scale, xgap=gap, ygap=gap, hoverinfo="skip", showscale=values.shape[1] > 16, colorbar={"thickness": 10, "tickformat": form})]
+    traces = [
+        go.Heatmap(
+            z=shown,
+            zmin=-top if signed else 0,
+            zmax=top,
+            colorscale=scale,
+            xgap=gap,
+            ygap=gap,
+            hoverinfo="skip",
+            showscale=values.shape[1] > 16,
+            colorbar={"thickness": 10, "tickformat": form},
+        )
+    ]
     if greyed is not None:
         grey = [[0, "rgba(138,147,155,0.16)"], [1, "rgba(138,147,155,0.16)"]]
-        traces.append(go.Heatmap(z=np.where(greyed, 1, np.nan), colorscale=grey, showscale=False, xgap=gap, ygap=gap, hoverinfo="skip"))
+        traces.append(
+            go.Heatmap(
+                z=np.where(greyed, 1, np.nan), colorscale=grey, showscale=False, xgap=gap, ygap=gap, hoverinfo="skip"
+            )
+        )
     # A click on a heatmap selects nothing, so invisible markers lie over its cells.
-    cells = np.argsort(-np.nan_to_num(np.abs(values), nan=-1), axis=None, kind="stable")[: min(CLICKABLE, np.isfinite(values).sum())]
+    cells = np.argsort(-np.nan_to_num(np.abs(values), nan=-1), axis=None, kind="stable")[
+        : min(CLICKABLE, np.isfinite(values).sum())
+    ]
     ys, xs = np.unravel_index(np.sort(cells), values.shape)
     words = [format(value, form) if np.isfinite(value) and abs(value) >= 0.02 * top else "" for value in shown[ys, xs]]
     tips = [f"{safe(rows[y])} → {safe(columns[x])}: {values[y, x]:{form}}" for y, x in zip(ys, xs)]
@@ -43,16 +61,31 @@ def heatmap(
         mode="markers+text" if len(columns) <= 16 else "markers", marker={"opacity": 0, "size": 12}, textfont={"size": 11},
         selected={"marker": {"opacity": 0}}, unselected={"marker": {"opacity": 0}}, showlegend=False,
     ))  # fmt: skip
-    height = height or int(np.clip(150 + 26 * len(rows), 300, 640) if len(rows) <= 40 else min(150 + 12 * len(rows), 2_000))
+    height = height or int(
+        np.clip(150 + 26 * len(rows), 300, 640) if len(rows) <= 40 else min(150 + 12 * len(rows), 2_000)
+    )
     chart = figure(*traces, height=height, hoverdistance=-1, hovermode="closest", **axes)
     bare = {"showgrid": False, "zeroline": False, "tickfont": {"size": 12 if len(columns) <= 30 else 9}}
-    chart.update_xaxes(tickvals=list(range(len(columns))), ticktext=labels(columns, 22), range=[-0.5, len(columns) - 0.5], tickangle=-40 if len(columns) <= 30 else -90, **bare)
-    return chart.update_yaxes(tickvals=list(range(len(rows))), ticktext=labels(rows), range=[len(rows) - 0.5, -0.5], **bare)
+    chart.update_xaxes(
+        tickvals=list(range(len(columns))),
+        ticktext=labels(columns, 22),
+        range=[-0.5, len(columns) - 0.5],
+        tickangle=-40 if len(columns) <= 30 else -90,
+        **bare,
+    )
+    return chart.update_yaxes(
+        tickvals=list(range(len(rows))), ticktext=labels(rows), range=[len(rows) - 0.5, -0.5], **bare
+    )
 
 
-def paired_bars(bands: Sequence[str], series: Mapping[str, tuple[Any, str]], form: str = ".0%", **axes: Any) -> go.Figure:
+def paired_bars(
+    bands: Sequence[str], series: Mapping[str, tuple[Any, str]], form: str = ".0%", **axes: Any
+) -> go.Figure:
     """`series` maps each name to its values and colour."""
-    bars = (go.Bar(x=labels(bands, 22), y=list(values), name=safe(name), marker_color=colour) for name, (values, colour) in series.items())
+    bars = (
+        go.Bar(x=labels(bands, 22), y=list(values), name=safe(name), marker_color=colour)
+        for name, (values, colour) in series.items()
+    )
     return figure(*bars, barmode="group", **axes).update_xaxes(type="category").update_yaxes(tickformat=form)
 
 
@@ -62,4 +95,8 @@ def ranking(names: Sequence[str], values: Any, errors: Any = None, x: str = "", 
         y=labels(names, 36), x=values, orientation="h", marker_color=np.where(values >= 0, ACCENT, GREY),
         error_x={"array": errors, "color": GREY} if errors is not None else None,
     )  # fmt: skip
-    return figure(bars, x=x, height=110 + 24 * len(names)).update_yaxes(type="category", autorange="reversed").update_xaxes(tickformat=form)
+    return (
+        figure(bars, x=x, height=110 + 24 * len(names))
+        .update_yaxes(type="category", autorange="reversed")
+        .update_xaxes(tickformat=form)
+    )

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+
+from tabstudio.table.samples import orders
+
+
+def test_from_upload_to_download(studio, tmp_path):
+    real = orders(500)
+    real.to_csv(tmp_path / "shop.csv", index=False)
+    studio.open()
+    studio.upload(tmp_path / "shop.csv")
+    studio.see("shop has 500 rows and 12 columns")
+
+    studio.go("Columns")
+    studio.page.get_by_test_id("stDataFrame").dblclick(position={"x": 450, "y": 50})
+    studio.page.locator("#portal textarea").fill("Order number")
+    studio.page.keyboard.press("Enter")
+    studio.see("1 of 12 columns have a description")
+
+    studio.go("Pretrain")
+    studio.see("Device: ")
+    studio.click("Pretrain")
+    studio.see("close the tab")
+    studio.page.goto("about:blank")
+    studio.stop()
+    studio.start()
+    studio.open("pretrain")
+    studio.see("The model explains")
+
+    studio.go("Relations")
+    studio.see("Dependence is not causation")
+    studio.click_marker(0)
+    studio.see("of the uncertainty about")
+    studio.page.get_by_role("dialog").get_by_text("rows where").wait_for()
+    studio.page.keyboard.press("Escape")
+
+    studio.go("Permutation lab")
+    studio.see("SAME")
+    studio.click("Swap values", "radio")
+    studio.see("CHANGED")
+
+    studio.go("Features")
+    studio.choose("Column to predict", "total")
+    studio.click("Search")
+    studio.see("held-out RMSE by")
+    wide = pd.read_csv(studio.download("Download the widened table"))
+    np.testing.assert_allclose(wide["quantity * price"], real["total"])
+
+    studio.go("Synthesize")
+    studio.see("total = quantity × price")
+    studio.type("Rows", 777)
+    studio.click("Generate")
+    studio.see("0 left broken")
+    fake = pd.read_csv(studio.download("Download the rows"), parse_dates=["placed", "shipped"])
+    assert list(fake) == list(real) and len(fake) == 777
+    np.testing.assert_allclose(fake["total"], fake["quantity"] * fake["price"], atol=0.005)
+    assert fake["placed"].is_monotonic_increasing and not (fake["shipped"] < fake["placed"]).any()
+    assert fake["order"].is_unique and not fake["order"].isin(real["order"]).any()
+    assert "not a privacy guarantee" in studio.download("Download the report").read_text()
+
+    studio.go("Columns")
+    studio.see("1 of 12 columns have a description")
+
+
+def test_an_ambiguous_file_is_asked_about_and_a_bad_one_refused(studio, tmp_path):
+    (tmp_path / "bad.csv").write_bytes(bytes(range(256)))
+    (tmp_path / "days.csv").write_text("A title\nday,n\n01/02/2024,1\n03/04/2024,2\n05/06/2024,3,4\n")
+    studio.open("data")
+    studio.upload(tmp_path / "bad.csv")
+    studio.see("This is not a table")
+    studio.upload(tmp_path / "days.csv")
+    studio.see("could be day-first or month-first")
+    studio.click("Month-first")
+    for said in ("Skipped 1 title line", "Read dates as month-first", "1 row could not be read"):
+        studio.see(said)
+    studio.click("Rename or delete", "tab")
+    studio.type("Name", "Dates")
+    studio.see("Dates has 2 rows")
+    studio.click("Delete this table")
+    studio.click("Delete for good")
+    assert studio.workspace.tables.all() == ([], {})

@@ -1,0 +1,53 @@
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tabstudio
+from tabstudio.cli import main
+from tabstudio.table.samples import SAMPLES, orders
+from tabstudio.workspace.workspace import Workspace
+
+settings.register_profile(
+    "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shop():
+    return tabstudio.read(orders(1200), columns=SAMPLES["Orders"].descriptions)
+
+
+@pytest.fixture(scope="session")
+def shop_model(shop):
+    return tabstudio.pretrain(shop, tabstudio.Pretraining(epochs=25, device="cpu"))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "workspace")
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in a scratch folder, and gives its exit code, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        code = main(list(map(str, words)))
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def wait():
+    def until(run, condition=lambda state: not state.is_active):
+        for _ in range(12_000):
+            if condition(state := run.state()) or not state.is_active:
+                return state
+            time.sleep(0.02)
+        pytest.fail(f"the run is stuck at {state}")
+
+    return until

@@ -1,0 +1,218 @@
+import functools
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from faker import Faker
+
+import tabstudio as ts
+from tabstudio.synthesis import generation
+from tabstudio.synthesis.report.page import render
+from tabstudio.table.samples import orders
+
+ENGINES = ["trees", "neural", "copula"]
+
+
+@pytest.fixture(scope="module")
+def fitted(shop):
+    return functools.cache(
+        lambda engine: ts.fit_synthesizer(shop, ts.Fitting(engine=engine, encoder="none", epochs=25), hold_out=True)
+    )
+
+
+def drawn(synthesizer, **settings):
+    return ts.synthesize(synthesizer, ts.Drawing(**settings)).table().rows
+
+
+@pytest.fixture
+def exported(cli):
+    """A synthetic copy of a DataFrame, read back as text."""
+
+    def copy(frame, *flags):
+        frame.to_csv("real.csv", index=False)
+        code, _, said = cli("synth", "real.csv", "--out", "fake.csv", *flags)
+        assert code == 0, said
+        return pd.read_csv("fake.csv", dtype=str, skip_blank_lines=False)
+
+    return copy
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+class TestEachEngine:
+    def test_rows_are_valid_as_exported_and_like_the_real_ones(self, fitted, engine, shop, tmp_path):
+        ts.write(ts.synthesize(fitted(engine), ts.Drawing(rows=3001)), tmp_path / "t.csv", as_read=True)
+        rows = pd.read_csv(tmp_path / "t.csv", parse_dates=["placed", "shipped"])
+        assert len(rows) == 3001 and list(rows) == shop.names
+        np.testing.assert_allclose(rows["total"], rows["price"] * rows["quantity"], atol=0.005)
+        assert rows["placed"].is_monotonic_increasing and not (rows["shipped"] < rows["placed"]).any()
+        assert (rows["shipped"].isna() == (rows["status"] == "cancelled")).all()
+        assert rows["order"].is_unique and not rows["order"].isin(shop.rows["order"]).any()
+        assert (rows["status"] == "cancelled").mean() == pytest.approx(0.06, abs=0.025)
+        prices = rows.groupby("category")["price"].median()
+        assert prices["audio"] > 3 * prices["books"]
+
+    def test_a_kept_fit_and_a_seed_give_one_table(self, fitted, engine, tmp_path):
+        fitted(engine).save(tmp_path / "fit")
+        first = drawn(fitted(engine), rows=200)
+        pd.testing.assert_frame_equal(drawn(ts.load_synthesizer(tmp_path / "fit"), rows=200), first)
+        assert (drawn(fitted(engine), rows=200, seed=1)["price"] != first["price"]).mean() > 0.9
+
+    def test_conditions_and_rebalancing(self, fitted, engine):
+        rows = drawn(fitted(engine), rows=100, where=("price > 120", "Country = austria"), balance="returned")
+        assert (rows["price"] > 120).all() and set(rows["city"]) == {"Graz"}
+        assert rows["returned"].value_counts().tolist() == [50, 50]
+        assert (rows["category"] == "audio").mean() > 0.6
+
+    def test_a_partial_table_is_completed(self, fitted, engine, shop):
+        given = ts.read(
+            pd.DataFrame({"country": ["France", "Belgium"] * 40, "price": [9.5, None] * 40}), like=shop.columns
+        )
+        rows = ts.synthesize(fitted(engine), partial=given).table().rows
+        assert rows["country"].tolist() == given.rows["country"].tolist() and (rows["price"][::2] == 9.5).all()
+        assert set(rows["city"][::2]) == {"Lyon", "Paris"} and rows["price"].notna().all()
+        assert (rows["category"][::2] == "books").mean() > 0.6
+
+
+@pytest.mark.parametrize(
+    "settings", [{"order": "random"}, {"order": "confident"}, {"cells_a_pass": 3}, {"copula_step": True}]
+)
+def test_neural_options_change_the_rows_and_keep_the_links(fitted, settings):
+    rows = drawn(fitted("neural"), rows=600, **settings)
+    assert not rows.equals(drawn(fitted("neural"), rows=600))
+    assert rows["price"].corr(rows["quantity"], "spearman") < -0.15
+
+
+def test_a_low_temperature_favours_usual_values(fitted):
+    assert (drawn(fitted("neural"), rows=600, temperature=0.3)["express"] == "no").mean() > 0.85
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        (("price > 99999",), "price is between"),
+        (("city = Oslo",), "city is one of"),
+        (("city = Lyon", "country = Austria"), "city determines country"),
+        (("price > 9", "price < 8"), "cannot all hold"),
+        (("prize > 9",), 'Did you mean "price"'),
+        (("price > cheap",), "needs a number"),
+    ],
+)
+def test_an_impossible_condition_says_why(fitted, where, message):
+    with pytest.raises(ts.InputError, match=message):
+        drawn(fitted("copula"), where=where)
+
+
+def test_rules_hold_across_batches(fitted, monkeypatch):
+    monkeypatch.setattr(generation, "BATCH", 400)
+    batches = list(ts.synthesize(fitted("trees"), ts.Drawing(rows=1500)))
+    rows = pd.concat(batch.rows for batch in batches)
+    assert max(map(len, batches)) == 400 and len(rows) == 1500
+    assert rows["placed"].is_monotonic_increasing and rows["order"].is_unique and rows["placed"].nunique() > 1490
+
+
+def test_the_report_can_tell_good_from_bad_and_shows_no_real_row(fitted, shop):
+    def report(engine, **settings):
+        made = ts.synthesize(fitted(engine), ts.Drawing(**settings))
+        made.table()
+        return ts.make_report(shop, made)
+
+    good, bad = report("trees"), report("trees", where=("category = audio",))
+    assert [passed for passed, _, _ in good.verdict] == [True, True, True]
+    assert bad.evidence.detection.synthetic > 0.8 and {"category", "price"} & set(bad.evidence.giveaways)
+    page = render(good, "<script>x</script>")
+    assert "<script" not in page and "http" not in page.replace("http-equiv", "") and "not a privacy guarantee" in page
+    assert not any(order in page for order in shop.rows["order"])
+
+
+def test_the_report_catches_copies(fitted, shop):
+    made = ts.synthesize(fitted("trees"))
+    made.table()
+    made.sample = shop.take(np.setdiff1d(np.arange(len(shop)), fitted("trees").card.held_out))
+    assert not ts.make_report(shop, made).verdict[2][0]
+
+
+def test_personal_details_and_free_text_are_replaced(exported):
+    Faker.seed(5)
+    faker = Faker()
+    real = pd.DataFrame([
+        {"Name": faker.name(), "mail": faker.email(), "tel": faker.numerify("(0##) ###-####"), "home": faker.street_address(),
+         "note": faker.sentence(12) if n % 3 else None, "age": 20 + n % 50}
+        for n in range(300)
+    ])  # fmt: skip
+    fake = exported(real)
+    for name in ("Name", "mail", "tel", "home", "note"):
+        assert fake[name].nunique() > 150 and not fake[name].dropna().isin(real[name]).any()
+    assert fake["tel"].str.fullmatch(r"\(\d{3}\) \d{3}-\d{4}").all() and fake["mail"].str.contains("@").all()
+    assert fake["note"].isna().mean() == pytest.approx(1 / 3, abs=0.05)
+
+
+def test_rare_labels_keep_their_share_or_are_pooled(exported):
+    real = pd.DataFrame({"kind": ["a", "b"] * 980 + ["rare"] * 38 + ["one", "two"], "n": np.arange(2000) % 97})
+    assert 25 <= (exported(real)["kind"] == "rare").sum() <= 50
+    assert set(exported(real, "--pool-below", 5, "--rows", 6000)["kind"]) == {"a", "b", "rare", "Other"}
+
+
+def test_a_copy_of_a_unique_row_is_drawn_again(exported):
+    real = pd.DataFrame(np.random.default_rng(0).integers(0, 8, (300, 3)), columns=list("abc"))
+    unique = real.drop_duplicates(keep=False).astype(str)
+    assert exported(real).merge(unique).empty
+
+
+def test_eight_two_decimal_prices_stay_two_decimal(exported):
+    real = pd.DataFrame({"price": ["1.10", "2.25", "3.99", "10.50", "7.05", "12.00", "8.49", "4.20"], "n": range(8)})
+    assert exported(real, "--rows", 200)["price"].str.fullmatch(r"\d+\.\d\d").all()
+
+
+def test_compact_dates_long_ids_blank_dates_and_the_year_1555(exported):
+    rng = np.random.default_rng(0)
+    days = pd.to_timedelta(rng.integers(0, 900, 400), "D")
+    real = pd.DataFrame({
+        "day": (pd.Timestamp("2023-06-23") + days).strftime("%Y%m%d"), "person_id": rng.choice(9 * 10**7, 400, False) + 10**7,
+        "never": None, "old": (np.datetime64("1555-01-01") + rng.integers(0, 360, 400)).astype(str),
+    })  # fmt: skip
+    fake = exported(real, "--columns", '{"never": {"kind": "date"}}')
+    assert pd.to_datetime(fake["day"], format="%Y%m%d").dt.year.between(2023, 2025).all()
+    assert fake["person_id"].str.fullmatch(r"[1-9]\d{7}").all() and fake["person_id"].is_unique
+    assert fake["never"].isna().all() and fake["old"].str.fullmatch(r"1555-\d\d-\d\d").all()
+
+
+@pytest.mark.parametrize("engine", ["trees", "copula"])
+def test_a_strict_order_survives_rounding_and_age_agrees_with_its_dates(exported, engine):
+    rng = np.random.default_rng(0)
+    low, born = (
+        rng.uniform(0, 5, 500).round(1),
+        pd.Series(pd.Timestamp("1900-01-01") + pd.to_timedelta(rng.integers(0, 20_000, 500), "D")),
+    )
+
+    def age(born, died):
+        return died.dt.year - born.dt.year - (died.dt.strftime("%m%d") < born.dt.strftime("%m%d"))
+
+    died = born + pd.to_timedelta(rng.integers(400, 35_000, 500), "D")
+    real = pd.DataFrame(
+        {
+            "low": low,
+            "high": (low + rng.integers(1, 4, 500) / 10).round(1),
+            "born": born,
+            "died": died,
+            "age": age(born, died),
+        }
+    )
+    fake = exported(real, "--engine", engine, "--rows", 3000)
+    assert (fake["low"].astype(float) < fake["high"].astype(float)).all()
+    assert (fake["age"].astype(int) == age(pd.to_datetime(fake["born"]), pd.to_datetime(fake["died"]))).all()
+
+
+def test_identifiers_that_run_out_get_more_digits(exported):
+    fake = exported(orders(300).assign(order=[f"B{n:03d}" for n in range(300)]), "--rows", 2500, "--engine", "copula")
+    assert fake["order"].is_unique and fake["order"].str.fullmatch(r"B\d+").all()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
+def test_300_000_distinct_strings_take_under_2_gb(tmp_path):
+    numbers = np.random.default_rng(0).permutation(300_000)
+    pd.DataFrame({"code": [f"k{n:x}z{n}" for n in numbers], "n": numbers % 7}).to_csv(tmp_path / "t.csv", index=False)
+    code = "from tabstudio.cli import main; main(['synth', 't.csv', '--out', 'o.csv']); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    assert int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)) < 2 * 2**20
+    assert pd.read_csv(tmp_path / "o.csv")["code"].nunique() == 300_000

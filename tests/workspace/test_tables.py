@@ -1,0 +1,91 @@
+import errno
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tabstudio import InputError, Reading, find_rules
+from tabstudio.errors import explain
+from tabstudio.table.edits import Edit
+from tabstudio.table.samples import orders
+from tabstudio.workspace.tables import Upload
+from tabstudio.workspace.workspace import Workspace
+
+CSV = b"zip,n,day\n1234,-200,13/01/2024\n5678,2,14/01/2024\n9012,3,15/01/2024\n9012,4,16/01/2024\n"
+
+
+@pytest.fixture
+def table(workspace):
+    return workspace.tables.add(Upload("../../evil.csv", CSV), "../small")
+
+
+def test_a_table_and_its_edits_outlive_the_process(workspace, table):
+    table.edit({"zip": Edit(kind="label", description="Postcode"), "n": Edit(missing=("-200",))}).rename("Renamed")
+    (again,), _ = Workspace(workspace.folder).tables.all()
+    assert (again.info.name, again.columns[0].description, again.info.profiles[1].blanks) == ("Renamed", "Postcode", 1)
+    assert again.learning_rows().rows["zip"].tolist() == ["1234", "5678", "9012", "9012"]
+    assert [path.name for path in workspace.folder.parent.iterdir()] == ["workspace"]
+
+
+def test_edits_from_many_tabs_all_survive(workspace):
+    table = workspace.tables.add(orders(50), "orders")
+    with ThreadPoolExecutor(6) as tabs:
+        list(tabs.map(lambda c: table.edit({c.name: Edit(description=f"about {c.name}")}), table.columns))
+    assert all(c.description == f"about {c.name}" for c in workspace.tables.get(table.id).columns)
+
+
+def test_a_newer_copy_keeps_descriptions_kinds_and_rules(table):
+    table = table.edit({"zip": Edit(kind="label", description="Postcode"), "n": Edit(missing=("-200",))})
+    table.change_rules(lambda _: find_rules(table.learning_rows()))
+    rules = table.rules()
+    newer = table.reload(Upload("new.csv", b"n;zip;day;more\n-200;1111;01/02/2024;x\n1;2222;02/02/2024;y\n"), Reading())
+    rows = newer.learning_rows()
+    assert (rows.column("zip").kind, rows.column("zip").description, newer.rules()) == ("label", "Postcode", rules)
+    assert rows.rows["n"].isna().tolist() == [True, False] and rows.rows["day"].dt.month.tolist() == [2, 2]
+    assert len(table.learning_rows()) == 4
+
+
+def test_reading_again_with_other_options_and_a_failure_that_harms_nothing(workspace, table):
+    assert table.reload(None, Reading(missing=("-200",))).info.profiles[1].blanks == 1
+    with pytest.raises(InputError):
+        table.reload(Upload("x", b""), Reading())
+    assert workspace.tables.get(table.id).info.schema.size == 4
+
+
+def test_rows_can_be_filtered_into_a_new_table(workspace, table):
+    filtered = workspace.tables.add_filtered(table, ["n > 0", "day <= 2024-01-15"], "part")
+    assert filtered.learning_rows().rows["n"].tolist() == [2, 3]
+    with pytest.raises(InputError, match="No row meets"):
+        workspace.tables.add_filtered(table, ["n > 99"], "none")
+    assert len(workspace.tables.all()[0]) == 2
+
+
+def test_damage_is_named_and_harms_no_other_table(workspace, table):
+    other, third = (workspace.tables.add(orders(30), name) for name in ("other", "third"))
+    (table.folder / table.info.cells).write_bytes(b"junk" * 5000)
+    (third.folder / "table.json").write_text("{")
+    with pytest.raises(InputError, match="damaged"):
+        table.learning_rows()
+    tables, faults = workspace.tables.all()
+    assert [t.id for t in tables] == [table.id, other.id] and "damaged" in faults[third.id]
+    assert len(table.reload(None, Reading()).learning_rows()) == 4
+
+
+def test_a_full_disk_leaves_the_last_save(workspace, table, monkeypatch):
+    def full(path, text, **_):
+        path.write_bytes(text[:10].encode())
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError) as caught:
+        patch.setattr(Path, "write_text", full)
+        table.rename("lost")
+    assert "disk is full" in explain(caught.value)
+    assert workspace.tables.get(table.id).info == table.info and not list(table.folder.glob(".draft*"))
+
+
+def test_a_workspace_from_a_newer_version_is_refused(workspace):
+    marker = workspace.folder / "workspace.json"
+    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"version": 99}))
+    with pytest.raises(InputError, match="newer TabStudio"):
+        Workspace(workspace.folder)
