@@ -24,10 +24,16 @@ def main() -> None:
     st.set_page_config("TabStudio", str(HERE / "assets/icon.svg"), layout="wide")
     st.logo(str(HERE / "assets/logo.svg"), icon_image=str(HERE / "assets/icon.svg"), size="large")
     # Navigation must run inside main(): otherwise a deep link to a fresh server finds pages/ and skips this file.
-    page = st.navigation({
-        section: [st.Page(HERE / f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
-        for section, pages in PAGES.items()
-    }, expanded=True)  # fmt: skip
+    page = st.navigation(
+        {
+            section: [
+                st.Page(HERE / f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+                for name, title, icon in pages
+            ]
+            for section, pages in PAGES.items()
+        },
+        expanded=True,
+    )
     from tabstudio.ui import state, text
 
     text.apply_styles()

@@ -86,15 +86,23 @@ def ranked_table(run: Run, findings: Findings, recipe: Recipe) -> None:
     wanted = st.text_input("Filter", placeholder="Filter by a column or a word", label_visibility="collapsed")
     shown = grid[(grid["Formula"] + " " + grid["In words"]).str.contains(wanted, case=False, regex=False)]
     event = st.dataframe(
-        shown, hide_index=True, key=f"ranked {run.id} {wanted}", on_select="rerun", selection_mode=["multi-row", "single-cell"],
+        shown,
+        hide_index=True,
+        key=f"ranked {run.id} {wanted}",
+        on_select="rerun",
+        selection_mode=["multi-row", "single-cell"],
         selection_default={"selection": {"rows": [n for n, place in enumerate(shown.index) if place in ticked]}},
         column_config={
             "Formula": st.column_config.TextColumn(width=290),
             "In words": st.column_config.TextColumn(width=330),
-            "Credit": st.column_config.NumberColumn(format="percent", help="Its share of the attribution, beside the original columns."),
-            "Held-out effect": st.column_config.NumberColumn(format="percent", help="How much the held-out loss rises when it is shuffled."),
+            "Credit": st.column_config.NumberColumn(
+                format="percent", help="Its share of the attribution, beside the original columns."
+            ),
+            "Held-out effect": st.column_config.NumberColumn(
+                format="percent", help="How much the held-out loss rises when it is shuffled."
+            ),
         },
-    )  # fmt: skip
+    )
     ticked.difference_update(shown.index)
     ticked.update(shown.index[event.selection.rows])
     text.note(f"{len(ticked)} ticked for export. Click a feature to see it against the target.")

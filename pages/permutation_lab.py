@@ -109,7 +109,8 @@ def neighbours() -> None:
 def importance() -> None:
     found = probed(run.id, "importance", target).head(30)
     text.note(
-        f"How much worse the model predicts {target} on held-out rows when one column is shuffled. Bars show two standard errors."
+        f"How much worse the model predicts {target} on held-out rows when one column is shuffled. Bars show two "
+        "standard errors."
     )
     charts.show(grids.ranking(list(found.index), found["rise"], 2 * found["error"], "Rise in log loss"), "importance")
 
@@ -119,7 +120,8 @@ def audit() -> None:
     shares = (changes["change"] > TOLERANCE).groupby(changes["experiment"], sort=False).agg(["sum", "size"])
     text.bullets(f"{name}: CHANGED in {changed:,} of {size:,} passes." for name, changed, size in shares.itertuples())
     text.note(
-        "The control gives each slot a position, as an ordinary Transformer does. That it changes shows that the audit can fail."
+        "The control gives each slot a position, as an ordinary Transformer does. That it changes shows that the "
+        "audit can fail."
     )
     charts.show(curves.audit(changes, TOLERANCE), "audit")
 

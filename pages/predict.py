@@ -79,7 +79,8 @@ def score() -> None:
     with st.expander("Settings", icon=":material/tune:"):
         finetuning = forms.settings(last.finetuning if last else Finetuning(), key)
         text.note(
-            "The model is pretrained anew, with the Pretrain page's last settings, so that it never sees the rows it is scored on."
+            "The model is pretrained anew, with the Pretrain page's last settings, so that it never sees the rows "
+            "it is scored on."
         )
     running.start_button(
         "Fine-tune and score",
@@ -95,7 +96,8 @@ def new_file() -> None:
         text.lead("Fine-tune a model under “Predict a column” first.")
         return
     text.note(
-        f"Predicts {tuned[0].get('comparison', scoring.Comparison).target}. Columns may be in any order, absent or extra."
+        f"Predicts {tuned[0].get('comparison', scoring.Comparison).target}. Columns may be in any order, absent or "
+        "extra."
     )
     file = st.file_uploader("A file of new rows")
     with st.expander("Reading options"):
@@ -147,10 +149,12 @@ def surprising() -> None:
         cells = run.rows("rows").rows
         top = cells.iloc[0]
         text.lead(
-            f"The most surprising cell is {top['column']} in row {top['row']:,}: it holds {top['value']}, where {top['expected']} was expected."
+            f"The most surprising cell is {top['column']} in row {top['row']:,}: it holds {top['value']}, where "
+            f"{top['expected']} was expected."
         )
         text.note(
-            f"Each cell of the first {run.get('searched', int):,} rows was hidden in turn. Chance is how often a value so unusual should occur. Select a line to see its row."
+            f"Each cell of the first {run.get('searched', int):,} rows was hidden in turn. Chance is how often a "
+            "value so unusual should occur. Select a line to see its row."
         )
         picked = st.dataframe(
             cells,

@@ -110,8 +110,10 @@ with top:
         history, relations = run.get("history", list[dict[str, float]]), run.get("relations", Relations)
         with answer:
             text.lead(
-                f"The model explains {np.mean(relations.explained):.0%} of a column's uncertainty on average, on rows it "
-                f"never trained on. A constant guess explains none. Training took {running.duration(run.saved_state().seconds)}."
+                f"The model explains {np.mean(relations.explained):.0%} of a column's uncertainty on average, on "
+                "rows it "
+                "never trained on. A constant guess explains none. Training took "
+                f"{running.duration(run.saved_state().seconds)}."
             )
         left, right = st.columns(2)
         with left:
@@ -132,7 +134,8 @@ with top:
     else:
         with answer:
             text.lead(
-                f"The model learns the table by filling in hidden cells of its {len(names)} columns. That takes a minute or two."
+                f"The model learns the table by filling in hidden cells of its {len(names)} columns. That takes a "
+                "minute or two."
             )
 if run:
     with st.expander("Compare runs", icon=":material/compare_arrows:"):

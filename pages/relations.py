@@ -77,7 +77,8 @@ def pair_detail(first: str, second: str) -> None:
     row, column = clicks[0] if clicks else np.unravel_index(pair.counts.argmax(), pair.counts.shape)
     behind = np.flatnonzero((pair.row_bands == (row, column)).all(1))
     text.note(
-        f"The {len(behind):,} rows where {first} is {pair.first_bands[row]} and {second} is {pair.second_bands[column]}. Click a cell for others."
+        f"The {len(behind):,} rows where {first} is {pair.first_bands[row]} and {second} is "
+        f"{pair.second_bands[column]}. Click a cell for others."
     )
     downloads.show_rows(rows.take(behind), height=220)
 
@@ -132,7 +133,8 @@ def row_map() -> None:
         )
     with right:
         text.note(
-            f"{len(rows):,} rows, placed by their Unit tokens: the model's summary of each. Draw around some to see what sets them apart."
+            f"{len(rows):,} rows, placed by their Unit tokens: the model's summary of each. Draw around some to see "
+            "what sets them apart."
         )
         if len(chosen):
             from tabstudio.relations.units import what_sets_apart

@@ -133,7 +133,8 @@ def tests(report: Report) -> None:
     }
     if useful := evidence.usefulness:
         lines[
-            f"A model of {useful.target} trained on them: {useful.metric} on real rows (constant guess: {useful.guess:.3g})"
+            f"A model of {useful.target} trained on them: {useful.metric} on real rows (constant guess: "
+            f"{useful.guess:.3g})"
         ] = useful.score
     st.dataframe(
         pd.DataFrame(

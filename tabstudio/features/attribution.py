@@ -6,44 +6,48 @@ import pandas as pd
 
 from tabstudio.features.bench import Bench
 from tabstudio.features.findings import Point
+from tabstudio.features.formulas import Feature
 from tabstudio.features.problem import Matrix
 from tabstudio.features.values import Values
 
 SAME = 0.998  # rank correlation from which two features count as one
+SAME_AS_SIMPLER = 0.98
 
 
-def without_duplicates(bench: Bench, values: list[Values]) -> list[int]:
-    """The places of those that sort the rows unlike every original column and every earlier one."""
+def without_duplicates(bench: Bench, features: list[Feature], values: list[Values]) -> list[int]:
+    """The places of those that sort the rows unlike every original column and every earlier or simpler feature."""
     first = len(bench.originals)
     ranks = pd.DataFrame(bench.matrix(values).cells[: min(bench.size, 4_000)]).rank(na_option="top").to_numpy()
     ranks = ranks - ranks.mean(0)
     lengths = np.linalg.norm(ranks, axis=0)
-    alike = np.abs(ranks.T @ ranks) > SAME * np.outer(lengths, lengths)
+    alike = np.abs(ranks.T @ ranks) / np.maximum(np.outer(lengths, lengths), 1e-9)
+    steps = np.array([0] * first + [len(list(feature.steps())) for feature in features])
     kept = list(range(first))
-    for place in range(first, first + len(values)):
-        if lengths[place] and not alike[place, kept].any():
+    for place in np.argsort(steps, kind="stable")[first:]:
+        limits = np.where((steps[kept] > 0) & (steps[kept] < steps[place]), SAME_AS_SIMPLER, SAME)
+        if lengths[place] and (alike[place, kept] <= limits).all():
             kept.append(place)
     return [place - first for place in kept[first:]]
 
 
 def permutation_rises(bench: Bench, trees: lightgbm.Booster, cells: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """How much the loss rises when each added feature is shuffled."""
+    """(added features, rows): how much the loss rises when each added feature is shuffled."""
     cells, truth = cells[:4_000].copy(), truth[:4_000]
     order, rises = np.random.default_rng(0).permutation(len(cells)), []
-    before = bench.problem.losses(truth, bench.problem.predict(trees, cells)).mean()
+    before = bench.problem.losses(truth, bench.problem.predict(trees, cells))
     for place in range(len(bench.originals), cells.shape[1]):
         intact = cells[:, place].copy()
         cells[:, place] = intact[order]
-        rises.append(bench.problem.losses(truth, bench.problem.predict(trees, cells)).mean() - before)
+        rises.append(bench.problem.losses(truth, bench.problem.predict(trees, cells)) - before)
         cells[:, place] = intact
-    return np.array(rises)
+    return np.reshape(rises, (-1, len(cells)))
 
 
 def attribute(bench: Bench, matrix: Matrix) -> np.ndarray:
     """Each added feature's share of the credit, by the method in the settings."""
     cells, truth, method = matrix.cells[: bench.size][bench.stop], bench.truth[bench.stop], bench.settings.attribution
     if method == "permutation":
-        rises = permutation_rises(bench, bench.fit(matrix, feature_fraction=0.5, max_bin=63), cells, truth)
+        rises = permutation_rises(bench, bench.fit(matrix, feature_fraction=0.5, max_bin=63), cells, truth).mean(1)
         return np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
     # On top of the weak base model, a feature earns nothing for merely restating a strong column.
     trees = bench.fit(matrix, bench.base.weak, feature_fraction=0.5, max_bin=63, num_leaves=8)

@@ -77,7 +77,7 @@ def _ranked(
 ) -> tuple[list[Feature], list[Values], np.ndarray]:
     """Attribute, drop the weakest and attribute again, as credit moves between features that overlap."""
     values = bench.computed(features)
-    order, top = attribution.without_duplicates(bench, values), bench.settings.top
+    order, top = attribution.without_duplicates(bench, features, values), bench.settings.top
     credit = np.zeros(0)
     for limit in (3 * top, 2 * top, top + top // 2, top + 1):
         if order and (len(order) > limit or not len(credit)):
@@ -92,25 +92,27 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
     """The places of the features to keep, the held-out curve, and each feature's held-out effect."""
     matrix, first = bench.matrix(values), len(bench.originals)
 
-    def losses(places: Sequence[int]) -> np.ndarray:
+    def losses(places: Sequence[int], repeats: int = 3 if bench.problem.outputs == 1 else 1) -> np.ndarray:
+        """Averaged over seeds where fits are cheap, as two seeds can differ by as much as the features gain."""
         chosen = matrix.columns([*range(first), *(first + n for n in places)])
-        return bench.held_out_losses(bench.fit(chosen), chosen.cells)
+        fits = (bench.fit(chosen, seed=bench.settings.seed + n, learning_rate=0.1, max_bin=255) for n in range(repeats))
+        return np.mean([bench.held_out_losses(trees, chosen.cells) for trees in fits], 0)
 
     before = losses([])
     rises = attribution.permutation_rises(bench, bench.fit(matrix), matrix.cells[bench.size :], bench.held_truth)
-    useful = [n for n, rise in enumerate(rises) if rise > 0][:top]
-    counts = sorted({min(len(useful), n) for n in (1, max(1, top // 3), 2 * top // 3, top)} - {0})
+    useful = [n for n, rise in enumerate(rises) if rise.mean() > attribution.standard_error(rise)][:top]
+    counts = sorted({min(len(useful), n) for n in (max(1, top // 5), top // 2, top)} - {0})
     tried = {count: losses(useful[:count]) for count in counts}
     curve = [attribution.point(bench, count, each, before) for count, each in ({0: before} | tried).items()]
     guess = bench.problem.losses(bench.held_truth, bench.problem.constant(bench.truth))
     helping = [
         n
         for n, each in tried.items()
-        if attribution.is_better(each, before, 1) and attribution.is_better(each, guess, 2.5)
+        if attribution.is_better(each, before, 0.5) and attribution.is_better(each, guess, 2.5)
     ]
     best = min((tried[n] for n in helping), key=np.mean, default=before)
     count = max((n for n in helping if not attribution.is_better(best, tried[n], 1)), default=0)
-    return useful[:count], curve, rises / before.mean()
+    return useful[:count], curve, rises.mean(1) / before.mean()
 
 
 def _leaks(bench: Bench) -> list[str]:

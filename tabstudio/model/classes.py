@@ -23,10 +23,10 @@ def _basis(coder: Coder) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(bins := coder.bins, NumberBins):
         place = (class_places(coder)[:-1] + 1) / 2
         waves = np.arange(1, WAVES + 1)
-        basis[:-1, :WAVES] = np.cos(np.pi * place[:, None] * waves) / waves**0.5 * (waves < bins.size)
+        basis[:-1, :WAVES] = np.cos(np.pi * place[:, None] * waves) / waves**0.8 * (waves < bins.size)
         scaled = np.arcsinh(coder.scaled(bins.means))
         basis[:-1, WAVES:] = np.column_stack([scaled, scaled**2 / 2])
-        freedom[:-1] = np.where(bins.lows == bins.highs, 1, 0.5)
+        freedom[:-1] = np.where(bins.lows == bins.highs, 1, 0.25)
     freedom *= np.clip(np.sqrt(np.array([*coder.bins.counts, coder.bins.blanks]) / 50), 0.25, 1)
     return basis, freedom
 

@@ -132,8 +132,7 @@ def finetune(
 
 def _schedule(model: Model, rows: int, settings: Finetuning) -> Schedule:
     batch = min(rows, 256 if rows > 4_000 else 64)
-    epochs = settings.tuning_epochs or min(50, 6e6 / (rows * (len(model.coders) + 4)))
-    steps = int(epochs * rows / batch)
-    return Schedule(
-        max(steps, 1 if settings.tuning_epochs else 100), batch, 2e-3 * 64 / max(64, model.card.shape.width)
-    )
+    epochs = settings.tuning_epochs or min(30, 5e6 / (rows * (len(model.coders) + 4)))
+    steps = max(int(epochs * rows / batch), 1 if settings.tuning_epochs else 100)
+    # With one target to learn from, free value embeddings would memorise the rows, so they are all but frozen.
+    return Schedule(steps, batch, 4e-3 * 64 / max(64, model.card.shape.width), decay=0.2, class_pace=0.03)

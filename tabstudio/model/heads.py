@@ -80,7 +80,7 @@ class Head(nn.Module):
         super().__init__()
         self.sizes = [coder.size + 1 for coder in coders]
         self.is_curve = [curves and isinstance(coder.bins, NumberBins) for coder in coders]
-        self.weights = ClassVectors(coders, hidden, 0.05)
+        self.weights = ClassVectors(coders, hidden, 0.02)
         self.curve = nn.Parameter(torch.randn(len(coders), hidden) / hidden) if curves else None
         self.offsets = nn.Parameter(torch.zeros(len(coders), 2)) if curves else None
         self.bias = nn.Parameter(torch.zeros(sum(self.sizes)))

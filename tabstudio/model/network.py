@@ -54,7 +54,9 @@ class Network(nn.Module):
     kinds: torch.Tensor
     starts: torch.Tensor
 
-    def __init__(self, coders: tuple[Coder, ...], descriptions: np.ndarray, settings: Pretraining, shape: Shape):
+    def __init__(
+        self, coders: tuple[Coder, ...], descriptions: np.ndarray, settings: Pretraining, shape: Shape
+    ) -> None:
         super().__init__()
         count, width = len(coders), shape.width
         self.settings = settings

@@ -11,13 +11,13 @@ import torch
 from tabstudio.errors import InputError
 from tabstudio.model import semantics
 from tabstudio.model.device import choose, send
-from tabstudio.model.encoding import Coder, Encoded, encode
+from tabstudio.model.encoding import Coder, Encoded
 from tabstudio.model.losses import Losses, relation_loss, similarity_goal
 from tabstudio.model.masks import draw_masks
 from tabstudio.model.model import CELLS_A_BATCH, Card, Model, fingerprint
 from tabstudio.model.network import Network
 from tabstudio.model.sampling import correlation_agreement
-from tabstudio.model.settings import Pretraining, plan
+from tabstudio.model.settings import Pretraining, Schedule, plan
 from tabstudio.model.training import Trainer
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.columns import Table
@@ -98,20 +98,11 @@ def hold_back(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return order[count:], order[:count]
 
 
-def pretrain(
-    table: Table,
-    settings: Pretraining | None = None,
-    *,
-    vectors: np.ndarray | None = None,
-    progress: Progress = silent,
-    checkpoint: Path | None = None,
-) -> Model:
-    """Train a model of `table`.
-
-    `vectors`, one for each of its columns, stand in for the sentence encoder. A run that was stopped goes on from
-    the folder `checkpoint` if the table and the settings are the same.
-    """
-    settings, usable = settings or Pretraining(), table.varied()
+def untrained(
+    table: Table, settings: Pretraining, vectors: np.ndarray | None = None, progress: Progress = silent
+) -> tuple[Model, Table, Schedule]:
+    """A model that knows the columns' statistics and nothing else, with the rows and the schedule to train it."""
+    usable = table.varied()
     if len(usable.columns) < 2:
         raise InputError(
             f"Pretraining needs at least two columns of numbers, labels or dates that vary, and there are "
@@ -121,7 +112,7 @@ def pretrain(
         raise InputError(f"Pretraining needs at least {MIN_ROWS} rows, and the table has {len(table)}.")
     if vectors is None:
         progress(0, "Reading the descriptions")
-        vectors = semantics.embed([c.meaning for c in usable.columns], settings.encoder, part(progress, 0, 0.01))
+        vectors = semantics.embed([c.meaning for c in usable.columns], settings.encoder, progress)
     else:
         vectors = vectors[[table.names.index(name) for name in usable.names]]
     train_rows, held_back = hold_back(len(table), settings.seed)
@@ -131,14 +122,32 @@ def pretrain(
     card = Card(table.columns, coders, settings, shape, fingerprint(table, usable.names), held_back.tolist())
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        model = Model(card, Network(coders, vectors, settings, shape).to(device))
-    goal = similarity_goal(explained_shares(train, settings.seed))
-    lesson = MaskedLesson(model, encode(coders, train), encode(coders, usable.take(held_back)), goal)
-    if len(train) < len(train_rows):
+        return Model(card, Network(coders, vectors, settings, shape).to(device)), train, schedule
+
+
+def pretrain(
+    table: Table,
+    settings: Pretraining | None = None,
+    *,
+    vectors: np.ndarray | None = None,
+    progress: Progress = silent,
+    checkpoint: str | Path | None = None,
+) -> Model:
+    """Train a model of `table`.
+
+    `vectors`, one for each of its columns, stand in for the sentence encoder. A run that was stopped goes on from
+    the folder `checkpoint` if the table and the settings are the same.
+    """
+    settings = settings or Pretraining()
+    model, train, schedule = untrained(table, settings, vectors, part(progress, 0, 0.01))
+    card, goal = model.card, similarity_goal(explained_shares(train, settings.seed))
+    lesson = MaskedLesson(model, model.encode(train), model.encode(table.take(np.array(card.held_back))), goal)
+    if len(train) + len(card.held_back) < len(table):
         lesson.stage = f"Pretraining on a sample of {len(train):,} rows"
+    file = None
     if checkpoint:
-        checkpoint.mkdir(exist_ok=True)
-        run = repr((card.fingerprint, usable.columns, settings)).encode()
-        checkpoint = checkpoint / f"{hashlib.sha256(run).hexdigest()[:16]}.safetensors"
-    record = Trainer(model.network, lesson, schedule, settings.seed).run(progress, settings.minutes, checkpoint)
+        Path(checkpoint).mkdir(exist_ok=True)
+        run = repr((card.fingerprint, train.columns, settings)).encode()
+        file = Path(checkpoint) / f"{hashlib.sha256(run).hexdigest()[:16]}.safetensors"
+    record = Trainer(model.network, lesson, schedule, settings.seed).run(progress, settings.minutes, file)
     return Model(replace(card, history=record.history, snapshots=record.snapshots), model.network.eval())

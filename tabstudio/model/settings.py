@@ -36,7 +36,7 @@ class Pretraining(Settings):
     block_masks: float = setting(0.08, "Block masks", "Weight of masks over rectangles.", 0)
     value_masks: float = setting(0.2, "Value-aware masks", "Weight of masks that favour hard cells.", 0)
     sampling_share: float = setting(
-        0.4, "Rows at any mask rate", "Share of each batch masked at up to 100%, which sampling needs.", 0, 1
+        0.3, "Rows at any mask rate", "Share of each batch masked at up to 100%, which sampling needs.", 0, 1
     )
 
     fuse: Literal["add", "concat", "gate"] = setting("gate", "Fuse", "How a value joins its column's token.")
@@ -100,7 +100,8 @@ class Schedule:
     steps: int
     batch: int
     rate: float
-    decay: float = 0.02
+    decay: float = 0.05
+    class_pace: float = 1.0  # the rate of the value embeddings, as a multiple of `rate`
 
 
 def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[Shape, Schedule]:
@@ -111,7 +112,7 @@ def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[
         return Shape(6, 256, 8, 256), Schedule(max(steps, 1), batch, 1e-3)
     batch = min(rows, 64 if rows < 1_000 or columns > 100 else 128 if rows < 4_000 or columns > 40 else 256)
     epoch = rows * (columns + 4)  # a row costs about four cells more than it has
-    cells = min(60 * epoch, 4.4e6 * (epoch / 160_000) ** 0.45, 12e6 * max(1, columns / 30) ** 0.5)
+    cells = min(60 * epoch, 4.2e6 * (epoch / 160_000) ** 0.6, 12e6 * max(1, columns / 30) ** 0.5)
     steps = max(200, int(cells / epoch * rows / batch)) if settings.epochs is None else settings.epochs * rows // batch
     shape = Shape(2, 64, 2, 128) if rows >= 2_000 else Shape(2, 32, 2, 16 if rows < 400 else 48)
     return shape, Schedule(max(steps, 1), batch, 4e-3)

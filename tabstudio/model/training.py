@@ -23,7 +23,6 @@ from tabstudio.progress import Progress
 CHECKS = 20
 PATIENCE = 6
 WARM_UP = 0.1
-PACES = {"classes": 3, "meaning": 0.1}
 
 
 class Lesson(Protocol):
@@ -59,13 +58,14 @@ def rate_factor(done: float) -> float:
     return (1 + math.cos(math.pi * min(1, (done - WARM_UP) / (1 - WARM_UP)))) / 2
 
 
-def _groups(modules: list[nn.Module], decay: float) -> list[dict[str, Any]]:
+def _groups(modules: list[nn.Module], schedule: Schedule) -> list[dict[str, Any]]:
     """Adam moves every weight equally fast, so a layer that sums many inputs needs a lower rate than a lookup does."""
+    paces = {"classes": schedule.class_pace, "meaning": 0.1}
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in (pair for module in modules for pair in module.named_parameters() if pair[1].requires_grad):
         is_layer = name.endswith(".weight") and parameter.dim() == 2
-        pace = min(1, 64 / parameter.shape[1]) if is_layer else PACES.get(name.split(".")[0], 1)
-        groups.setdefault((pace, decay * (parameter.dim() > 1)), []).append(parameter)
+        pace = min(1, 64 / parameter.shape[1]) if is_layer else paces.get(name.split(".")[0], 1)
+        groups.setdefault((pace, schedule.decay * (parameter.dim() > 1)), []).append(parameter)
     return [{"params": members, "pace": pace, "weight_decay": rate} for (pace, rate), members in groups.items()]
 
 
@@ -79,7 +79,7 @@ class Trainer:
         self.parameters = [p for module in (network, lesson.learned) for p in module.parameters() if p.requires_grad]
         for parameter in self.parameters:
             parameter.grad = torch.zeros_like(parameter)
-        groups = _groups([network, lesson.learned], schedule.decay)
+        groups = _groups([network, lesson.learned], schedule)
         self.optimizer = torch.optim.AdamW(groups, schedule.rate, betas=(0.9, 0.98), fused=True)
         self._pairs = [p.data for p in self.average.parameters()], [p.data for p in network.parameters()]
         self._order = (-1, np.empty(0, int))

@@ -88,18 +88,24 @@ def alerts(relations: Relations, target: str | None = None) -> list[tuple[str, s
         direct = np.array(relations.given_others)[:, j]
         suspects = [name for i, name in enumerate(names) if i != j and (alone[i, j] > 0.6 or direct[i] > 0.15)]
         if suspects and relations.explained[j] > 0.7:
-            found.append((
-                "Probable leak",
-                f"{' and '.join(suspects)} may give {target} away: {relations.explained[j]:.0%} of it is explained. "
-                f"Leave out what is not known before {target} is.",
-            ))  # fmt: skip
+            found.append(
+                (
+                    "Probable leak",
+                    f"{' and '.join(suspects)} may give {target} away: {relations.explained[j]:.0%} of it is "
+                    "explained. "
+                    f"Leave out what is not known before {target} is.",
+                )
+            )
     if lonely := [name for name, share in zip(names, relations.explained) if share < 0.01]:
         found.append(("Unexplained", f"Nothing in the table explains {', '.join(lonely)}."))
     missed = np.triu(np.minimum(counted, counted.T) > 0.05, 1) & (alone + alone.T < 0.35 * (counted + counted.T))
     for i, j in np.argwhere(missed)[:10]:
-        found.append((
-            "Missed",
-            f"The rows tie {names[i]} to {names[j]} ({counted[i, j]:.0%}), and the model sees only {alone[i, j]:.0%}. "
-            "More epochs may help.",
-        ))  # fmt: skip
+        found.append(
+            (
+                "Missed",
+                f"The rows tie {names[i]} to {names[j]} ({counted[i, j]:.0%}), and the model sees only "
+                f"{alone[i, j]:.0%}. "
+                "More epochs may help.",
+            )
+        )
     return found

@@ -1,6 +1,7 @@
 """Draw rows until enough of them pass the rules that concern one row at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from tabstudio.synthesis.rules.monotonic import Monotonic
 from tabstudio.synthesis.rules.ruleset import Finding, quoted
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.synthesizer import Synthesizer
-from tabstudio.table.bins import NumberBins, draw_classes
+from tabstudio.table.bins import LabelBins, NumberBins, draw_classes
 from tabstudio.table.columns import Table, from_numbers
 from tabstudio.table.conditions import Condition
 
@@ -125,69 +126,117 @@ class Drawer:
                 self.findings[id(rule)].repaired(rule.remedy, int((first[id(rule)] & ~rule.broken(table)).sum()))
         return table
 
+    def _without_rare_copies(
+        self, table: Table, copies: np.ndarray, conditions: Sequence[Condition]
+    ) -> tuple[Table, np.ndarray]:
+        """Draw the rest of a copy again around its rare label. Dropping such rows would thin the label out."""
+        for name, bins in self.card.marginals.items():
+            if isinstance(bins, LabelBins) and copies.any():
+                shares = np.append(bins.label_counts, np.inf)[bins.positions(table.rows[name])] / sum(bins.counts)
+                if len(rows := np.flatnonzero(copies & (shares < RARE))):
+                    given = self.synthesizer.blank_table(len(rows)).with_column(
+                        table.column(name), table.rows[name].iloc[rows]
+                    )
+                    places = np.arange(len(table))
+                    places[rows] = len(table) + np.arange(len(rows))
+                    self.copies.repaired("drawn again", len(rows))
+                    table, copies = (
+                        concat([table, self.rows(len(rows), conditions, given)]).take(places),
+                        copies & (shares >= RARE),
+                    )
+        return table, copies
+
+    def _round(self, owners: np.ndarray, request: "_Request") -> tuple[Table, np.ndarray]:
+        """Draw a row for each owner. Returns the good ones that are needed, and the places that they fill."""
+        conditions, given = request.conditions, request.given
+        wanted = given.take(owners) if given else self._steered(len(owners), conditions) if request.steer else None
+        table = self._candidates(len(owners), wanted and self._with_sources(wanted))
+        met = _meeting(table, conditions)
+        request.steer |= bool(conditions) and met.mean() < RARE
+        table, owners = table.take(np.flatnonzero(met)), owners[met]
+        if request.round >= REDRAWS:
+            table = self.repair(table, self.row_rules, request.fixed)
+        failures = {id(rule): self._broken(rule, table) for rule in self.row_rules}
+        request.broken = [rule for rule in self.row_rules if failures[id(rule)].any()]
+        good = _meeting(table, conditions) & ~np.any([np.zeros(len(table), bool), *failures.values()], 0)
+        good &= _keeps(table, given.take(owners)) if given else True
+        copies = good & self.synthesizer.is_copy(table)
+        if not given and not request.round:
+            table, copies = self._without_rare_copies(table, copies, conditions)
+        # In a table with few possible rows, copies cannot always be avoided. They are then counted as left.
+        good &= ~copies if request.round < 2 * REDRAWS and request.idle < PATIENCE else True
+        request.success = max(good.sum() / len(met), request.success / 20, 1e-4)
+        chosen, pending = np.flatnonzero(good), request.pending
+        chosen = chosen[np.unique(owners[chosen], return_index=True)[1]] if given else chosen[: len(pending)]
+        looked = slice(None if given or len(chosen) < len(pending) else chosen[-1] + 1)
+        for key, broken in failures.items():
+            self.findings[key].repaired("drawn again", int(broken[looked].sum()))
+        self.copies.repaired("drawn again", int((copies & ~good)[looked].sum()))
+        self.copies.left += int(copies[chosen].sum())
+        self.copies.broken += int(copies[chosen].sum())
+        return table.take(chosen), owners[chosen] if given else pending[: len(chosen)]
+
     def rows(self, count: int, conditions: Sequence[Condition] = (), given: Table | None = None) -> Table:
         """`count` valid rows that meet the conditions, or one for each row of `given`."""
-        pending, kept, places = np.arange(count), list[Table](), list[np.ndarray]()
-        success, idle, steer, round_ = 1.0, 0, False, 0
-        fixed = {c.column.name for c in conditions} | {
-            n for n in (given.names if given else ()) if given and recorded(given, n).any()
-        }
-        while len(pending):
-            size = int(
-                min(
-                    max(MAX_DRAW // (1 + 4 * steer), len(pending)),
-                    len(pending) / success * (1.1 if round_ else 1) + 20 * bool(round_),
-                )
-            )
-            size = min(size, 4_000) if conditions and not round_ else size
-            owners = np.resize(pending, max(size, len(pending)) if given else size)
-            wanted = given.take(owners) if given else self._steered(size, conditions) if steer else None
-            table = self._candidates(len(owners), wanted and self._with_sources(wanted))
-            met = _meeting(table, conditions)
-            steer = steer or (bool(conditions) and met.mean() < RARE)
-            table, owners = table.take(np.flatnonzero(met)), owners[met]
-            if round_ >= REDRAWS:
-                table = self.repair(table, self.row_rules, fixed)
-            failures = {id(rule): self._broken(rule, table) for rule in self.row_rules}
-            good = _meeting(table, conditions) & ~np.any([np.zeros(len(table), bool), *failures.values()], 0)
-            good &= _keeps(table, given.take(owners)) if given else True
-            copies = good & self.synthesizer.is_copy(table)
-            good &= ~copies if round_ < 2 * REDRAWS and idle < PATIENCE else True
-            chosen = np.flatnonzero(good)
-            chosen = chosen[np.unique(owners[chosen], return_index=True)[1]] if given else chosen[: len(pending)]
-            looked = slice(None if given or len(chosen) < len(pending) else chosen[-1] + 1)
-            for key, broken in failures.items():
-                self.findings[key].repaired("drawn again", int(broken[looked].sum()))
-            self.copies.repaired("drawn again", int((copies & ~good)[looked].sum()))
-            self.copies.left += int(copies[chosen].sum())
-            self.copies.broken += int(copies[chosen].sum())
-            kept.append(table.take(chosen))
-            places.append(owners[chosen] if given else pending[: len(chosen)])
+        request, kept, places = _Request(np.arange(count), conditions, given), [], []
+        while len(request.pending):
+            table, filled = self._round(np.resize(request.pending, request.size()), request)
+            kept.append(table)
+            places.append(filled)
             for name in self.used:
-                self.used[name] = np.append(self.used[name], hashes(kept[-1].rows[name]))
-            pending, round_ = np.setdiff1d(pending, places[-1]), round_ + 1
-            success, idle = max(good.sum() / len(met), success / 20, 1e-4), 0 if len(chosen) else idle + 1
-            if idle > PATIENCE:
-                raise self._impossible(failures, conditions, pending if given else None)
+                self.used[name] = np.append(self.used[name], hashes(table.rows[name]))
+            request.pending, request.round = np.setdiff1d(request.pending, filled), request.round + 1
+            request.idle = 0 if len(filled) else request.idle + 1
+            if request.idle > PATIENCE:
+                raise self._impossible(request)
         return concat(kept).take(np.argsort(np.concatenate(places)))
 
-    def _impossible(
-        self, failures: dict[int, np.ndarray], conditions: Sequence[Condition], rows: np.ndarray | None
-    ) -> InputError:
-        broken = [rule for rule in self.row_rules if failures[id(rule)].any()]
-        if rows is not None:
-            why = f"it goes against {quoted(broken)}" if broken else "its cells go against the rules"
-            return InputError(f"Row {rows[0] + 1} of the partial table cannot be completed: {why}.")
+    def _impossible(self, request: "_Request") -> InputError:
+        broken, conditions = request.broken, request.conditions
+        if request.given:
+            why = (
+                f"it goes against {quoted([*broken, *conditions])}"
+                if broken or conditions
+                else "its cells go against the rules"
+            )
+            return InputError(f"Row {request.pending[0] + 1} of the partial table cannot be completed: {why}.")
         if not broken and conditions:
-            names = {condition.column.name for condition in conditions}
-            near = [rule for rule in self.row_rules if rule.family == "logic" and names & set(rule.columns)]
-            because = f" The rule {quoted(near[:3])} may forbid it." if near else " No real row is like that."
-            return InputError(f"No drawn row meets {quoted(conditions)}.{because}")
+            near = [rule for rule in self.row_rules if rule.family == "logic" and request.fixed & set(rule.columns)]
+            because = f"The rule {quoted(near[:3])} may forbid it." if near else "No real row is like that."
+            return InputError(f"No drawn row meets {quoted(conditions)}. {because}")
         names = {name for rule in broken for name in rule.columns}
+        names |= {name for rule in self.row_rules if names & set(rule.columns) for name in rule.columns}
         near = [
             rule for rule in self.row_rules if names & set(rule.columns) and (rule.family != "type" or not rule.found)
         ]
-        return contradiction(*broken, *near[:6], *conditions)
+        return contradiction(*broken, *sorted(near, key=lambda rule: rule.found)[:8], *conditions)
+
+
+@dataclass
+class _Request:
+    """Rows that are still owed, and how the drawing has gone so far."""
+
+    pending: np.ndarray
+    conditions: Sequence[Condition]
+    given: Table | None
+    round: int = 0
+    idle: int = 0
+    success: float = 1.0
+    steer: bool = False
+    broken: list[Rule] = field(default_factory=list)
+
+    @property
+    def fixed(self) -> set[str]:
+        given = self.given.rows.dropna(axis=1, how="all").columns if self.given else ()
+        return {*given, *(condition.column.name for condition in self.conditions)}
+
+    def size(self) -> int:
+        """Enough for one more round to do. Rows with given cells cost more, so fewer are tried."""
+        count = len(self.pending)
+        if not self.round:
+            return min(count, 4_000) if self.conditions and not self.given else count
+        most = MAX_DRAW // 50 if self.steer or self.given else MAX_DRAW
+        return int(max(count, min(most, 1.1 * count / self.success + 20)))
 
 
 def _meeting(table: Table, conditions: Sequence[Condition]) -> np.ndarray:

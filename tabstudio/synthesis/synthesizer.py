@@ -153,9 +153,18 @@ def fit_synthesizer(
     constants = {c.name: _only_value(learn, c) for c in learn.columns if c.name not in varied}
     marginals = {c.name: fit_bins(c, varied.rows[c.name], 32, 100) for c in varied.columns if c.name in table}
     card = Card(
-        settings, len(table), rules, plan, parts.columns, constants, marginals, rank_correlations(varied),
-        table.fingerprint(), held.tolist(), notes,
-    )  # fmt: skip
+        settings,
+        len(table),
+        rules,
+        plan,
+        parts.columns,
+        constants,
+        marginals,
+        rank_correlations(varied),
+        table.fingerprint(),
+        held.tolist(),
+        notes,
+    )
     rows, counts = np.unique(_learned_hashes(table, plan), return_counts=True)
     real = {f"column {fresh.column}": np.unique(hashes(table.rows[fresh.column].dropna())) for fresh in plan.fresh}
     return Synthesizer(card, engine, real | {"rows": rows[counts == 1]})

@@ -31,7 +31,7 @@ class NumberBins:
         known = np.sort(numbers[~np.isnan(numbers)])
         if not len(known):
             return cls([], [0], [0.0], [[0.0]], len(numbers))
-        values, counts = np.unique(known, return_counts=True)
+        counts = np.unique(known, return_counts=True)[1]
         starts = _bin_starts(counts, at_most)
         bounds = np.append(np.append(0, counts.cumsum())[starts], len(known))
         parts = [known[a:b] for a, b in pairwise(bounds)]
@@ -43,10 +43,13 @@ class NumberBins:
         ]
         # An exact value keeps its bin to itself: an unseen value beside it goes to the neighbouring range.
         edges = [
-            np.nextafter(a[-1], np.inf) if len(a) == 1 < len(b) else b[0] if len(b) == 1 < len(a)
+            np.nextafter(a[-1], np.inf)
+            if len(a) == 1 < len(b)
+            else b[0]
+            if len(b) == 1 < len(a)
             else max(a[-1] / 2 + b[0] / 2, np.nextafter(a[-1], np.inf))
             for a, b in pairwise(points)
-        ]  # fmt: skip
+        ]
         means = [float(part.mean()) if part[0] != part[-1] else float(part[0]) for part in parts]
         blanks = len(numbers) - len(known)
         return cls(list(map(float, edges)), list(map(len, parts)), means, [p.tolist() for p in points], blanks)

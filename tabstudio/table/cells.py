@@ -25,6 +25,7 @@ from tabstudio.table.layout import (
     find_layout,
     find_separator,
     footer_length,
+    header_name,
 )
 from tabstudio.table.reading import MAX_CELL_LENGTH, MAX_COLUMNS, SEPARATORS, Note, Reading, counted
 
@@ -206,6 +207,6 @@ def _tidy(database: Database, head: list[Row], layout: Layout, reading: Reading,
         database.execute(f"CREATE OR REPLACE TABLE cells AS SELECT {chosen} FROM cells")
         notes.append(Note(f"Skipped {counted(layout.width - len(kept), 'column')} with no name and no values."))
     loaded.names = column_names([header[n] for n in kept], len(kept))
-    if layout.header and (named := [new for n, new in zip(kept, loaded.names) if new != " ".join(header[n].split())]):
+    if layout.header and (named := [new for n, new in zip(kept, loaded.names) if new != header_name(header[n])]):
         notes.append(Note(f"Named columns whose header was empty or repeated: {', '.join(named[:10])}."))
     return loaded

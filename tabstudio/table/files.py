@@ -18,6 +18,7 @@ from tabstudio.table.layout import Row
 from tabstudio.table.reading import MAX_CELL_LENGTH, MAX_FILE_BYTES, MAX_WORKBOOK_BYTES
 
 CHUNK = 16 * 2**20
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 LONG_CELL = f"A cell is longer than the limit of {MAX_CELL_LENGTH:,} characters."
 NOT_A_TABLE = "This is not a table: the file is not text, a workbook or Parquet. If it is text, name its --encoding."
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH + 1))
@@ -58,9 +59,11 @@ def find_encoding(path: Path) -> str:
     if len(data) == CHUNK and (end := data.rfind(b"\n")) > 0:
         data = data[: end + end % 2]  # whole characters in each of the four encodings
     # Left unrestricted, the detector reads ordinary Western files as Big5 or cp1250.
-    found = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252", "gb18030"], threshold=1.0, preemptive_behaviour=False
-    ).best()
+    likeliest_first = charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+    )
+    # Bytes that are valid UTF-8 are not so by accident, however odd the text looks.
+    found = min(likeliest_first, key=lambda match: match.encoding != "utf_8", default=None)
     if found is None:
         raise InputError(NOT_A_TABLE)
     return found.encoding

@@ -34,7 +34,8 @@ class _Survey:
         self.database, self.name, self.wish, self.reading = database, name, wish, reading
         self.values, self.notes = f"values_{position}", list[Note]()
         database.execute(
-            f"CREATE OR REPLACE TEMP TABLE {self.values} AS SELECT raw, v, n, {parsing.one_of('v', parsing.BLANK_WORDS)} "
+            f"CREATE OR REPLACE TEMP TABLE {self.values} AS SELECT raw, v, n, "
+            f"{parsing.one_of('v', parsing.BLANK_WORDS)} "
             f"AS blank FROM (SELECT c{position} AS raw, {parsing.trimmed('raw')} AS v, count(*) AS n FROM cells "
             f"GROUP BY raw) WHERE v IS NOT NULL AND NOT {parsing.one_of('v', wish.missing)}"
         )

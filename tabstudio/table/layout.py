@@ -33,24 +33,32 @@ def filled(row: Sequence[str]) -> int:
 def find_separator(text: str) -> str:
     """The separator that splits the most lines into the same number of cells."""
 
-    def merit(name: str) -> tuple[float, int, int]:
+    def merit(name: str) -> tuple[float, int, bool, int]:
         try:
             rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=SEPARATORS[name]) if row]
         except csv.Error:
-            return 0, 0, 0
+            return 0, 0, False, 0
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            return 0, 0, 0
-        width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0]))
-        if widths.total() * 2 < len(rows) and count < 2:
-            return 0, 0, 0
-        # Short rows are usual; a row longer than the first wide one speaks against the separator.
-        first = next(len(row) for row in rows if len(row) >= width)
-        fitting = sum(n if w == width else 0.9 * n for w, n in widths.items() if w <= first)
-        torn = sum(cell.count('"') % 2 for row in rows for cell in row)
-        return round((fitting - 0.1 * min(torn, len(rows))) / len(rows), 2), name != "comma", width
+        width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(1, 0))
+        if count < min(2, len(rows) / 2) or not count:
+            return 0, 0, name == "comma", 0
+        # Short rows are usual. A row longer than the first wide one, or a quote left inside a cell, speaks against it.
+        start = next(line for line, row in enumerate(rows) if len(row) >= width)
+        fitting = sum(n if w == width else 0.9 * n for w, n in widths.items() if w <= len(rows[start]))
+        torn = sum(any('"' in cell for cell in row) for row in rows)
+        # A comma inside the cells of a semicolon file splits every row but the header, so the header counts most.
+        is_headed = _is_words(rows[start]) and not any(
+            len(row) == 1 and set(row[0]) & set(",;\t|") for row in rows[max(0, start - 1) : start]
+        )
+        return round((fitting - 0.05 * torn) / len(rows) + 0.25 * is_headed, 2), -start, name != "comma", width
 
     return max(("comma", "semicolon", "tab", "pipe"), key=merit)
+
+
+def _is_words(row: Row) -> bool:
+    """Like a header: no name twice, and no other separator inside a name."""
+    names = [cell for cell in row if cell.strip()]
+    return len(set(names)) > 0.7 * len(names) and not any(set(name) & set(";\t|") for name in names)
 
 
 def _shape(cell: str) -> str:
@@ -121,8 +129,13 @@ def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     return Layout(numbered[first][0], rows[first] if named else None, max(width, len(rows[first])))
 
 
+def header_name(cell: str) -> str:
+    """On one line, and without the apostrophe that guards a formula."""
+    return re.sub(r"^'(?=[-+=@].)", "", " ".join(cell.split()))
+
+
 def column_names(header: Row, width: int) -> list[str]:
-    given = [" ".join(cell.split()) for cell in header] + [""] * (width - len(header))
+    given = [header_name(cell) for cell in header] + [""] * (width - len(header))
     names: list[str] = []
     for position, name in enumerate(given):
         is_new = name and name not in names

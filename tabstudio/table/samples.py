@@ -27,20 +27,22 @@ def orders(size: int = 3000, seed: int = 0) -> pd.DataFrame:
     quantity = 1 + rng.poisson(20 / price)
     cancelled = rng.random(size) < 0.06
     risk = 1 / (1 + np.exp(4.5 - 0.45 * wait - 0.02 * price * quantity))
-    return pd.DataFrame({
-        "order": [f"A-{n:05d}" for n in range(1, size + 1)],
-        "placed": placed,
-        "status": np.where(cancelled, "cancelled", "shipped"),
-        "shipped": (placed.dt.normalize() + pd.to_timedelta(wait, "D")).mask(cancelled),
-        "express": np.where(express, "yes", "no"),
-        "city": city,
-        "country": city.map(cities),
-        "category": category,
-        "quantity": quantity,
-        "price": price,
-        "total": np.round(price * quantity, 2),
-        "returned": np.where(~cancelled & (rng.random(size) < risk), "yes", "no"),
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "order": [f"A-{n:05d}" for n in range(1, size + 1)],
+            "placed": placed,
+            "status": np.where(cancelled, "cancelled", "shipped"),
+            "shipped": (placed.dt.normalize() + pd.to_timedelta(wait, "D")).mask(cancelled),
+            "express": np.where(express, "yes", "no"),
+            "city": city,
+            "country": city.map(cities),
+            "category": category,
+            "quantity": quantity,
+            "price": price,
+            "total": np.round(price * quantity, 2),
+            "returned": np.where(~cancelled & (rng.random(size) < risk), "yes", "no"),
+        }
+    )
 
 
 def _plotly(name: str) -> pd.DataFrame:

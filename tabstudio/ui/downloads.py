@@ -60,9 +60,15 @@ def table_download(label: str, name: str, batches: Callable[[], Iterable[Table]]
             return path.read_bytes()
 
     button.download_button(
-        label, data, file_name(name) + kind, key=key, on_click="ignore", type="primary", icon=":material/download:",
+        label,
+        data,
+        file_name(name) + kind,
+        key=key,
+        on_click="ignore",
+        type="primary",
+        icon=":material/download:",
         disabled=size > IN_BROWSER,
-    )  # fmt: skip
+    )
     if size > IN_BROWSER:
         text.note("That is too many rows for a download. Save them to a path, under More.")
 
@@ -70,7 +76,8 @@ def table_download(label: str, name: str, batches: Callable[[], Iterable[Table]]
 def formula_notice(preview: Table) -> None:
     if export.has_formulas(preview):
         text.note(
-            "Some text here starts like a spreadsheet formula. In CSV it gets an apostrophe, unless you switch that off under More."
+            "Some text here starts like a spreadsheet formula. In CSV it gets an apostrophe, unless you switch that "
+            "off under More."
         )
 
 

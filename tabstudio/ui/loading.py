@@ -32,9 +32,10 @@ def sources() -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         st.file_uploader(
-            "Upload a CSV, TSV, Excel or Parquet file", key=key,
+            "Upload a CSV, TSV, Excel or Parquet file",
+            key=key,
             on_change=lambda: _await(Upload(st.session_state[key].name, st.session_state[key].getvalue())),
-        )  # fmt: skip
+        )
         if state.may_use_paths():
             with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
                 path = st.text_input("Or give a path, which suits big files").strip().strip("\"'")

@@ -119,13 +119,19 @@ def editor(table: StoredTable, rules: Rules) -> None:
     )
     key = f"rules {table.id} {hash(tuple((str(rule), rule.enabled) for rule in listed))}"
     st.data_editor(
-        grid, key=key, hide_index=True, disabled=list(grid)[1:], on_change=_switch, args=(table, listed, key), placeholder="",
+        grid,
+        key=key,
+        hide_index=True,
+        disabled=list(grid)[1:],
+        on_change=_switch,
+        args=(table, listed, key),
+        placeholder="",
         column_config={
             "On": st.column_config.CheckboxColumn(width=50),
             "Rule": st.column_config.TextColumn(width=560),
             "Real rows that break it": st.column_config.NumberColumn(format="percent"),
         },
-    )  # fmt: skip
+    )
     rows = _rows(table, repr((table.id, table.info.cells, table.columns)))
     with st.expander("Change a rule, or see the rows that break it"):
         if (

@@ -44,9 +44,13 @@ def sidebar() -> None:
         current = st.session_state["table id"]
         key = f"picker {current} {hash(tuple(names.values()))}"
         st.selectbox(
-            "Table", list(names), list(names).index(current), format_func=names.__getitem__, key=key,
+            "Table",
+            list(names),
+            list(names).index(current),
+            format_func=names.__getitem__,
+            key=key,
             on_change=lambda: choose_table(st.session_state[key]),
-        )  # fmt: skip
+        )
     for table_id, fault in faults.items():
         text.box(fault, "bad")
         st.button("Delete the damaged table", key=f"fault {table_id}", on_click=workspace().delete, args=(table_id,))

@@ -128,8 +128,12 @@ class Run:
         with (self.folder / "log.txt").open("ab") as log:
             process = subprocess.Popen(
                 [sys.executable, "-m", "tabstudio.workspace.worker", str(self.folder)],
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=Path(__file__).parents[2], start_new_session=True,
-            )  # fmt: skip
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=Path(__file__).parents[2],
+                start_new_session=True,
+            )
         self.claim(process.pid)
         threading.Thread(target=process.wait, daemon=True).start()
 

@@ -17,9 +17,13 @@ def frame(seed, size=300):
     rng = np.random.default_rng(seed)
     start = pd.Timestamp("1969-06-01") + pd.to_timedelta(rng.integers(0, 10**8, size), "s")
     values = [
-        rng.normal(0, 3, size).round(2), rng.integers(-2, 4 + seed, size), rng.choice(["x", "y'", "z", f"new {seed}"], size),
-        rng.choice(["p", "q", "r"], size), start, start + pd.to_timedelta(rng.integers(0, 10**6, size), "s"),
-    ]  # fmt: skip
+        rng.normal(0, 3, size).round(2),
+        rng.integers(-2, 4 + seed, size),
+        rng.choice(["x", "y'", "z", f"new {seed}"], size),
+        rng.choice(["p", "q", "r"], size),
+        start,
+        start + pd.to_timedelta(rng.integers(0, 10**6, size), "s"),
+    ]
     return pd.DataFrame(dict(zip(NAMES, values))).mask(rng.random((size, 6)) < 0.1).assign(y=rng.normal(size=size))
 
 

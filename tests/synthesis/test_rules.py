@@ -19,11 +19,24 @@ def lawful():
     day = pd.Series(pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 400, n), "D"))
     middle = day + pd.to_timedelta(rng.integers(1, 9, n), "D")
     a, b, c, level = rng.integers(1, 500, (4, n))
-    rows = pd.DataFrame({
-        "day": day, "middle": middle.mask(rng.random(n) < 0.3), "end": middle + pd.to_timedelta(rng.integers(0, 5, n), "D"),
-        "weekday": day.dt.day_name(), "month": day.dt.month, "a": a, "b": b, "c": c, "net": a + b - c, "tax": (b * 0.19).round(2),
-        "pack": 5 * rng.integers(1, 50, n), "meter_id": [f"M-{m:03d}" for m in rng.integers(0, 80, n)], "level": level, "log": np.log(level).round(6),
-    })  # fmt: skip
+    rows = pd.DataFrame(
+        {
+            "day": day,
+            "middle": middle.mask(rng.random(n) < 0.3),
+            "end": middle + pd.to_timedelta(rng.integers(0, 5, n), "D"),
+            "weekday": day.dt.day_name(),
+            "month": day.dt.month,
+            "a": a,
+            "b": b,
+            "c": c,
+            "net": a + b - c,
+            "tax": (b * 0.19).round(2),
+            "pack": 5 * rng.integers(1, 50, n),
+            "meter_id": [f"M-{m:03d}" for m in rng.integers(0, 80, n)],
+            "level": level,
+            "log": np.log(level).round(6),
+        }
+    )
     rows["reading"] = rows.sort_values("day").assign(used=rng.integers(1, 90, n)).groupby("meter_id")["used"].cumsum()
     rows["region"] = rows["meter_id"].str[-1].map(lambda digit: "NSE"[int(digit) % 3])
     return read(rows)
@@ -89,10 +102,15 @@ def test_chance_regularities_are_not_offered(seed, size):
         (Labels(column="city", labels=("Lyon",)), Labels(column="city", labels=("Graz",))),
         (Monotonic(column="price"), Monotonic(column="price", falling=True)),
         (Filled(column="shipped"), BlankWhen(column="shipped", source="status", values=("cancelled",))),
-        (Formula(column="total", terms=("price", "quantity")), Range(column="total", high="5"), Range(column="price", low="9"), Range(column="quantity", low="1")),
+        (
+            Formula(column="total", terms=("price", "quantity")),
+            Range(column="total", high="5"),
+            Range(column="price", low="9"),
+            Range(column="quantity", low="1"),
+        ),
     ],
     ids=lambda rules: str(rules[0]),
-)  # fmt: skip
+)
 def test_contradictions_name_their_rules(shop, rules):
     with pytest.raises(InputError) as caught:
         synthesize(fit_synthesizer(shop, COPULA, rules=Rules(rules)), Drawing(rows=20)).table()

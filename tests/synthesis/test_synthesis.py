@@ -136,11 +136,19 @@ def test_the_report_catches_copies(fitted, shop):
 def test_personal_details_and_free_text_are_replaced(exported):
     Faker.seed(5)
     faker = Faker()
-    real = pd.DataFrame([
-        {"Name": faker.name(), "mail": faker.email(), "tel": faker.numerify("(0##) ###-####"), "home": faker.street_address(),
-         "note": faker.sentence(12) if n % 3 else None, "age": 20 + n % 50}
-        for n in range(300)
-    ])  # fmt: skip
+    real = pd.DataFrame(
+        [
+            {
+                "Name": faker.name(),
+                "mail": faker.email(),
+                "tel": faker.numerify("(0##) ###-####"),
+                "home": faker.street_address(),
+                "note": faker.sentence(12) if n % 3 else None,
+                "age": 20 + n % 50,
+            }
+            for n in range(300)
+        ]
+    )
     fake = exported(real)
     for name in ("Name", "mail", "tel", "home", "note"):
         assert fake[name].nunique() > 150 and not fake[name].dropna().isin(real[name]).any()
@@ -168,10 +176,14 @@ def test_eight_two_decimal_prices_stay_two_decimal(exported):
 def test_compact_dates_long_ids_blank_dates_and_the_year_1555(exported):
     rng = np.random.default_rng(0)
     days = pd.to_timedelta(rng.integers(0, 900, 400), "D")
-    real = pd.DataFrame({
-        "day": (pd.Timestamp("2023-06-23") + days).strftime("%Y%m%d"), "person_id": rng.choice(9 * 10**7, 400, False) + 10**7,
-        "never": None, "old": (np.datetime64("1555-01-01") + rng.integers(0, 360, 400)).astype(str),
-    })  # fmt: skip
+    real = pd.DataFrame(
+        {
+            "day": (pd.Timestamp("2023-06-23") + days).strftime("%Y%m%d"),
+            "person_id": rng.choice(9 * 10**7, 400, False) + 10**7,
+            "never": None,
+            "old": (np.datetime64("1555-01-01") + rng.integers(0, 360, 400)).astype(str),
+        }
+    )
     fake = exported(real, "--columns", '{"never": {"kind": "date"}}')
     assert pd.to_datetime(fake["day"], format="%Y%m%d").dt.year.between(2023, 2025).all()
     assert fake["person_id"].str.fullmatch(r"[1-9]\d{7}").all() and fake["person_id"].is_unique

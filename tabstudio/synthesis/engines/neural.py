@@ -1,5 +1,6 @@
 """Masked fill with the pretrained network."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -11,12 +12,13 @@ from tabstudio.model.encoding import encode
 from tabstudio.model.model import Model, load_model
 from tabstudio.model.pretraining import pretrain
 from tabstudio.model.sampling import fill
-from tabstudio.model.settings import Pretraining
+from tabstudio.model.settings import Pretraining, plan
 from tabstudio.progress import Progress
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.columns import Table
 
 ROWS_AN_ORDER = 4_096
+LONGER = 2  # than pretraining: a joint draw needs finer detail than a prediction does
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,10 @@ class Neural:
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
+        usual = plan(Pretraining(), len(table), len(table.columns), on_gpu=False)[1]
         training = Pretraining(
             encoder=settings.encoder,
-            epochs=settings.epochs,
+            epochs=settings.epochs or math.ceil(LONGER * usual.steps * usual.batch / len(table)),
             device=settings.device,
             seed=settings.seed,
             sampling_share=0.9,

@@ -87,13 +87,15 @@ class Report:
         realistic = (
             excess < 0.2,
             "Realistic" if excess < 0.1 else "Fairly realistic" if excess < 0.2 else "Easy to tell from real rows",
-            f"A detector scores {detection.synthetic:.2f} against unseen real rows. Real rows score {detection.real:.2f}; "
+            f"A detector scores {detection.synthetic:.2f} against unseen real rows. Real rows score "
+            f"{detection.real:.2f}; "
             "0.5 is a coin toss and 1 is always caught.",
         )
         private = (
             is_private,
             "Private, as far as tested" if is_private else "Closer to the real rows than it should be",
-            f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one (real rows: {closer.real:.0%}), "
+            f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one (real rows: "
+            f"{closer.real:.0%}), "
             f"and {copies.synthetic:.1%} equal a training row (real rows: {copies.real:.1%}).",
         )
         return [realistic, valid, private]

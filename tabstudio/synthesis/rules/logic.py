@@ -158,7 +158,7 @@ Part = Literal["date", "year", "quarter", "month", "day", "weekday", "hour", "mi
 def date_part(table: Table, name: str, part: str) -> pd.Series:
     if part == "date":
         return pd.Series(np.floor(numbers(table, name) / DAY) * DAY)
-    return getattr(table.rows[name].dt, part).astype(float)
+    return getattr(table.rows[name].dt, "day_of_week" if part == "weekday" else part).astype(float)
 
 
 @dataclass(frozen=True, kw_only=True)

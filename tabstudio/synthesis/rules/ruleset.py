@@ -16,9 +16,21 @@ from tabstudio.synthesis.rules.monotonic import Monotonic
 from tabstudio.table.columns import Column, Table
 
 AnyRule = (
-    Range | Order | Formula | Determines | BlankWhen | DatePart | Duration | Monotonic
-    | Step | Resolution | Labels | Pattern | Unique | Filled
-)  # fmt: skip
+    Range
+    | Order
+    | Formula
+    | Determines
+    | BlankWhen
+    | DatePart
+    | Duration
+    | Monotonic
+    | Step
+    | Resolution
+    | Labels
+    | Pattern
+    | Unique
+    | Filled
+)
 RULE_TYPES: tuple[type[Rule], ...] = get_args(AnyRule)
 
 

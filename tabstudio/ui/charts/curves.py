@@ -49,10 +49,16 @@ def network(relations: Relations, given_others: bool) -> go.Figure:
     apart = 1 + max((d for row in distances.values() for d in row.values()), default=0) / 2
     places = nx.kamada_kawai_layout(graph, {a: {b: distances[a].get(b, apart) for b in graph} for a in graph})
     lines = [
-        go.Scatter(x=[places[i][0], places[j][0]], y=[places[i][1], places[j][1]], mode="lines", hoverinfo="skip",
-                   line={"width": 1 + 9 * share**0.7, "color": ACCENT}, opacity=0.25 + 0.6 * share**0.5)
+        go.Scatter(
+            x=[places[i][0], places[j][0]],
+            y=[places[i][1], places[j][1]],
+            mode="lines",
+            hoverinfo="skip",
+            line={"width": 1 + 9 * share**0.7, "color": ACCENT},
+            opacity=0.25 + 0.6 * share**0.5,
+        )
         for i, j, share in links
-    ]  # fmt: skip
+    ]
     xs, ys = np.reshape(list(places.values()), (-1, 2)).T
     nodes = go.Scatter(
         x=xs,

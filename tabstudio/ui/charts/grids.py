@@ -56,11 +56,22 @@ def heatmap(
     ys, xs = np.unravel_index(np.sort(cells), values.shape)
     words = [format(value, form) if np.isfinite(value) and abs(value) >= 0.02 * top else "" for value in shown[ys, xs]]
     tips = [f"{safe(rows[y])} → {safe(columns[x])}: {values[y, x]:{form}}" for y, x in zip(ys, xs)]
-    traces.append(go.Scatter(
-        x=xs.tolist(), y=ys.tolist(), customdata=np.column_stack([ys, xs]).tolist(), text=words, hovertext=tips, hoverinfo="text",
-        mode="markers+text" if len(columns) <= 16 else "markers", marker={"opacity": 0, "size": 12}, textfont={"size": 11},
-        selected={"marker": {"opacity": 0}}, unselected={"marker": {"opacity": 0}}, showlegend=False,
-    ))  # fmt: skip
+    traces.append(
+        go.Scatter(
+            x=xs.tolist(),
+            y=ys.tolist(),
+            customdata=np.column_stack([ys, xs]).tolist(),
+            text=words,
+            hovertext=tips,
+            hoverinfo="text",
+            mode="markers+text" if len(columns) <= 16 else "markers",
+            marker={"opacity": 0, "size": 12},
+            textfont={"size": 11},
+            selected={"marker": {"opacity": 0}},
+            unselected={"marker": {"opacity": 0}},
+            showlegend=False,
+        )
+    )
     height = height or int(
         np.clip(150 + 26 * len(rows), 300, 640) if len(rows) <= 40 else min(150 + 12 * len(rows), 2_000)
     )
@@ -92,9 +103,12 @@ def paired_bars(
 def ranking(names: Sequence[str], values: Any, errors: Any = None, x: str = "", form: str = "") -> go.Figure:
     values = np.asarray(values)
     bars = go.Bar(
-        y=labels(names, 36), x=values, orientation="h", marker_color=np.where(values >= 0, ACCENT, GREY),
+        y=labels(names, 36),
+        x=values,
+        orientation="h",
+        marker_color=np.where(values >= 0, ACCENT, GREY),
         error_x={"array": errors, "color": GREY} if errors is not None else None,
-    )  # fmt: skip
+    )
     return (
         figure(bars, x=x, height=110 + 24 * len(names))
         .update_yaxes(type="category", autorange="reversed")
