@@ -20,10 +20,10 @@ from tabstudio.relations.matrices import agreement
 
 NO_OTHERS = {"row_masks": 0, "block_masks": 0, "value_masks": 0}
 VARIANTS: dict[str, dict[str, Any]] = {
-    "Default: five masks, gate, token": {},
+    "Default: five masks, add, token": {},
     "Cell masks only": NO_OTHERS | {"column_masks": 0},
     "Cell and column masks": NO_OTHERS,
-    "Fuse: add": {"fuse": "add"},
+    "Fuse: gate": {"fuse": "gate"},
     "Fuse: concat": {"fuse": "concat"},
     "Gaussian belief": {"unit": "gaussian"},
     "Cauchy belief": {"unit": "cauchy"},
@@ -47,7 +47,7 @@ def pretrained(split: tables.Split, vectors: np.ndarray, name: str, epochs: int,
     coverage = [
         scoring.score(test.rows[n], ts.predict(model, test, n).rows)["inside the 90% interval"] for n in numbers
     ]
-    figures = {"90% coverage": np.mean(coverage)}
+    figures: dict[str, Any] = {"90% coverage": np.mean(coverage)}
     if name in ("Relation objective off", next(iter(VARIANTS))):
         relations = ts.measure_relations(model, split.train)
         figures["similarity's agreement"] = agreement(np.array(relations.similarity), relations)

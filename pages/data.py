@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
@@ -58,7 +59,7 @@ def filter_rows(table: StoredTable) -> None:
     conditions = []
     for number in range(20):
         name, op, value = st.columns([3, 1, 3])
-        shown = "visible" if number == 0 else "collapsed"
+        shown: Literal["visible", "collapsed"] = "visible" if number == 0 else "collapsed"
         column = name.selectbox(
             "Column", [c.name for c in table.columns], None, key=f"filter {table.id} {number}", label_visibility=shown
         )

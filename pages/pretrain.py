@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def mask_sample(settings: Pretraining) -> None:
 
 
 def settings_form(start: Pretraining) -> Pretraining:
-    chosen, key = {}, f"pretrain {table.id}"
+    chosen, key = dict[str, Any](), f"pretrain {table.id}"
     tabs = st.expander("Settings", icon=":material/tune:").tabs([*GROUPS, "Loss"])
     for tab, only in zip(tabs, [*GROUPS.values(), None]):
         with tab:

@@ -97,7 +97,7 @@ def heatmaps() -> None:
         )
         if (agreement := matrices.agreement(matrix(relations, name, checkpoint)[0], relations)) is not None:
             about += f" Its rank agreement with dependence is {agreement:.2f}."
-        about += " Training pulls dependent columns together, so the agreement checks the picture and is no independent evidence."
+        about += " It was trained towards this, so the agreement checks the picture and is no independent evidence."
     text.note(f"{about} Click a cell to open the pair.")
     pair = draw(relations, name, shown_columns(), "heatmap", checkpoint)
     downloads.matrix_download(relations.columns, matrix(relations, name, checkpoint)[0], name)

@@ -43,7 +43,7 @@ _OUT = _path("--out", "A .csv, .tsv, .csv.gz, .parquet or .xlsx file.") | _switc
 _MODEL = _path("--model", "A model's folder.", True)
 _MODEL_OUT = _path("--out", "The folder for the model.", True)
 _JSON = _switch("--json", "Print JSON.")
-_WORKSPACE = {
+_WORKSPACE: Flags = {
     "--workspace": {"type": Path, "help": "The workspace folder.", "metavar": "DIR", "default": argparse.SUPPRESS}
 }
 

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -257,7 +258,7 @@ def synth(call: Call) -> None:
             raise InputError(
                 f"A pretrained model serves the neural engine only. Leave out --model or --engine {args.engine}."
             )
-        fitting = Fitting(**vars(fitting) | {"engine": "neural"}) if model else fitting
+        fitting = replace(fitting, engine="neural") if model else fitting
         wanted = tabstudio.load_rules(args.rules) if args.rules else None
         table = call.table(model.columns if model else wanted.columns if wanted else ())
         synthesizer = tabstudio.fit_synthesizer(

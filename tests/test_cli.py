@@ -194,7 +194,8 @@ def test_heavy_libraries_load_only_where_they_are_used(tmp_path):
             [sys.executable, "-c", f"{code}\n{check}"], text=True, cwd=tmp_path
         ).splitlines()[-1]
 
-    synth = "from tabstudio.cli import main; main('synth t.csv --report r.html --encoder none --epochs 1 --engine {}'.split())"
+    synth = "from tabstudio.cli import main\n"
+    synth += "main('synth t.csv --report r.html --encoder none --epochs 1 --engine {}'.split())"
     assert loaded("import tabstudio.cli; tabstudio.cli.make_parser()") == "[]"
     assert loaded(synth.format("trees")) == "['pandas', 'lightgbm']"
     assert loaded(synth.format("neural")) == "['pandas', 'torch']"

@@ -61,7 +61,8 @@ class Recipe:
         return replace(self, features=features, lookups=tuple(x for x in self.lookups if x.feature in steps))
 
     def compute(self, columns: dict[str, Values]) -> dict[str, Values]:
-        lookups, known = {lookup.feature: lookup for lookup in self.lookups}, dict[Feature | str, Values](columns)
+        lookups = {lookup.feature: lookup for lookup in self.lookups}
+        known = dict[Feature | str, Values](columns.items())
         for step in dict.fromkeys(step for feature in self.features.values() for step in feature.steps()):
             inputs = [known[part] for part in step.inputs]
             known[step] = finish(

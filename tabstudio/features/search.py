@@ -39,9 +39,8 @@ def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Fe
     importance = dict(zip(bench.originals, base.importance))
     promise: dict[Feature | str, float] = {name: importance.get(name, 0.05) + 0.002 for name in bench.kinds}
     counts = np.bincount(bench.truth, minlength=len(problem.classes)) if problem.classes else np.array([])
-    classes = (
-        [problem.classes[n] for n in np.argsort(-counts)[:3]] if problem.outputs > 1 else problem.classes[1:] or [None]
-    )
+    commonest = [problem.classes[n] for n in np.argsort(-counts)[:3]] if problem.outputs > 1 else problem.classes[1:]
+    classes: list[str | None] = [*commonest] or [None]
     pool, picks, new = {}, list[Feature](), list[Feature]()
     for order in range(1, settings.depth + 1):
 
@@ -163,7 +162,7 @@ def try_feature(table: Table, target: str, feature: Feature, settings: Searching
         kinds = bench.kinds.get(str(name), set())
         if need not in kinds and not (need == "label" and kinds):
             raise InputError(
-                f'"{feature.operator}" needs a {need.replace("any", "column")} that varies and is not the target, unlike "{name}".'
+                f'"{feature.operator}" cannot take "{name}". It needs a varying {need} column other than the target.'
             )
     if feature.op.uses_target and bench.problem.classes:
         feature = Feature(feature.operator, feature.inputs, bench.problem.classes[-1])

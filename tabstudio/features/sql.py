@@ -48,7 +48,8 @@ def to_sql(recipe: Recipe, table: str = "input") -> str:
             ]
             kind = "DOUBLE[][]" if isinstance(lookup.values[0], list) else "DOUBLE[]"
             matches = " AND ".join(f"g.k{n} IS NOT DISTINCT FROM {a}" for n, a in enumerate(arguments[-op.keys :]))
-            join = f"\n    LEFT JOIN (SELECT {', '.join(keys)}, unnest({_constant(lookup.values)}::{kind}) AS v) AS g ON {matches}"
+            values = f"unnest({_constant(lookup.values)}::{kind}) AS v"
+            join = f"\n    LEFT JOIN (SELECT {', '.join(keys)}, {values}) AS g ON {matches}"
             statistic = "g.v" if op.unseen is None else f"coalesce(g.v, {op.unseen})"
         value = (op.sql or "{s}").format(*arguments, s=statistic)
         value = value if op.gives_label else f"nullif(nullif(nullif(({value})::DOUBLE, 'inf'), '-inf'), 'nan')"

@@ -10,20 +10,14 @@ from tabstudio.table.bins import NumberBins
 WAVES = 48
 
 
-def class_places(coder: Coder) -> np.ndarray:
-    """From -1 to 1 along a number's bins, half by weight and half by order, so that a tail's rare values stay apart."""
-    if not isinstance(bins := coder.bins, NumberBins):
-        return np.zeros(coder.size + 1)
-    return np.append(bins.rank(np.array(bins.means)) + (np.arange(bins.size) + 0.5) / bins.size - 1, 0)
-
-
 def _basis(coder: Coder) -> tuple[np.ndarray, np.ndarray]:
     """Periodic features of each class (size + 1, WAVES + 2), and how free it is to differ from them."""
     basis, freedom = np.zeros((coder.size + 1, WAVES + 2)), np.ones(coder.size + 1)
     if isinstance(bins := coder.bins, NumberBins):
-        place = (class_places(coder)[:-1] + 1) / 2
+        # Half by weight and half by order, so that rare values in a tail are still told apart.
+        place = (bins.rank(np.array(bins.means)) + (np.arange(bins.size) + 0.5) / bins.size) / 2
         waves = np.arange(1, WAVES + 1)
-        basis[:-1, :WAVES] = np.cos(np.pi * place[:, None] * waves) / waves**0.8 * (waves < bins.size)
+        basis[:-1, :WAVES] = np.cos(np.pi * place[:, None] * waves) / waves**0.7 * (waves < bins.size)
         scaled = np.arcsinh(coder.scaled(bins.means))
         basis[:-1, WAVES:] = np.column_stack([scaled, scaled**2 / 2])
         freedom[:-1] = np.where(bins.lows == bins.highs, 1, 0.25)
@@ -50,7 +44,9 @@ class ClassVectors(nn.Module):
         self.register_buffer("real", torch.tensor(np.flatnonzero(real)), persistent=False)
         self.shared = nn.Parameter(torch.randn(WAVES + 2, width) * spread / 2)
         self.own = nn.Parameter(torch.randn(len(coders), WAVES + 2, width) * spread / 2)
-        self.free = nn.Parameter(torch.randn(int(sizes.sum()), width) * spread * self.freedom)
+        # A few classes start far apart, or a link with no effect of its own, such as XOR, is never stumbled upon.
+        apart = torch.tensor(np.repeat(np.where(sizes <= 5, 4.0, 1.0), sizes)[:, None]).float()
+        self.free = nn.Parameter(torch.randn(int(sizes.sum()), width) * spread * self.freedom * apart)
 
     def forward(self) -> torch.Tensor:
         smooth = torch.bmm(self.basis, self.shared + self.own).flatten(0, 1).index_select(0, self.real)

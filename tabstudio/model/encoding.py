@@ -1,7 +1,7 @@
 """Cells as the network's inputs, by statistics of the training rows alone."""
 
 from dataclasses import dataclass, field, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,8 @@ class Cells:
     codes: torch.Tensor  # (rows, columns): the class; the column's `size` for a blank
     extras: torch.Tensor  # (rows, columns, extras): what the class leaves out
 
-    def __getitem__(self, index: object) -> "Cells":
-        return Cells(self.codes[index], self.extras[index])  # type: ignore[index]
+    def __getitem__(self, index: Any) -> "Cells":
+        return Cells(self.codes[index], self.extras[index])
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class Encoded:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, index: object) -> "Encoded":
-        return Encoded(self.codes[index], self.extras[index], self.known[index])  # type: ignore[index]
+    def __getitem__(self, index: Any) -> "Encoded":
+        return Encoded(self.codes[index], self.extras[index], self.known[index])
 
     def to(self, device: torch.device) -> Cells:
         return Cells(send(self.codes, device), send(self.extras, device))

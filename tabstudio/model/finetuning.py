@@ -29,7 +29,7 @@ class TargetLesson:
     def __init__(self, model: Model, target: int, train: Encoded, valid: Encoded) -> None:
         self.model, self.target, self.size = model, target, len(train)
         self.known, self.cells = train.known, train.to(model.device)
-        self.learned = self.losses = Losses(model.coders, model.card.settings).to(model.device)
+        self.losses = Losses(model.coders, model.card.settings).to(model.device)
         self.exams = {"training": train[: len(valid)], "validation": valid}
 
     def _target_loss(self, scored: Scored, scaled: torch.Tensor) -> torch.Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from tabstudio.model.classes import ClassVectors, class_places
+from tabstudio.model.classes import ClassVectors
 from tabstudio.model.encoding import Coder
 from tabstudio.model.settings import Pretraining
 from tabstudio.table.bins import NumberBins
@@ -84,7 +84,7 @@ class Head(nn.Module):
         self.curve = nn.Parameter(torch.randn(len(coders), hidden) / hidden) if curves else None
         self.offsets = nn.Parameter(torch.zeros(len(coders), 2)) if curves else None
         self.bias = nn.Parameter(torch.zeros(sum(self.sizes)))
-        odds, edges = [], []
+        odds, edges = list[float](), list[float]()
         for coder in coders:
             counts = np.array(coder.bins.counts) + 0.5
             odds += [*np.log(counts / counts.sum()), np.log((coder.bins.blanks + 1e-3) / counts.sum())]
@@ -101,15 +101,8 @@ class Head(nn.Module):
 
 
 class TokenHead(Head):
-    places: torch.Tensor
-
     def __init__(self, coders: tuple[Coder, ...], settings: Pretraining, width: int, unit_width: int) -> None:
         super().__init__(coders, 2 * width, settings.head == "mse")
-        self.is_ordered = [isinstance(coder.bins, NumberBins) and coder.size > 8 for coder in coders]
-        self.peak = nn.Parameter(torch.randn(len(coders), 2, 2 * width) * 0.02)
-        self.register_buffer(
-            "places", torch.tensor(np.concatenate([class_places(c) for c in coders])).float(), persistent=False
-        )
         self.unit = nn.Linear(unit_width, 2 * width)
         self.query = nn.Linear(width, 2 * width)
         self.scorer = nn.Sequential(nn.Linear(5 * width, 2 * width), nn.GELU())
@@ -125,7 +118,7 @@ class TokenHead(Head):
             return self._guesses(hidden.float(), counts)
 
     def _guesses(self, hidden: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
-        columns, peaks, places = self.by_column(), self.peak.unbind(), self.places.split(self.sizes)
+        columns = self.by_column()
         guesses: dict[int, Guess] = {}
         for column, part in zip(counts, hidden.split(list(counts.values()))):
             weights, bias, edges = columns[column]
@@ -136,13 +129,7 @@ class TokenHead(Head):
                 guesses[column] = CurveGuess(blank, location, scale.expand_as(location), edges[:-2], "mse")
             else:
                 logits = F.linear(part, weights, bias)
-                blank, logits = logits[:, -1], logits[:, :-1]
-                if self.is_ordered[column]:
-                    # Linear logits take thousands of steps to grow a sharp peak. This one has a place and a log width.
-                    center, sharpness = F.linear(part, peaks[column]).split(1, 1)
-                    distances = ((places[column][:-1] - center) * sharpness.clamp(max=4).exp()).square()
-                    logits = logits - 2 * (distances + 1).sqrt()
-                guesses[column] = ClassGuess(blank, logits)
+                guesses[column] = ClassGuess(logits[:, -1], logits[:, :-1])
         return guesses
 
 

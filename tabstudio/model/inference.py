@@ -46,6 +46,7 @@ def predict(model: Model, table: Table, target: str | None = None) -> Table:
     values = {"prediction": likeliest(answer, coder, column)}
     if isinstance(coder.bins, LabelBins):
         chances = coder.bins.label_chances(answer.chances)[:, :MAX_CHANCE_COLUMNS].astype(float)
+        chances /= chances.sum(1, keepdims=True) if len(coder.bins.labels) <= MAX_CHANCE_COLUMNS else 1
         values |= {
             f"p_{label}": pd.Series(chances[:, n])
             for label, n in sorted(zip(coder.bins.labels, range(chances.shape[1])))

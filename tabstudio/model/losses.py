@@ -81,16 +81,22 @@ class Losses(nn.Module):
         return self.weights[groups] * (scored.total * (-log_variances).exp() + log_variances)
 
     def extra_terms(self, scored: Scored, cells: Cells, masked: np.ndarray) -> torch.Tensor:
-        """The correlation loss, and the ranking loss for times."""
+        """The error of the mean, the correlation loss, and the ranking loss for times."""
         settings, total = self.settings, scored.value.new_zeros(())
         ordered = [column for column in scored.guesses if self.coders[column].column.is_ordered]
-        if not ordered or not (settings.correlation_weight or settings.rank_times):
-            return total
         parts, ranks = list(scored.counts.values()), cells.extras[..., RANK]
         rows = dict(zip(scored.counts, scored.rows.split(parts)))
         recorded = dict(zip(scored.counts, scored.recorded.split(parts)))
         seen = ranks * send(~masked, ranks.device)
+        informed = send((1 - masked.mean(1, dtype=np.float32)) ** 3, ranks.device)
         for column in ordered:
+            if settings.mean_weight:
+                # A bin's likelihood is blind to how far off the mean is, and the mean is what fills a blank.
+                mean = scored.guesses[column].mean(self.means[column, : self.coders[column].size])
+                errors = F.huber_loss(mean, cells.extras[rows[column], column, SCALED], reduction="none", delta=3.0)
+                weights = informed[rows[column]] * recorded[column]
+                root_mean_square = (2 * errors @ weights / (weights.sum() + 1) + 1e-3).sqrt()
+                total = total + settings.mean_weight * root_mean_square / len(self.coders)
             expected = scored.guesses[column].log_chances().exp() @ self.ranks[column, : self.coders[column].size]
             real = ranks[rows[column], column]
             # Against each visible column, the predicted cells should correlate as the real ones do.

@@ -28,7 +28,7 @@ class State:
 
 def _attend(qkv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     if qkv.device.type != "cpu":
-        return F.scaled_dot_product_attention(*qkv.unbind(), bias)
+        return F.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias)
     # On a CPU the fused kernel is up to seven times slower than this for rows as short as a table's.
     q, k, v = qkv.contiguous()
     return torch.add(bias, q @ k.transpose(2, 3), alpha=q.shape[3] ** -0.5).softmax(3) @ v

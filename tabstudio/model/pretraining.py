@@ -34,7 +34,7 @@ class MaskedLesson:
         self.card, self.settings, self.size = model.card, model.card.settings, len(train)
         self.train, self.cells = train, train.to(model.device)
         self.goal = send(goal, model.device)
-        self.learned = self.losses = Losses(model.coders, self.settings).to(model.device)
+        self.losses = Losses(model.coders, self.settings).to(model.device)
         # How badly each class of each column is predicted, which value-aware masks follow.
         self.starts = model.network.starts.cpu().numpy()
         self.losses.register_buffer("errors", torch.ones(2, sum(c.size + 1 for c in model.coders), device=model.device))

@@ -36,10 +36,10 @@ class Pretraining(Settings):
     block_masks: float = setting(0.08, "Block masks", "Weight of masks over rectangles.", 0)
     value_masks: float = setting(0.2, "Value-aware masks", "Weight of masks that favour hard cells.", 0)
     sampling_share: float = setting(
-        0.3, "Rows at any mask rate", "Share of each batch masked at up to 100%, which sampling needs.", 0, 1
+        0.4, "Rows at any mask rate", "Share of each batch masked at up to 100%, which sampling needs.", 0, 1
     )
 
-    fuse: Literal["add", "concat", "gate"] = setting("gate", "Fuse", "How a value joins its column's token.")
+    fuse: Literal["add", "concat", "gate"] = setting("add", "Fuse", "How a value joins its column's token.")
     attention_bias: bool = setting(False, "Attention bias", "Favour columns of like meaning and kind.")
     head: Literal["bins", "mse"] = setting("bins", "Number head", "A whole distribution over bins, or one value.")
     readout: Literal["attended", "plain"] = setting("attended", "Readout", "Whether the query attends to the row.")
@@ -53,6 +53,7 @@ class Pretraining(Settings):
     time_weight: float = setting(0.6, "Loss weight of times", "Starting weight.", 0)
     learn_weights: bool = setting(False, "Learn the loss weights", "Weigh each kind by its learned uncertainty.")
     rank_times: bool = setting(False, "Ranking loss for times", "Also learn which of two rows is later.")
+    mean_weight: float = setting(1.0, "Loss on the mean", "Keeps the expected number close, for filling blanks.", 0)
     relation_weight: float = setting(1.0, "Relation objective", "Pulls dependent columns' tokens together.", 0)
     correlation_weight: float = setting(0.05, "Correlation loss", "Keeps predicted and real correlations alike.", 0)
 

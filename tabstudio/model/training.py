@@ -15,6 +15,7 @@ from torch import nn
 
 from tabstudio import storage
 from tabstudio.model.device import fast_precision
+from tabstudio.model.losses import Losses
 from tabstudio.model.model import save_tensors
 from tabstudio.model.network import Network
 from tabstudio.model.settings import Schedule
@@ -30,7 +31,7 @@ class Lesson(Protocol):
 
     size: int
     stage: str
-    learned: nn.Module  # whatever else must be trained, and saved in a checkpoint
+    losses: Losses  # has weights and statistics of its own to train and to save
 
     def loss(self, network: Network, rows: np.ndarray, done: float, rng: np.random.Generator) -> torch.Tensor: ...
 
@@ -59,12 +60,9 @@ def rate_factor(done: float) -> float:
 
 
 def _groups(modules: list[nn.Module], schedule: Schedule) -> list[dict[str, Any]]:
-    """Adam moves every weight equally fast, so a layer that sums many inputs needs a lower rate than a lookup does."""
-    paces = {"classes": schedule.class_pace, "meaning": 0.1}
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in (pair for module in modules for pair in module.named_parameters() if pair[1].requires_grad):
-        is_layer = name.endswith(".weight") and parameter.dim() == 2
-        pace = min(1, 64 / parameter.shape[1]) if is_layer else paces.get(name.split(".")[0], 1)
+        pace = schedule.class_pace if name.startswith("classes.") else 1.0
         groups.setdefault((pace, schedule.decay * (parameter.dim() > 1)), []).append(parameter)
     return [{"params": members, "pace": pace, "weight_decay": rate} for (pace, rate), members in groups.items()]
 
@@ -76,10 +74,10 @@ class Trainer:
         self.lesson, self.schedule, self.seed, self.record = lesson, schedule, seed, Record()
         self.network, self.average, self.best = network, copy.deepcopy(network), copy.deepcopy(network)
         self.device = network.always.device
-        self.parameters = [p for module in (network, lesson.learned) for p in module.parameters() if p.requires_grad]
+        self.parameters = [p for module in (network, lesson.losses) for p in module.parameters() if p.requires_grad]
         for parameter in self.parameters:
             parameter.grad = torch.zeros_like(parameter)
-        groups = _groups([network, lesson.learned], schedule)
+        groups = _groups([network, lesson.losses], schedule)
         self.optimizer = torch.optim.AdamW(groups, schedule.rate, betas=(0.9, 0.98), fused=True)
         self._pairs = [p.data for p in self.average.parameters()], [p.data for p in network.parameters()]
         self._order = (-1, np.empty(0, int))
@@ -148,7 +146,7 @@ class Trainer:
 
     def _modules(self) -> nn.ModuleDict:
         return nn.ModuleDict(
-            {"now": self.network, "mean": self.average, "best": self.best, "lesson": self.lesson.learned}
+            {"now": self.network, "mean": self.average, "best": self.best, "lesson": self.lesson.losses}
         )
 
     def _save(self, path: Path) -> None:

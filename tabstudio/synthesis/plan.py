@@ -48,7 +48,7 @@ class Plan:
 
     def given_parts(self, given: Table) -> pd.DataFrame:
         """The engine's cells that follow from `given`, which has every column and is blank where it is open."""
-        parts = {}
+        parts: dict[str, pd.Series] = {}
         for leg in self.legs:
             known = recorded(given, leg.column.name, *_needs(leg.route))
             if known.any():

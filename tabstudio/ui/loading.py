@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 
@@ -103,7 +104,8 @@ def _ask(error: Exception, message: str, name: str, reading: Reading) -> Reading
         if isinstance(error, Ambiguous):
             for choice in error.choices:
                 if st.button(choice.capitalize() if error.option == "dates" else f"Decimal {choice}", type="primary"):
-                    return Reading(**vars(reading) | {error.option: choice})
+                    answer: dict[str, Any] = {error.option: choice}
+                    return replace(reading, **answer)
         st.button("Dismiss", on_click=st.session_state.pop, args=("pending", None))
     return _other_reading(reading, f"pending {st.session_state['uploads']} {reading}")
 

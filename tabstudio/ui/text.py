@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal
 
 import streamlit as st
@@ -11,26 +12,9 @@ from tabstudio.errors import explain
 
 Tone = Literal["plain", "good", "warn", "bad"]
 
-_STYLES = """<style>
-[data-testid="stMainBlockContainer"] { padding: 3rem 2.5rem 4rem; max-width: 1500px }
-.ts-lead { font-size: 1.15rem; line-height: 1.45; overflow-wrap: anywhere }
-.ts-note { opacity: .72; font-size: .9rem; overflow-wrap: anywhere }
-.ts-box { padding: .65rem .9rem; border-radius: 8px; border-left: 4px solid #8888; background: #8881; overflow-wrap: anywhere }
-.ts-box b { display: block }
-.ts-good { border-color: #2e9e6b; background: #2e9e6b1a }
-.ts-warn { border-color: #c9920e; background: #c9920e1a }
-.ts-bad { border-color: #d64545; background: #d645451a }
-.ts-list { margin: 0; padding-left: 1.2rem; overflow-wrap: anywhere }
-.ts-cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(9.5rem, 1fr)); gap: .4rem; max-height: 21rem; overflow: auto }
-.ts-card { padding: .35rem .6rem; border: 1px solid #8885; border-radius: 8px }
-.ts-card > * { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
-.ts-card small { opacity: .72 }
-.ts-card.ts-marked { border-color: #14958a; background: #14958a22 }
-</style>"""
-
 
 def apply_styles() -> None:
-    st.html(_STYLES)
+    st.html(Path(__file__).with_name("styles.css"))
 
 
 def lead(sentence: str) -> None:
@@ -44,9 +28,8 @@ def note(sentence: str) -> None:
 
 def box(sentence: str, tone: Tone = "plain", heading: str = "") -> None:
     title = f"<b>{html.escape(heading)}</b>" if heading else ""
-    st.html(
-        f'<div class="ts-box ts-{tone}" role="{"alert" if tone == "bad" else "note"}">{title}{html.escape(sentence)}</div>'
-    )
+    role = "alert" if tone == "bad" else "note"
+    st.html(f'<div class="ts-box ts-{tone}" role="{role}">{title}{html.escape(sentence)}</div>')
 
 
 def bullets(sentences: Iterable[object]) -> None:

@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import pandas as pd
 import psutil
@@ -115,10 +115,10 @@ class Run:
     def state(self) -> State:
         is_alive = self._process() or (not (self.folder / PROCESS).exists() and time.time() - self.order.started < 5)
         state = self.saved_state()  # read second, so that a job which has just ended is not taken for a dead one
-        return State(**vars(state) | {"status": "interrupted"}) if state.is_active and not is_alive else state
+        return replace(state, status="interrupted") if state.is_active and not is_alive else state
 
-    def update(self, **changes: object) -> None:
-        storage.save(self.folder / STATE, "state", State(**vars(self.saved_state()) | changes))
+    def update(self, **changes: Any) -> None:
+        storage.save(self.folder / STATE, "state", replace(self.saved_state(), **changes))
 
     def launch(self) -> None:
         """Start the run, or go on with one that stopped, in a process that outlives this one."""

@@ -116,7 +116,7 @@ def impute(run: Run, job: jobs.Impute, progress: Progress) -> None:
 
     with run.table.source() as source:
         run.put_rows("rows", (filled(number, batch) for number, batch in enumerate(source.batches(50_000))))
-    run.put("counts", {name: int(count) for name, count in sum(counts).items() if count})
+    run.put("counts", {name: int(count) for name, count in pd.DataFrame(counts).sum().items() if count})
 
 
 def surprises(run: Run, job: jobs.Surprises, progress: Progress) -> None:

@@ -196,7 +196,7 @@ def _read(
         loaded = load(source if origin is None else origin, reading, edits, like, database)
         progress(0.8, "Profiling the columns")
         profiles = tuple(profile(loaded))
-    kept = origin and (origin.name if isinstance(source, Upload) else str(origin))
+    kept = None if origin is None else origin.name if isinstance(source, Upload) else str(origin)
     return TableInfo(name, cells.name, kept, "table.csv" if origin is None else source.name, loaded.schema, profiles)
 
 

@@ -40,7 +40,11 @@ class Workspace:
             if table and (table.folder / RULES).exists():
                 shutil.copy(table.folder / RULES, draft / RULES)
             storage.save(draft / STATE, "state", State())
-            storage.save(draft / ORDER, "run", Order(job, table and table.id, table and table.info, time.time()))
+            storage.save(
+                draft / ORDER,
+                "run",
+                Order(job, table.id if table else None, table.info if table else None, time.time()),
+            )
         run = Run.open(folder)
         run.launch()
         return run

@@ -29,7 +29,7 @@ def test_a_seed_gives_one_model_even_when_stopped_and_resumed(shop, tmp_path):
     resumed = pretrain(
         shop, SHORT, checkpoint=tmp_path, progress=lambda done, stage, /, **figures: figures or steps.append(done)
     )
-    assert min(step for step in steps if step) > 0.4
+    assert 0 < len(steps) < 0.6 * 3 * 8
     assert same_weights(resumed, pretrain(shop, SHORT))
     assert not same_weights(resumed, pretrain(shop, replace(SHORT, seed=1)))
 
@@ -72,7 +72,8 @@ def test_it_trains_without_duckdb_lightgbm_or_transformers():
 import sys
 sys.modules.update(dict.fromkeys(["duckdb", "lightgbm", "transformers"]))
 import numpy as np, pandas as pd, tabstudio as ts
-table = ts.Table(pd.DataFrame({"a": np.arange(50.0), "b": np.arange(50.0)}), (ts.Column("a", "number"), ts.Column("b", "number")))
+rows = pd.DataFrame({"a": np.arange(50.0), "b": np.arange(50.0)})
+table = ts.Table(rows, (ts.Column("a", "number"), ts.Column("b", "number")))
 print(ts.pretrain(table, ts.Pretraining(epochs=1), vectors=np.eye(2)).names)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['a', 'b']"

@@ -15,7 +15,7 @@ def planted():
     table = read(
         pd.DataFrame({"x": x, "a": a, "y": y, "noise": noise, "z": x ^ y, "square": a**2 + 0.1 * wobble, "copy": 2 * a})
     )
-    model = pretrain(table, Pretraining(encoder="none", epochs=30))
+    model = pretrain(table, Pretraining(encoder="none", epochs=20))
     return table, model, measure_relations(model, table)
 
 

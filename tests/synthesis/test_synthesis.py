@@ -225,6 +225,7 @@ def test_identifiers_that_run_out_get_more_digits(exported):
 def test_300_000_distinct_strings_take_under_2_gb(tmp_path):
     numbers = np.random.default_rng(0).permutation(300_000)
     pd.DataFrame({"code": [f"k{n:x}z{n}" for n in numbers], "n": numbers % 7}).to_csv(tmp_path / "t.csv", index=False)
-    code = "from tabstudio.cli import main; main(['synth', 't.csv', '--out', 'o.csv']); print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    code = "from tabstudio.cli import main; main(['synth', 't.csv', '--out', 'o.csv'])\n"
+    code += "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     assert int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)) < 2 * 2**20
     assert pd.read_csv(tmp_path / "o.csv")["code"].nunique() == 300_000

@@ -35,6 +35,7 @@ class Neural:
             seed=settings.seed,
             sampling_share=0.9,
             relation_weight=0,
+            mean_weight=0,
         )
         return cls(pretrain(table, training, progress=progress))
 

@@ -24,8 +24,9 @@ def _shares(codes: np.ndarray, size: int) -> np.ndarray:
     return np.bincount(codes, minlength=size) / max(len(codes), 1)
 
 
-def _gap(train: np.ndarray, held: np.ndarray, fake: np.ndarray, size: int) -> Versus | None:
+def _gap(codes: list[np.ndarray], size: int) -> Versus | None:
     """On as many synthetic rows as there are held-out ones, since fewer rows stray further by chance."""
+    train, held, fake = codes
     if not (count := min(len(held), len(fake))):
         return None
     return Versus(
@@ -45,14 +46,8 @@ def _shapes(train: Table, held: Table, fake: Table) -> tuple[list[Shape], list[J
         real, unseen, made = (groups[np.where(side < 0, bins.size - 1, side)] for side in classes)
         size = len(names) - (not bins.blanks and not (made == groups[-1]).any())
         codes.append([np.minimum(side, size - 1) for side in (real, unseen, made)])
-        shapes.append(
-            Shape(
-                column.name,
-                names[:size],
-                *(_shares(side, size).round(4).tolist() for side in (real, made)),
-                _gap(*codes[-1], size),
-            )
-        )
+        real_shares, made_shares = (_shares(side, size).round(4).tolist() for side in (real, made))
+        shapes.append(Shape(column.name, names[:size], real_shares, made_shares, _gap(codes[-1], size)))
     joints = []
     for i, j in sorted(combinations(range(len(shapes)), 2), key=max)[:MAX_PAIRS]:
         a, b = len(shapes[i].bands), len(shapes[j].bands)
@@ -60,9 +55,8 @@ def _shapes(train: Table, held: Table, fake: Table) -> tuple[list[Shape], list[J
         # A cell with very few real rows could single a person out, so it shows as empty.
         counts = np.bincount(real, minlength=a * b)
         grids = (np.where(counts >= MIN_SHOWN, counts, 0) / len(real), _shares(made, a * b))
-        joints.append(
-            Joint(i, j, *(grid.reshape(a, b).round(4).tolist() for grid in grids), _gap(real, unseen, made, a * b))
-        )
+        real_grid, made_grid = (grid.reshape(a, b).round(4).tolist() for grid in grids)
+        joints.append(Joint(i, j, real_grid, made_grid, _gap([real, unseen, made], a * b)))
     return shapes, sorted(joints, key=lambda joint: joint.gap.real - joint.gap.synthetic if joint.gap else 0)
 
 

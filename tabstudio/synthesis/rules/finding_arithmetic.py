@@ -1,6 +1,7 @@
 """Propose formulas, durations and orders between numbers or times."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, permutations
 from typing import get_args
 
@@ -65,7 +66,7 @@ def _short_formulas(table: Table, tolerances: np.ndarray) -> Iterator[Formula]:
     probe = np.column_stack([numbers(table.sample(48), name) for name in names]).T
     for i, j in permutations(range(len(names)), 2):
         a, b = probe[i], probe[j]
-        results = {("product", (i,), (j,)): a / b}
+        results: dict[tuple[str, tuple, tuple], np.ndarray] = {("product", (i,), (j,)): a / b}
         results |= {("sum", (i, j), ()): a + b, ("product", (i, j), ()): a * b} if i < j else {}
         for (operation, terms, others), result in results.items():
             errors = np.abs(probe - result) - tolerances[:, None] - 1e-9 * np.abs(result)
@@ -92,7 +93,7 @@ def formulas(table: Table, known: list[Rule]) -> Iterator[Rule]:
     related: set[frozenset[str]] = set()
     # One relation can be solved for any of its columns. Prefer no subtraction or division, then the last column.
     for candidate in sorted(candidates, key=lambda c: (len(c.others), len(c.terms), -position[c.column])):
-        rule = Formula(**vars(candidate) | {"tolerance": halves.get(candidate.column, 0)})
+        rule = replace(candidate, tolerance=halves.get(candidate.column, 0))
         if not any(earlier <= set(rule.columns) for earlier in related) and _is_no_accident(rule, table):
             related.add(frozenset(rule.columns))
             yield rule
@@ -136,7 +137,7 @@ def _order(table: Table, first: str, second: str) -> Order | None:
 
 def orders(table: Table, known: list[Rule]) -> Iterator[Rule]:
     derived = [set(rule.columns) for rule in known if isinstance(rule, Derived) and rule.enabled]
-    found = []
+    found: list[Order] = []
     for names in (_number_names(table), [c.name for c in table.columns if c.is_time][:MAX_NUMBERS]):
         is_time = bool(names) and table.column(names[0]).is_time
         probe = {name: numbers(table.sample(100), name) for name in names}

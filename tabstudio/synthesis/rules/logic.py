@@ -140,7 +140,8 @@ class Duration(Derived):
     unit: Literal["years", "calendar years", "days", "hours", "minutes", "seconds"] = "days"
 
     def __str__(self) -> str:
-        return f"{self.column} is the {'whole ' * (self.unit != 'calendar years')}{self.unit} from {self.start} to {self.end}"
+        units = self.unit if self.unit == "calendar years" else f"whole {self.unit}"
+        return f"{self.column} is the {units} from {self.start} to {self.end}"
 
     def expected(self, table: Table) -> pd.Series:
         start, end = table.rows[self.start].dt, table.rows[self.end].dt

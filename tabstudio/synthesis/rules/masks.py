@@ -38,8 +38,8 @@ def find_masks(values: pd.Series) -> pd.Series:
         alike = values[shapes == shape]
         parts = tokens(str(shape))
         for place in range(len(parts) if len(alike) >= 5 else 0):
-            if parts[place] in ("@", "~") and (letters := alike.str.slice(place, place + 1)).nunique() == 1:
-                parts[place] = letters.iloc[0]
+            if parts[place] in ("@", "~") and (seen := alike.str.slice(place, place + 1)).nunique() == 1:
+                parts[place] = seen.iloc[0]
         masks["".join(parts)] = share
     found = pd.Series(masks, dtype=float)
     loose = found.groupby(lambda mask: re.sub(r"(?<!\\)#+", "#+", mask)).sum()
