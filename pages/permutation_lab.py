@@ -37,7 +37,7 @@ def chosen_experiment(lab: Lab) -> tuple["Cards", "Outcome"]:
     first = names.index(left.selectbox("Cell", names))
     card, key = lab.cards[first], f"{run.id} {number} {names[first]}"
     if name.startswith("Swap"):
-        unlike = next((n for n, other in enumerate(lab.cards) if other.value != lab.cards[0].value), 0)
+        unlike = max((n for n, other in enumerate(lab.cards) if other.value != lab.cards[0].value), default=0)
         second = names.index(right.selectbox("With", names, unlike))
         return (lab.swap_values if name == "Swap values" else lab.swap_descriptions)(first, second)
     if name == "Reword":

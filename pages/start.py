@@ -46,7 +46,7 @@ steps = [
     (
         "columns",
         "Describe the columns",
-        bool(described) or modelled[0],
+        bool(described),
         f"{described} of {len(table.columns)} have a description. Check the kinds too.",
     ),
     ("relations" if modelled[0] else "pretrain", "See what explains what" if modelled[0] else "Pretrain", *modelled),
@@ -55,7 +55,7 @@ steps = [
     ("synthesize", "Synthesize", *standing(Synthesize, "Export made-up rows that obey the table's rules.")),
 ]
 text.lead(f"{table.info.name} has {table.info.schema.size:,} rows and {len(table.columns)} columns.")
-next_page = next((page for page, _, is_done, _ in steps if not is_done), None)
+next_page = next((page for page, _, is_done, _ in steps[modelled[0] :] if not is_done), None)
 for page, title, is_done, sentence in steps:
     button, words = st.container(border=True).columns([1, 3], vertical_alignment="center")
     icon = ":material/check_circle:" if is_done else ":material/arrow_forward:"

@@ -157,12 +157,14 @@ def validation(report: Report) -> None:
     )
 
 
-def result(run: Run) -> None:
-    report = run.get("report", Report)
+def verdict(report: Report) -> None:
     for cell, (good, heading, words) in zip(st.columns(3), report.verdict):
         with cell:
             text.box(words, "good" if good else "warn", heading)
     text.note(" ".join([CAUTION, *report.notes]))
+
+
+def result(run: Run, report: Report) -> None:
     if not run.has_rules_of(table):
         text.box("The rules have changed since these rows were made.", "warn", "Stale")
     with st.container(horizontal=True):
@@ -194,10 +196,13 @@ def result(run: Run) -> None:
 
 
 def generate(found: Rules | None) -> None:
+    top = st.container()
     job, partial = chosen_job()
     running.start_button("Generate", table, job, partial, disabled=found is None)
     if run := running.latest(table, Synthesize):
-        result(run)
+        with top:
+            verdict(report := run.get("report", Report))
+        result(run, report)
     elif found:
         links = [str(rule) for rule in found.enabled if rule.family in ("logic", "monotonic")]
         text.lead(

@@ -11,6 +11,7 @@ from tabstudio.features.bench import Bench
 from tabstudio.features.expansion import expand
 from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
 from tabstudio.features.formulas import Feature
+from tabstudio.features.leaks import leak_warnings
 from tabstudio.features.recipe import Recipe, training_learner, widen_training
 from tabstudio.features.reduction import Scorer, binned, halve, pick_greedily
 from tabstudio.features.settings import Searching
@@ -114,20 +115,6 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
     return useful[:count], curve, rises.mean(1) / before.mean()
 
 
-def _leaks(bench: Bench) -> list[str]:
-    problem, constant = bench.problem, np.zeros_like(bench.base.strong) + bench.problem.constant(bench.truth)
-    unexplained = problem.losses(bench.truth, bench.base.strong).mean() / problem.losses(bench.truth, constant).mean()
-    names = [
-        f'"{name}"' for share, name in sorted(zip(bench.base.importance, bench.originals), reverse=True) if share > 0.02
-    ]
-    if unexplained > (0.05 if problem.classes else 0.02) or not names:
-        return []
-    return [
-        f"{' and '.join(names[:4])} {'give' if names[1:] else 'gives'} away the target: {1 - unexplained:.1%} of it is "
-        "explained with no new feature. If that is not known when you predict, it is a leak: leave it out."
-    ]
-
-
 def _result(bench: Bench, features: Sequence[Feature], kept: Sequence[int], findings: Findings) -> Search:
     learner = training_learner(bench.source, bench.target, features, bench.settings)
     offered = Recipe.learn(features, learner, bench.source.columns, bench.target)
@@ -152,7 +139,7 @@ def search_features(
         describe(bench, f, v, float(c), float(e), n in kept)
         for n, (f, v, c, e) in enumerate(zip(features, values, credit, effects))
     ]
-    return _result(bench, features, kept, Findings.of(bench, ranked, funnel, curve, len(kept), _leaks(bench)))
+    return _result(bench, features, kept, Findings.of(bench, ranked, funnel, curve, len(kept), leak_warnings(bench)))
 
 
 def try_feature(table: Table, target: str, feature: Feature, settings: Searching | None = None) -> Search:

@@ -22,7 +22,7 @@ def choose(wish: str = "auto") -> torch.device:
 def describe(device: torch.device) -> str:
     if device.type == "cuda":
         return f"CUDA, {torch.cuda.get_device_name(device)}"
-    return "Apple GPU (MPS)" if device.type == "mps" else f"CPU, {torch.get_num_threads()} threads"
+    return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
 
 
 def advice() -> str | None:

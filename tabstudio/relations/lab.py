@@ -15,7 +15,7 @@ from tabstudio.table.columns import Table, from_numbers
 from tabstudio.table.conditions import parse_value
 from tabstudio.table.export import as_text
 
-TOLERANCE = 1e-4  # reordering changes float32 sums by about 1e-7
+TOLERANCE = 2e-5  # reordering changes float32 sums by about 1e-7
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tabstudio.table.columns import Column, as_numbers, from_numbers, unused_name
+from tabstudio.table.columns import DAY, Column, as_numbers, from_numbers, unused_name
 
 UNKNOWN = -1
 _POINTS = 48
@@ -208,19 +208,17 @@ def band_names(bins: Bins, groups: np.ndarray, column: Column) -> list[str]:
         if isinstance(bins, LabelBins):
             labels = np.flatnonzero(np.isin(bins.label_classes, classes))
             name = bins.labels[labels[0]] if len(labels) == 1 else f"({len(labels):,} others)"
+        elif column.is_time:
+            is_long = column.kind == "date" or bins.highs[-1] - bins.lows[0] > 14 * DAY
+            start = np.datetime64(int(bins.lows[classes[0]]), "s").astype("M8[D]" if is_long else "M8[m]")
+            name = f"from {start}".replace("T", " ")
         else:
-            name = " to ".join(
-                dict.fromkeys(short_text(x, column) for x in (bins.lows[classes[0]], bins.highs[classes[-1]]))
-            )
+            name = " to ".join(dict.fromkeys(map(_short, (bins.lows[classes[0]], bins.highs[classes[-1]]))))
         names.append(unused_name(name, names))
     return [*names, unused_name("(blank)", names)]
 
 
-def short_text(number: float, column: Column) -> str:
-    if column.is_time:
-        return str(
-            np.datetime64(int(number), "s").astype("datetime64[D]" if column.kind == "date" else "datetime64[m]")
-        ).replace("T", " ")
+def _short(number: float) -> str:
     return f"{number:.0f}" if 1_000 <= abs(number) < 1e12 else f"{number:.4g}"
 
 

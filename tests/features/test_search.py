@@ -57,6 +57,12 @@ def test_a_leak_is_named():
     assert warning.startswith('"c" gives away the target')
 
 
+def test_a_lookup_from_many_labels_is_a_leak_too():
+    zones = np.random.default_rng(0).integers(0, 250, 3000)
+    rows = columns(3000, 2).assign(zone=[f"z{n}" for n in zones], y=[f"b{n % 4}" for n in zones])
+    assert search_features(read(rows), "y", Searching(top=1)).findings.warnings[0].startswith('"zone" gives away')
+
+
 def test_splits_by_time_and_group(shop):
     by_time, by_group = (held_out(shop, *split, 0.2, 0) for split in (("time", "placed"), ("group", "city")))
     assert shop.rows["placed"][by_time].min() > shop.rows["placed"][~by_time].max()

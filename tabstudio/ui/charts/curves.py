@@ -55,7 +55,7 @@ def network(relations: Relations, given_others: bool) -> go.Figure:
             mode="lines",
             hoverinfo="skip",
             line={"width": 1 + 9 * share**0.7, "color": ACCENT},
-            opacity=0.25 + 0.6 * share**0.5,
+            opacity=0.15 + 0.35 * share**0.5,
         )
         for i, j, share in links
     ]
@@ -66,6 +66,7 @@ def network(relations: Relations, given_others: bool) -> go.Figure:
         mode="markers+text",
         text=labels(relations.columns[n] for n in places),
         textposition="top center",
+        textfont={"size": 14, "weight": 600},
         marker={"size": 12, "color": GREY},
         hoverinfo="text",
         cliponaxis=False,
@@ -108,7 +109,11 @@ def row_map(points: pd.DataFrame, rows: Table, name: str) -> go.Figure:
             dots((groups == label).to_numpy(), name=safe(label), marker_color=colour)
             for label, colour in zip(groups.value_counts().index, qualitative.Bold)
         ]
-    return figure(*traces, height=500, dragmode="lasso").update_xaxes(visible=False).update_yaxes(visible=False)
+    return (
+        figure(*traces, height=500, dragmode="lasso", legend={"y": 0, "yanchor": "top"})
+        .update_xaxes(visible=False)
+        .update_yaxes(visible=False)
+    )
 
 
 def unit_tokens(tokens: Mapping[str, tuple[np.ndarray, str]]) -> go.Figure:
@@ -142,8 +147,8 @@ def audit(changes: pd.DataFrame, tolerance: float) -> go.Figure:
         np.log10(tolerance),
         line_dash="dot",
         line_color=GREY,
-        annotation_text="SAME ← | → CHANGED",
-        annotation_position="top",
+        annotation_text=" CHANGED from here",
+        annotation_position="top right",
     )
 
 

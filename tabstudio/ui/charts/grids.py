@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from tabstudio.ui.charts import ACCENT, GREY, figure, labels, safe, shades
 
+TEXT = "#6b747c"  # legible on a light and a dark page
 CLICKABLE = 3_600
 
 
@@ -66,7 +67,7 @@ def heatmap(
             hoverinfo="text",
             mode="markers+text" if len(columns) <= 16 else "markers",
             marker={"opacity": 0, "size": 12},
-            textfont={"size": 11},
+            textfont={"size": 11, "color": np.where(np.abs(values[ys, xs]) > 0.4 * top, "white", TEXT).tolist()},
             selected={"marker": {"opacity": 0}},
             unselected={"marker": {"opacity": 0}},
             showlegend=False,
