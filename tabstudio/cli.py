@@ -1,6 +1,7 @@
 """The `tabstudio` command: its arguments, and errors as messages. The work is in `commands.py`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -131,6 +132,8 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # results are UTF-8 whatever the locale
     try:
         if arguments.command is None:
             from tabstudio.server import serve

@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -107,6 +108,12 @@ def test_rules_synth_and_validate(cli, shop_file):
         and "BROKEN quantity is a whole number: 1 row, such as 5" in out
         and "BROKEN price holds a number: 1 row, such as 7" in out
     )
+
+
+def test_output_is_utf_8_in_any_locale(tmp_path):
+    (tmp_path / "t.csv").write_bytes("city,n\nKöln,1\n".encode())
+    words = [sys.executable, "-m", "tabstudio", "inspect", tmp_path / "t.csv"]
+    assert "Köln".encode() in subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "ascii"})
 
 
 def test_add_loads_into_a_workspace(cli, shop_file):

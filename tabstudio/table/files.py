@@ -74,7 +74,7 @@ def text_lines(path: Path, encoding: str) -> Iterator[str]:
         with path.open(encoding=encoding, newline="") as file:
             for number, line in enumerate(iter(lambda: file.readline(CHUNK), "")):
                 if "\0" in line:
-                    raise InputError(NOT_A_TABLE)
+                    raise InputError(f"Line {number + 1:,} has a NUL character. {NOT_A_TABLE}")
                 if len(line) == CHUNK:
                     raise InputError(f"Line {number + 1:,} is longer than the limit of {CHUNK:,} characters.")
                 yield line if number else line.removeprefix("\ufeff")

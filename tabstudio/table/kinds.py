@@ -179,7 +179,8 @@ class _Survey:
 
     def _case_variants(self, value: str) -> dict[str, str]:
         query = (
-            "SELECT label, first(label) OVER (PARTITION BY lower(label) ORDER BY n DESC, label) AS usual "
+            "SELECT label, first(label) OVER (PARTITION BY lower(replace(label, chr(160), ' ')) "
+            "ORDER BY n DESC, label) AS usual "
             f"FROM (SELECT {value} AS label, sum(n) AS n FROM {self.values} GROUP BY label) "
             "QUALIFY label != usual ORDER BY label LIMIT 5000"
         )

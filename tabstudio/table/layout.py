@@ -16,7 +16,7 @@ HEAD_ROWS = 1_200
 _NUMBER = re.compile(r"[-+(−]?[$€£¥]?\s?[-+]?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%€)]?")
 _DATE = re.compile(r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}(?:[T ].*)?")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
-_REMARK = re.compile(r"^[#*(©]|[:：]|^(?:notes?|source|end of)\b|\b\d+ (?:rows|records)\b", re.IGNORECASE)
+_REMARK = re.compile(r"^[#*(©`]|[:：]|^(?:notes?|source|end of)\b|\b\d+ (?:rows|records)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,7 @@ def test_gbk(opened):
         (["12345678901234567890", "2", "3"], "label", ["12345678901234567890", "2", "3"]),
         (["$5", "€6", "£7"], "label", ["$5", "€6", "£7"]),
         (["Red", " red", "Red ", "Blue", "Green"], "label", ["Red", "Red", "Red", "Blue", "Green"]),
+        (["New York", "New\u00a0York", "A", "B"], "label", ["New York", "New York", "A", "B"]),
         (["True", "False", "True"], "yes/no", ["True", "False", "True"]),
         (["3/27/18", "3/6/18", "12/1/99"], "date", ["2018-03-27", "2018-03-06", "1999-12-01"]),
         (
