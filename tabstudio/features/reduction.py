@@ -43,6 +43,8 @@ class Scorer:
         gradients = gradients - hessians * gradients.sum(0) / (hessians.sum(0) + 1e-12)
         self.slopes, self.views, self.folds = np.hstack([gradients, hessians]), len(bases), folds
         self.priors = kernel.PRIOR * hessians.mean(0) + (1 if problem.classes else 0)
+        # About what the luckiest of a few thousand useless candidates gains on the first base.
+        self.chance = 10 * float((gradients**2).sum(0)[0] / (hessians.sum(0)[0] + 1e-12))
 
     def gains(self, candidate: Binned) -> np.ndarray:
         sums = kernel.histograms(candidate.codes, candidate.size, self.folds, self.slopes)

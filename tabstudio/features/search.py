@@ -13,7 +13,7 @@ from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
 from tabstudio.features.formulas import Feature
 from tabstudio.features.leaks import leak_warnings
 from tabstudio.features.recipe import Recipe, training_learner, widen_training
-from tabstudio.features.reduction import Scorer, binned, halve, pick_greedily
+from tabstudio.features.reduction import Binned, Scorer, binned, halve, pick_greedily
 from tabstudio.features.settings import Searching
 from tabstudio.features.values import Values
 from tabstudio.progress import Progress, part, silent
@@ -29,6 +29,19 @@ class Search:
     recipe: Recipe  # of the kept features
     table: Table  # the input with the kept features; target encodings are out of fold
     offered: Recipe  # of every ranked feature
+
+
+def _worth_their_order(pool: dict[Feature, Binned], scorer: Scorer, simpler: list[Feature]) -> dict[Feature, Binned]:
+    """A longer formula must explain more of the strong model's errors than any shorter one of its columns does.
+
+    Otherwise sums of strong columns, which only imitate the target, would take the credit from useful features.
+    """
+    gains = {feature: scorer.gains(codes)[0] for feature, codes in pool.items()}
+
+    def to_beat(feature: Feature) -> float:
+        return max([0, *(gains.get(other, 0) for other in simpler if set(other.columns) <= set(feature.columns))])
+
+    return {f: codes for f, codes in pool.items() if f in simpler or gains[f] > 1.5 * to_beat(f) + scorer.chance}
 
 
 def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Feature]:
@@ -56,6 +69,7 @@ def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Fe
         pool = {feature: binned(bench.learner, feature) for feature in [*picks, *survivors]}
         # Trees overfit a combination with many labels, and its target encoding serves better.
         pool = {feature: codes for feature, codes in pool.items() if codes.size <= MAX_LABELS}
+        pool = _worth_their_order(pool, scorer, picks) if order > 1 else pool
         plain = {feature: codes for feature, codes in pool.items() if not feature.op.keys}
         lists = [
             pick_greedily(candidates, problem, bench.truth, scores, bench.folds, settings.top)
@@ -111,7 +125,9 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
         if attribution.is_better(each, before, 0.5) and attribution.is_better(each, guess, 2.5)
     ]
     best = min((tried[n] for n in helping), key=np.mean, default=before)
-    count = max((n for n in helping if not attribution.is_better(best, tried[n], 1)), default=0)
+    # Once the features are known to help, more are kept unless they clearly do harm.
+    safe = [n for n, each in tried.items() if each.mean() < before.mean() and not attribution.is_better(best, each, 2)]
+    count = max(safe) if helping else 0
     return useful[:count], curve, rises.mean(1) / before.mean()
 
 

@@ -5,13 +5,17 @@ Columns are stored as c0, c1, ..., so that no name an analyst chose ever becomes
 
 import glob
 import itertools
+import os
+import secrets
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
 import pandas as pd
+import psutil
 import pyarrow as pa
 
 from tabstudio.errors import InputError, explain
@@ -30,6 +34,7 @@ from tabstudio.table.layout import (
 from tabstudio.table.reading import MAX_CELL_LENGTH, MAX_COLUMNS, SEPARATORS, Note, Reading, counted
 
 Database = duckdb.DuckDBPyConnection
+THREADS = max(2, min(8, os.cpu_count() or 1))
 
 
 @dataclass
@@ -43,15 +48,24 @@ class Loaded:
 
 
 def connect(path: Path | None = None, read_only: bool = False) -> Database:
+    """What does not fit in the memory limit spills to a folder of this database's own."""
+    owner = zlib.crc32(bytes(path.resolve())) if path else secrets.token_hex(4)
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
-        "temp_directory": str(Path(tempfile.gettempdir()) / "tabstudio-spill"),
+        "temp_directory": str(Path(tempfile.gettempdir()) / f"tabstudio-spill-{os.getpid()}-{owner}"),
+        "threads": THREADS,
     }
     if path and not read_only:
         config["storage_compatibility_version"] = "v1.2.0"
     database = duckdb.connect(path or ":memory:", read_only=read_only, config=config)
     database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return database
+
+
+def limit_memory(database: Database, width: int) -> None:
+    """Each thread holds one group of rows at a time, so the need grows with the columns and not with the rows."""
+    wanted = THREADS * (300 + 6 * width) * 2**20
+    database.execute(f"SET memory_limit = '{min(wanted, psutil.virtual_memory().total * 3 // 4)}B'")
 
 
 def load_cells(database: Database, source: Path | pd.DataFrame, reading: Reading) -> Loaded:
@@ -88,6 +102,7 @@ def _load_parquet(database: Database, path: Path, reading: Reading) -> Loaded:
 def _load_typed(database: Database, relation: duckdb.DuckDBPyRelation, names: list[str]) -> Loaded:
     if len(names) > MAX_COLUMNS:
         raise InputError(f"The file has {len(names):,} columns. The limit is {MAX_COLUMNS:,}.")
+    limit_memory(database, len(names))
     relation.project(", ".join(f"#{n + 1}::VARCHAR AS c{n}" for n in range(len(names)))).create("cells")
     return Loaded(column_names(names, len(names)))
 
@@ -98,6 +113,7 @@ def _load_workbook(database: Database, path: Path, reading: Reading) -> Loaded:
     loaded, rows = Loaded(notes=notes, sheets=sheets), iter(rows)
     head = list(itertools.islice(rows, HEAD_ROWS))
     layout = find_layout(head, reading)
+    limit_memory(database, layout.width)
     _insert_rows(database, itertools.chain(head, rows), layout, "\t")
     return _tidy(database, head, layout, reading, loaded)
 
@@ -120,6 +136,7 @@ def _load_text(database: Database, path: Path, reading: Reading) -> Loaded:
 
     head = list(itertools.islice(rows(), HEAD_ROWS))
     layout = find_layout(head, reading)
+    limit_memory(database, layout.width)
     is_plain = len(head) == HEAD_ROWS and encoding == "utf_8" and not layout.skip and f"{separator} " not in start
     if not (is_plain and _insert_regular(database, path, layout, separator)):
         _insert_rows(database, rows(), layout, separator)
@@ -198,10 +215,15 @@ def _tidy(database: Database, head: list[Row], layout: Layout, reading: Reading,
         if again := set_aside("repeated header", same, *header[: layout.width]):
             notes.append(Note(f"Skipped {counted(again, 'row')} that repeated the header.", "header"))
 
-    longest = database.execute("SELECT coalesce(max(length(trim(COLUMNS(*)))), 0) FROM cells").fetchall()[0]
-    if max(longest) > MAX_CELL_LENGTH:
-        raise InputError(files.LONG_CELL)
-    kept = [n for n in range(layout.width) if header[n].strip() or longest[n]] or [0]
+    longest = database.execute("SELECT coalesce(max(strlen(COLUMNS(*))), 0) FROM cells").fetchall()[0]
+    for name in (name for name, size in zip(fields, longest) if size > MAX_CELL_LENGTH):  # bytes are quick to count
+        if scalar(f"SELECT max(length(trim({name}))) FROM cells") > MAX_CELL_LENGTH:
+            raise InputError(files.LONG_CELL)
+    kept = [
+        n
+        for n in range(layout.width)
+        if header[n].strip() or (longest[n] and scalar(f"SELECT bool_or(trim(c{n}) != '') FROM cells"))
+    ] or [0]
     if len(kept) < layout.width:
         chosen = ", ".join(f"c{old} AS c{new}" for new, old in enumerate(kept))
         database.execute(f"CREATE OR REPLACE TABLE cells AS SELECT {chosen} FROM cells")

@@ -7,7 +7,7 @@ from typing import Any
 
 from tabstudio.errors import Ambiguous
 from tabstudio.table import parsing
-from tabstudio.table.cells import Database
+from tabstudio.table.census import FEW, Census
 from tabstudio.table.columns import Column, Kind, Spelling
 from tabstudio.table.parsing import literal
 from tabstudio.table.reading import Note, Reading, counted
@@ -30,15 +30,10 @@ class Wish:
 class _Survey:
     """One column's distinct cells, and the ways of reading that fit them."""
 
-    def __init__(self, database: Database, position: int, name: str, wish: Wish, reading: Reading) -> None:
-        self.database, self.name, self.wish, self.reading = database, name, wish, reading
-        self.values, self.notes = f"values_{position}", list[Note]()
-        database.execute(
-            f"CREATE OR REPLACE TEMP TABLE {self.values} AS SELECT raw, v, n, "
-            f"{parsing.one_of('v', parsing.BLANK_WORDS)} "
-            f"AS blank FROM (SELECT c{position} AS raw, {parsing.trimmed('raw')} AS v, count(*) AS n FROM cells "
-            f"GROUP BY raw) WHERE v IS NOT NULL AND NOT {parsing.one_of('v', wish.missing)}"
-        )
+    def __init__(self, census: Census, position: int, name: str, wish: Wish, reading: Reading) -> None:
+        self.census, self.position, self.name, self.wish, self.reading = census, position, name, wish, reading
+        self.notes: list[Note] = []
+        self.kept = f"v IS NOT NULL AND NOT {parsing.one_of('v', wish.missing)}"
         self.cells, self.coded = self.ask("sum(n)", f"bool_or(regexp_matches(v, {literal(_CODE)}))")
         self.family: str | None = None  # the reading option that this column depends on
         self.ways: list[str] = []
@@ -46,15 +41,30 @@ class _Survey:
         self._find_ways()
 
     def ask(self, *figures: str, where: str = "NOT blank") -> tuple[Any, ...]:
-        return self.database.execute(f"SELECT {', '.join(figures)} FROM {self.values} WHERE {where}").fetchall()[0]
+        return self.census.figures(self.position, *figures, where=f"{self.kept} AND {where}", alone=self._is_apart)
+
+    @property
+    def _is_apart(self) -> bool:
+        """Its questions are of no use to other columns."""
+        return self.wish.missing != self.reading.missing
 
     def _parse(self, way: str) -> str:
-        return parsing.number("v", way) if way in WAYS["decimal"] else parsing.time("v", way)
+        if way == "point":
+            return f"coalesce(x, {parsing.number('v', way)})"
+        return parsing.number("v", way) if way == "comma" else parsing.time("v", way)
 
-    def _failures(self, way: str, few: bool = False) -> int:
-        rows = f"(FROM {self.values} WHERE NOT blank {'LIMIT 20' if few else ''})"
-        query = f"SELECT coalesce(sum(n), 0) FROM {rows} WHERE ({self._parse(way)}) IS NULL"
-        return self.database.execute(query).fetchall()[0][0]
+    def _failures(self, way: str) -> tuple[int, str | None]:
+        """How many cells cannot be read this way, and one of them."""
+        count, stray = self.ask("sum(n)", "min(v)", where=f"CASE WHEN NOT blank THEN ({self._parse(way)}) IS NULL END")
+        return count or 0, stray
+
+    def _may_fit(self, way: str) -> bool:
+        """A few cells are enough to rule most ways out, which spares a long column a whole pass."""
+        if self.census.sizes[self.position] <= FEW:
+            return True
+        few = f"(FROM cells WHERE {self.kept} AND NOT blank LIMIT 20)"
+        query = f"WITH cells AS {{cells}} SELECT position FROM {few} WHERE ({self._parse(way)}) IS NULL"
+        return not self.census.rows(self.position, query)
 
     def _find_ways(self) -> None:
         kind = self.wish.kind
@@ -63,12 +73,12 @@ class _Survey:
         is_time, is_number = kind in ("date", "timestamp"), kind in ("number", "whole number")
         plain, compact, dated, currencies = self.ask(
             r"bool_and(regexp_full_match(v, '-?\d+'))",
-            r"bool_and(regexp_full_match(v, '(19|20)\d\d[01]\d[0-3]\d'))",
+            r"bool_and(strlen(v) = 8 AND regexp_full_match(v, '(19|20)\d\d[01]\d[0-3]\d'))",
             r"bool_and(regexp_matches(v, '\d\d'))",
-            f"count(DISTINCT nullif(regexp_extract(v, {literal(parsing.CURRENCY)}), ''))",
+            f"count(DISTINCT CASE WHEN x IS NULL THEN nullif(regexp_extract(v, {literal(parsing.CURRENCY)}), '') END)",
         )
         maybe_day = is_time or (kind is None and not _ID_NAME.search(self.name) and not _NO_DATE_NAME.search(self.name))
-        if maybe_day and (compact or (plain and is_time)) and not self._failures("compact"):
+        if maybe_day and (compact or (plain and is_time)) and not self._failures("compact")[0]:
             self.family, self.ways = "dates", ["compact"]
         elif is_number or is_time:
             self._try("decimal" if is_number else "dates", forced=True)
@@ -78,8 +88,8 @@ class _Survey:
             self._try("dates")
 
     def _try(self, family: str, forced: bool = False) -> bool:
-        ways = [way for way in WAYS[family] if forced or not self._failures(way, few=True)]
-        failures = {way: self._failures(way) for way in ways}
+        ways = [way for way in WAYS[family] if forced or self._may_fit(way)]
+        failures = {way: self._failures(way)[0] for way in ways}
         best = [way for way, count in failures.items() if count == (min(failures.values()) if forced else 0)]
         if not best:
             return False
@@ -103,7 +113,7 @@ class _Survey:
         blanks, word = self.ask("sum(n)", "mode(v)", where="blank")
         if blanks:
             self.note(f'Read {counted(blanks, "cell")} such as "{word}" as blank')
-        lost, stray = self.ask("sum(n)", "min(v)", where=f"NOT blank AND ({self._parse(way)}) IS NULL")
+        lost, stray = self._failures(way)
         if lost and column.kind != "yes/no":
             self.note(f'Read {counted(lost, "cell")} such as "{stray}" as blank, being no {column.kind},')
         return self._as_time(column, way) if self.family == "dates" else self._as_number(column, way)
@@ -132,13 +142,19 @@ class _Survey:
         return replace(column, kind=kind, spelling=Spelling(dates=dates, utc=bool(zoned)))
 
     def _as_number(self, column: Column, way: Any) -> Column:
-        places = r"length(regexp_extract(t, '\.(\d*)$', 1))"
-        distinct, cells, whole, low, high, fewest, most, marked = self.database.execute(
-            f"SELECT count(DISTINCT x), sum(n), bool_and(x = floor(x) AND abs(x) < 1e15), min(x), max(x), "
-            f"min({places}), max({places}), min(v) FILTER (v != t) "
-            f"FROM (SELECT v, n, {parsing.number_text('v', way)} AS t, try_cast(t AS DOUBLE) AS x FROM {self.values}) "
-            f"WHERE isfinite(x) AND NOT {parsing.is_declared_missing('v', column.missing, Spelling(decimal=way))}"
-        ).fetchall()[0]
+        text = parsing.number_text("v", way)
+        text = f"CASE WHEN x IS NULL THEN {text} ELSE v END" if way == "point" else text
+        places = "CASE WHEN contains(t, '.') AND NOT contains(lower(t), 'e') THEN strlen(t) - instr(t, '.') ELSE 0 END"
+        found = self.census.rows(
+            self.position,
+            f"WITH cells AS {{cells}} SELECT position, count(DISTINCT y), sum(n), "
+            f"bool_and(y = floor(y) AND abs(y) < 1e15), min(y), max(y), min({places}), max({places}), "
+            f"min(v) FILTER (v != t) FROM (SELECT position, v, n, {text} AS t, try_cast(t AS DOUBLE) AS y FROM cells "
+            f"WHERE NOT {parsing.is_declared_missing('v', column.missing, Spelling(decimal=way))}) "
+            "WHERE isfinite(y) GROUP BY ALL",
+            self._is_apart,
+        )
+        distinct, cells, whole, low, high, fewest, most, marked = found[0] if found else (0, *[None] * 7)
         if marked and way == "comma":
             self.note("Read numbers with a decimal comma", "decimal")
         elif marked:
@@ -159,7 +175,7 @@ class _Survey:
         exact = self.reading.exact_text
         value = parsing.text("raw", exact)
         cells, distinct, spaces, length, tidied = self.ask(
-            "coalesce(sum(n), 0)",
+            "sum(n)",
             f"count(DISTINCT {value if exact else f'lower({value})'})",
             "avg(length(v) - length(replace(v, ' ', '')))",
             "avg(strlen(v))",
@@ -168,7 +184,7 @@ class _Survey:
         )
         if tidied:
             self.note("Removed spaces around text, or an apostrophe before a formula,", "exact_text")
-        kind = self.wish.kind or _text_kind(self.name, cells, distinct, spaces or 0, length or 0)
+        kind = self.wish.kind or _text_kind(self.name, cells or 0, distinct or 0, spaces or 0, length or 0)
         merged = self._case_variants(value) if kind in ("label", "yes/no") and not exact else {}
         if merged:
             rare, usual = next(iter(merged.items()))
@@ -179,12 +195,21 @@ class _Survey:
 
     def _case_variants(self, value: str) -> dict[str, str]:
         query = (
-            "SELECT label, first(label) OVER (PARTITION BY lower(replace(label, chr(160), ' ')) "
-            "ORDER BY n DESC, label) AS usual "
-            f"FROM (SELECT {value} AS label, sum(n) AS n FROM {self.values} GROUP BY label) "
-            "QUALIFY label != usual ORDER BY label LIMIT 5000"
+            "WITH cells AS {cells} SELECT position, label, first(label) OVER (PARTITION BY position, "
+            "lower(replace(label, chr(160), ' ')) ORDER BY n DESC, label) AS usual "
+            f"FROM (SELECT position, {value} AS label, sum(n) AS n FROM cells WHERE {self.kept} GROUP BY ALL) "
+            "QUALIFY label != usual ORDER BY label"
         )
-        return dict(self.database.execute(query).fetchall())
+        return {rare: usual for rare, usual in self.census.rows(self.position, query, self._is_apart)[:5_000]}  # noqa: C416
+
+    def is_plain(self, column: Column) -> bool:
+        """Whether a bare cast reads every cell as the full parser does."""
+        if column.missing or column.spelling.merged:
+            return False
+        cast, typed = parsing.cast("raw", column), parsing.typed("raw", column, self.reading.exact_text)
+        if column.is_number and column.spelling.decimal != "comma":
+            typed = f"coalesce({'round(x)' if column.kind == 'whole number' else 'x'}, {typed})"
+        return bool(self.census.figures(self.position, f"bool_and({cast} IS NOT DISTINCT FROM {typed})", where="true")[0])
 
     def _note_near_misses(self) -> None:
         """A few stray cells keep a column from being numbers or dates. Name one."""
@@ -209,11 +234,18 @@ def _text_kind(name: str, cells: int, distinct: int, spaces: float, length: floa
     return "text" if distinct > 100 and (spaces >= 6 or length > 80) else "label"
 
 
+@dataclass(frozen=True)
+class Decision:
+    column: Column
+    notes: tuple[Note, ...]  # what reading it that way does to its cells
+    is_plain: bool
+
+
 def decide_columns(
-    database: Database, wishes: Sequence[tuple[int, str, Wish]], reading: Reading, separator: str | None
-) -> list[tuple[Column, list[Note]]]:
-    """For each (position, name, wish): the column, and what reading it that way does to its cells."""
-    surveys = [_Survey(database, position, name, wish, reading) for position, name, wish in wishes]
+    census: Census, wishes: Sequence[tuple[int, str, Wish]], reading: Reading, separator: str | None
+) -> list[Decision]:
+    """One for each (position, name, wish)."""
+    surveys = [_Survey(census, position, name, wish, reading) for position, name, wish in wishes]
     usual: dict[str, str | None] = {}
     for family, ways in WAYS.items():
         shown = {s.ways[0] for s in surveys if s.family == family and len(s.ways) == 1} & set(ways)
@@ -223,7 +255,5 @@ def decide_columns(
         examples = [s.example for s in surveys if s.family == "decimal" and s.example]
         doubtful = separator == "semicolon" or (separator in ("tab", "pipe") and any("," in e for e in examples))
         usual["decimal"] = None if doubtful else "point"
-    decided = [(survey.decide(usual), survey.notes) for survey in surveys]
-    for survey in surveys:
-        database.execute(f"DROP TABLE {survey.values}")
-    return decided
+    columns = [survey.decide(usual) for survey in surveys]
+    return [Decision(column, tuple(s.notes), s.is_plain(column)) for s, column in zip(surveys, columns)]

@@ -27,7 +27,7 @@ class Layout:
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def find_separator(text: str) -> str:

@@ -49,7 +49,9 @@ def one_of(cell: str, words: tuple[str, ...]) -> str:
 
 
 def trimmed(cell: str) -> str:
-    return f"nullif(trim({cell}, {literal(SPACES)}), '')"
+    """`trim` with a set of characters is slow, and most cells start and end with none of them."""
+    is_padded = f"ascii({cell}) NOT BETWEEN 33 AND 126 OR ascii({cell}[-1]) NOT BETWEEN 33 AND 126"
+    return f"CASE WHEN {is_padded} THEN nullif(trim({cell}, {literal(SPACES)}), '') ELSE {cell} END"
 
 
 def number_text(cell: str, decimal: str) -> str:
@@ -68,8 +70,12 @@ def number_text(cell: str, decimal: str) -> str:
     )
 
 
+def finite(digits: str) -> str:
+    return f"nullif(nullif(try_cast({digits} AS DOUBLE), 'inf'), '-inf')"
+
+
 def number(cell: str, decimal: str) -> str:
-    return f"nullif(nullif(try_cast({number_text(cell, decimal)} AS DOUBLE), 'inf'), '-inf')"
+    return finite(number_text(cell, decimal))
 
 
 def _let(name: str, value: str, body: str) -> str:
@@ -144,3 +150,12 @@ def typed(cell: str, column: Column, exact: bool = False) -> str:
     if column.missing:
         return f"CASE WHEN NOT {is_declared_missing(cell, column.missing, spelling)} THEN {value} END"
     return value
+
+
+def cast(cell: str, column: Column) -> str:
+    """Far quicker than `typed`, for a column whose every cell is known to give the same value either way."""
+    if column.is_time:
+        return f"try_cast({cell} AS TIMESTAMP)"
+    if column.is_number:
+        return f"try_cast({cell} AS {'BIGINT' if column.kind == 'whole number' else 'DOUBLE'})"
+    return f"nullif({cell}, '')"

@@ -1,10 +1,10 @@
 """Each column in figures, aggregated in DuckDB."""
 
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
+from tabstudio.table.census import Census
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.export import as_text
 from tabstudio.table.source import Source
@@ -24,42 +24,41 @@ class Profile:
 
 
 def profile(source: Source) -> list[Profile]:
-    return [profile_column(source, position) for position in range(len(source.schema.columns))]
+    positions = range(len(source.schema.columns))
+    census = source.census or Census(source.database, positions)
+    return [profile_column(source, position, census) for position in positions]
 
 
-def profile_column(source: Source, position: int) -> Profile:
-    column = source.schema.columns[position]
-    value = source.typed(column, "raw")
-    with closing(source.database.cursor()) as cursor:
-        cursor.execute(
-            f"CREATE TEMP TABLE counts AS SELECT {'epoch' if column.is_time else ''}({value}) AS x, sum(n) AS n "
-            f"FROM (SELECT c{position} AS raw, count(*) AS n FROM cells GROUP BY raw) GROUP BY x HAVING x IS NOT NULL"
-        )
-        recorded, distinct, low, high = cursor.execute(
-            "SELECT sum(n), count(*), min(x), max(x) FROM counts"
-        ).fetchall()[0]
-        top = cursor.execute(f"FROM counts ORDER BY n DESC, x LIMIT {BARS}").fetchall()
-        histogram, summary, stand_in = [n for _, n in top], ", ".join(str(x)[:40] for x, _ in top[:3]), None
-        if column.is_ordered and distinct:
-            summary = " to ".join(as_text(from_numbers(np.array([low, high], float), column), column))
-        if column.is_ordered and distinct > 1:
-            count = int(min(BARS, high - low + 1)) if column.kind == "whole number" else BARS
-            bar = f"least(floor((x / 2 - $1 / 2) / ($2 / 2 - $1 / 2) * {count}), {count - 1})::INT"
-            bars = dict(cursor.execute(f"SELECT {bar} AS b, sum(n) FROM counts GROUP BY b", [low, high]).fetchall())
-            histogram = [bars.get(n, 0) for n in range(count)]
-        if column.is_number and distinct > 10:
-            second, last = cursor.execute(
-                "SELECT min(x), max(x) FROM counts WHERE x > ? AND x < ?", [low, high]
-            ).fetchall()[0]
-            frequent = {x for x, n in top if n >= max(3, 0.002 * recorded)}
-            if low in frequent and low in (-1, -9, -99, -200, -999, -9999) and (second >= 0 or low < 10 * second):
-                stand_in = low
-            elif high in frequent and high in (999, 9999, 99999, 999999) and high > 2 * last:
-                stand_in = high
-    blanks = source.schema.size - (recorded or 0)
+def profile_column(source: Source, position: int, census: Census | None = None) -> Profile:
+    column, census = source.schema.columns[position], census or Census(source.database, [position])
+    value = f"{'epoch' if column.is_time else ''}({source.typed(column, 'raw')})"
+    counts = (
+        f"WITH cells AS {{cells}}, counts AS (SELECT position, {value} AS y, sum(n) AS n FROM cells GROUP BY ALL "
+        "HAVING y IS NOT NULL), ends AS (SELECT position, min(y) AS low, max(y) AS high FROM counts GROUP BY ALL) "
+    )
+    alone, both = bool(column.missing or column.spelling.merged), "counts JOIN ends USING (position)"
+    figures = f"sum(n), count(*), low, high, min(y) FILTER (y > low), max(y) FILTER (y < high), min((-n, y), {BARS})"
+    found = census.rows(position, f"{counts} SELECT position, {figures} FROM {both} GROUP BY ALL", alone)
+    recorded, distinct, low, high, second, last, ranked = found[0] if found else (0, 0, *[None] * 4, [])
+    top = [(y, -n) for n, y in ranked]
+    histogram, summary = [n for _, n in top], ", ".join(str(y)[:40] for y, _ in top[:3])
+    if column.is_ordered and distinct:
+        summary = " to ".join(as_text(from_numbers(np.array([low, high], float), column), column))
+    if column.is_ordered and distinct > 1:
+        is_whole = column.kind == "whole number"
+        count = f"least({BARS}, high::DOUBLE - low + 1)" if is_whole else BARS
+        bar = f"least(floor((y / 2 - low / 2) / (high / 2 - low / 2) * {count}), {count} - 1)::INT"
+        query = f"{counts} SELECT position, {bar}, sum(n) FROM {both} WHERE low < high GROUP BY ALL"
+        bars = {b: n for b, n in census.rows(position, query, alone)}  # noqa: C416
+        histogram = [bars.get(n, 0) for n in range(min(BARS, high - low + 1) if is_whole else BARS)]
+    blanks = source.schema.size - recorded
     warnings = _warnings(column, source.schema.size, blanks, distinct, top[0][1] if top else 0)
-    if stand_in is not None:
-        warnings.append(f"{stand_in:g} is far from the rest and may mean missing")
+    if column.is_number and distinct > 10:
+        frequent = {y for y, n in top if n >= max(3, 0.002 * recorded)}
+        if low in frequent and low in (-1, -9, -99, -200, -999, -9999) and (second >= 0 or low < 10 * second):
+            warnings.append(f"{low:g} is far from the rest and may mean missing")
+        elif high in frequent and high in (999, 9999, 99999, 999999) and high > 2 * last:
+            warnings.append(f"{high:g} is far from the rest and may mean missing")
     return Profile(column.name, column.kind, blanks, distinct, summary, histogram, warnings)
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from tabstudio.errors import InputError
 from tabstudio.table import parsing
 from tabstudio.table.cells import Database, Loaded, connect, load_cells
+from tabstudio.table.census import Census
 from tabstudio.table.columns import Column, Table, find
 from tabstudio.table.conditions import Condition
 from tabstudio.table.edits import Edit, parse_edits
@@ -29,6 +30,7 @@ class Schema:
     loaded: Loaded
     column_notes: tuple[tuple[Note, ...], ...]
     corrected: tuple[str, ...] = ()  # the columns whose kind the analyst chose
+    plain: tuple[str, ...] = ()  # the columns that a bare cast reads correctly
 
     def edits(self) -> dict[str, Edit]:
         """All that the analyst has said about the columns."""
@@ -57,6 +59,7 @@ class Schema:
 class Source:
     database: Database
     schema: Schema
+    census: Census | None = None  # of every column, while it is still there from loading
 
     def query(self, sql: str, *values: object) -> list[Any]:
         """Threads may share a Source, as each query has a cursor of its own."""
@@ -65,8 +68,10 @@ class Source:
 
     def typed(self, column: Column, cell: str | None = None) -> str:
         """SQL for the column's value."""
-        position = [c.name for c in self.schema.columns].index(column.name)
-        return parsing.typed(cell or f"c{position}", column, self.schema.reading.exact_text)
+        cell = cell or f"c{[c.name for c in self.schema.columns].index(column.name)}"
+        if column.name in self.schema.plain:
+            return parsing.cast(cell, column)
+        return parsing.typed(cell, column, self.schema.reading.exact_text)
 
     def _select(self, rows: str) -> str:
         return f"SELECT {', '.join(f'{self.typed(c)} AS v{n}' for n, c in enumerate(self.schema.columns))} FROM {rows}"
@@ -128,6 +133,7 @@ class Source:
         """The cells stay as they were read, so a changed kind can always be changed back."""
         schema = self.schema
         columns, notes, corrected = list(schema.columns), list(schema.column_notes), set(schema.corrected)
+        plain = set(schema.plain)
         for name, edit in edits.items():
             old = new = find(schema.columns, name)
             position = schema.columns.index(old)
@@ -138,14 +144,13 @@ class Source:
             if (edit.kind or old.kind, missing) != (old.kind, old.missing):
                 # A value declared missing can turn text into numbers, so a kind that nobody chose is decided anew.
                 wish = Wish(edit.kind or (old.kind if old.name in corrected else None), missing, old.spelling)
-                with closing(self.database.cursor()) as cursor:
-                    ((new, said),) = decide_columns(
-                        cursor, [(position, old.name, wish)], schema.reading, schema.loaded.separator
-                    )
-                notes[position] = tuple(said)
+                census = Census(self.database, [position])
+                (found,) = decide_columns(census, [(position, old.name, wish)], schema.reading, schema.loaded.separator)
+                new, notes[position] = found.column, found.notes
+                plain = plain | {old.name} if found.is_plain else plain - {old.name}
             columns[position] = _described(new, old, edit)
         schema = replace(schema, columns=tuple(columns), column_notes=tuple(notes), corrected=tuple(sorted(corrected)))
-        return Source(self.database, schema)
+        return Source(self.database, replace(schema, plain=tuple(sorted(plain))))
 
 
 def _described(column: Column, earlier: Column, edit: Edit) -> Column:
@@ -183,14 +188,16 @@ def load(
             kind = "number" if earlier.kind == "whole number" and _has_fractions(database, position) else earlier.kind
             wish = replace(wish, kind=edit.kind or kind, spelling=earlier.spelling)
         wishes.append((position, earlier.name if earlier else name, wish))
-    decided = decide_columns(database, wishes, reading, loaded.separator)
+    census = Census(database, range(len(wishes)))
+    decided = decide_columns(census, wishes, reading, loaded.separator)
     final = tuple(
-        _described(column, known.get(name, column), edits.get(name, Edit()))
-        for name, (column, _) in zip(loaded.names, decided)
+        _described(found.column, known.get(name, found.column), edits.get(name, Edit()))
+        for name, found in zip(loaded.names, decided)
     )
     size = database.execute("SELECT count(*) FROM cells").fetchall()[0][0]
     corrected = tuple(name for name, edit in edits.items() if edit.kind)
-    return Source(database, Schema(final, size, reading, loaded, tuple(tuple(n) for _, n in decided), corrected))
+    notes, plain = tuple(found.notes for found in decided), tuple(d.column.name for d in decided if d.is_plain)
+    return Source(database, Schema(final, size, reading, loaded, notes, corrected, plain), census)
 
 
 def _has_fractions(database: Database, position: int) -> bool:

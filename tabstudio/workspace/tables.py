@@ -18,7 +18,7 @@ from filelock import FileLock
 from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.progress import Progress, silent
-from tabstudio.table.cells import connect
+from tabstudio.table.cells import connect, limit_memory
 from tabstudio.table.columns import Column, Table, unused_name
 from tabstudio.table.conditions import parse_condition
 from tabstudio.table.edits import Edit
@@ -82,6 +82,7 @@ class StoredTable:
     def source(self) -> Iterator[Source]:
         try:
             with closing(connect(self.folder / self.info.cells, read_only=True)) as database:
+                limit_memory(database, len(self.columns))
                 yield Source(database, self.info.schema)
         except (
             duckdb.IOException,

@@ -54,7 +54,14 @@ def near_sums(table: Table) -> Iterator[Formula]:
             chosen.append(best := int(gains.argmax()))
             rest = rest - np.outer(rest[best], rest[best]) / rest[best, best]
         if chosen and rest[target, target] < 0.1 * gram[target, target]:
-            weights = np.linalg.lstsq(gram[np.ix_(chosen, chosen)], gram[chosen, target])[0].round()
+            weights = np.linalg.lstsq(gram[np.ix_(chosen, chosen)], gram[chosen, target])[0]
+            for place, column in enumerate(chosen):
+                # A multiple of a column fits as well as the column. Take the one whose weight is nearest to one.
+                others = weights[place] * gram[column] / np.maximum(np.diag(gram), 1e-300)
+                is_twin = gram[column] ** 2 > 0.9999 * gram[column, column] * np.diag(gram)
+                is_twin[target] = False
+                chosen[place] = int(np.where(is_twin, np.abs(np.abs(others) - 1), np.inf).argmin())
+                weights[place] = others[chosen[place]].round()
             terms, others = (tuple(names[n] for n in sorted(np.array(chosen)[weights == sign])) for sign in (1, -1))
             if terms:
                 yield Formula(column=names[target], terms=terms, others=others)

@@ -1,0 +1,60 @@
+"""Each column's distinct cells and their counts. One pass over a column serves both its kind and its profile."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tabstudio.table import parsing
+from tabstudio.table.cells import Database
+
+FEW = 5_000  # distinct cells, up to which a column's questions are asked together with those of others
+
+
+class Census:
+    """Has `raw` as it was read, `v` trimmed, its count `n`, and `x` if `raw` is a number as a program writes it.
+
+    A query costs more to prepare than to run on a short column. So columns that look alike form a cohort, and a
+    question about one is answered for all of them.
+    """
+
+    def __init__(self, database: Database, positions: Iterable[int]) -> None:
+        self.cursor = database.cursor()
+        self.cursor.execute("CREATE TEMP TABLE counts (position INT, raw VARCHAR, n BIGINT)")
+        for position in (positions := list(positions)):
+            self.cursor.execute(
+                f"INSERT INTO counts SELECT {position}, c{position} AS raw, count(*) FROM cells GROUP BY raw"
+            )
+        is_plain = f"regexp_full_match(raw, {parsing.literal(parsing.PLAIN_NUMBER)})"
+        self.cursor.execute(
+            f"CREATE TEMP TABLE census AS SELECT position, raw, n, CASE WHEN {is_plain} THEN {parsing.finite('raw')} "
+            f"END AS x, CASE WHEN x IS NULL THEN {parsing.trimmed('raw')} ELSE raw END AS v, "
+            f"CASE WHEN x IS NULL THEN {parsing.one_of('v', parsing.BLANK_WORDS)} ELSE false END AS blank "
+            "FROM counts WHERE raw IS NOT NULL; DROP TABLE counts"
+        )
+        looks = self.cursor.execute(
+            r"SELECT position, count(*), bool_and(x IS NOT NULL OR coalesce(blank, true)), "
+            r"bool_and(x IS NULL AND NOT regexp_matches(raw, '\d')) FROM census GROUP BY position"
+        ).fetchall()
+        self.sizes = dict.fromkeys(positions, 0) | {position: size for position, size, *_ in looks}
+        self._cohorts: dict[int, list[int]] = {}
+        cohorts: dict[tuple[bool, ...], list[int]] = {}
+        for position, size, *look in looks:
+            if size <= FEW:
+                self._cohorts[position] = cohorts.setdefault(tuple(look), [])
+                self._cohorts[position].append(position)
+        self._answers: dict[tuple[str, int], list[tuple[Any, ...]]] = {}
+
+    def rows(self, position: int, query: str, alone: bool = False) -> list[tuple[Any, ...]]:
+        """`query` reads `{cells}` and gives `position` first. `alone` is for one that suits no other column."""
+        if (query, position) not in self._answers:
+            cohort = [position] if alone else self._cohorts.get(position, [position])
+            cells = f"(FROM census WHERE position IN ({', '.join(map(str, cohort))}))"
+            answers: dict[int, list[tuple[Any, ...]]] = {member: [] for member in cohort}
+            for member, *row in self.cursor.execute(query.replace("{cells}", cells, 1)).fetchall():
+                answers[member].append(tuple(row))
+            self._answers |= {(query, member): rows for member, rows in answers.items()}
+        return self._answers[query, position]
+
+    def figures(self, position: int, *figures: str, where: str, alone: bool = False) -> tuple[Any, ...]:
+        """Aggregates over the column's cells, all None if no cell meets `where`."""
+        query = f"WITH cells AS {{cells}} SELECT position, {', '.join(figures)} FROM cells WHERE {where} GROUP BY ALL"
+        return next(iter(self.rows(position, query, alone)), (None,) * len(figures))
