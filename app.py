@@ -16,6 +16,7 @@ PAGES = {
         ("predict", "Predict", "target"),
         ("features", "Features", "function"),
         ("synthesize", "Synthesize", "auto_awesome"),
+        ("invent", "Invent", "lightbulb"),
     ],
 }
 

@@ -2,9 +2,12 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.errors import explain
+from tabstudio.model.settings import ENCODERS
+from tabstudio.synthesis.settings import FIRST_USE, Asking
 from tabstudio.table.columns import KINDS
 from tabstudio.table.edits import Edit, decode_edits, encode_edits
-from tabstudio.ui import state, text
+from tabstudio.ui import forms, running, state, text
+from tabstudio.workspace.jobs import Describe
 
 st.title("Columns")
 table = state.current_table()
@@ -38,11 +41,62 @@ def save_grid() -> None:
     apply(edits)
 
 
+def drafts() -> None:
+    """Nothing that a model wrote becomes a description until the analyst accepts it."""
+    for run in running.runs(table, Describe)[:1]:
+        if run.state().status != "done":
+            return running.show(run)
+        bare = {column.name for column in table.columns if not column.description}
+        lines = [(True, name, draft) for name, draft in run.get("drafts", dict[str, str]).items() if name in bare]
+        if not lines:
+            return
+        text.box(
+            "A language model guessed these from names and values. Correct or untick any that are wrong.",
+            "warn",
+            "Model-written",
+        )
+        grid = st.data_editor(
+            pd.DataFrame(lines, columns=["Accept", "Column", "Model-written draft"]),
+            hide_index=True,
+            disabled=["Column"],
+            key=f"drafts {run.id} {len(lines)}",
+            column_config={"Accept": st.column_config.CheckboxColumn(width=50), "Model-written draft": {"width": 560}},
+        )
+        with st.container(horizontal=True):
+            if st.button("Accept the ticked drafts", type="primary"):
+                apply(
+                    {
+                        name: Edit(description=draft or "")
+                        for ticked, name, draft in grid.fillna("").to_numpy()
+                        if ticked
+                    }
+                )
+                st.session_state["column edits"] += 1
+                run.remove()
+                st.rerun()
+            st.button("Discard them", on_click=run.remove)
+
+
+def encoder() -> None:
+    names, key = list(dict.fromkeys([*ENCODERS, table.info.encoder])), f"encoder {table.id} {table.info.encoder}"
+    st.selectbox(
+        "Sentence encoder",
+        names,
+        names.index(table.info.encoder),
+        format_func=lambda name: f"{name.rpartition('/')[2]} ({ENCODERS[name]})" if name in ENCODERS else name,
+        key=key,
+        on_change=lambda: table.use_encoder(st.session_state[key].strip()),
+        accept_new_options=state.may_use_paths(),
+        help="It reads the descriptions. You can type another Hugging Face name, or a folder. Flag: `--encoder`",
+    )
+
+
 described = sum(bool(column.description) for column in table.columns)
 text.lead(f"{described} of {len(table.columns)} columns have a description. A few plain words each are enough.")
 text.note("Double-click a cell to change it. Edits are saved as you make them, and a kind can always be changed back.")
 if fault := st.session_state.pop("column fault", None):
     text.box(fault, "bad", "Not saved")
+drafts()
 lines = [
     (c.included, c.name, c.kind, c.description, "; ".join(c.missing), p.summary)
     for c, p in zip(table.columns, table.info.profiles)
@@ -66,7 +120,15 @@ st.data_editor(
 for column, notes in zip(table.columns, table.info.schema.column_notes):
     for note in notes if column.name in table.info.schema.corrected else ():
         text.note(f'{note.text} in "{column.name}".')
-with st.container(horizontal=True, vertical_alignment="center"):
+buttons = st.container(horizontal=True, vertical_alignment="center")
+with st.expander("Settings", icon=":material/tune:"):
+    encoder()
+    last = running.last_job(table, Describe)
+    asking = forms.settings(last.settings if last else Asking(), "asking", only=["language_model"], across=1)
+    text.note(f"The language model drafts descriptions. {FIRST_USE}")
+with buttons:
+    is_complete = all(column.description for column in table.columns if column.included)
+    running.start_button("Draft the missing descriptions", table, Describe(asking), disabled=is_complete, primary=False)
     st.download_button(
         "Export descriptions", encode_edits(table.info.schema.edits()), "columns.json", on_click="ignore"
     )

@@ -6,7 +6,7 @@ import streamlit as st
 from tabstudio import storage
 from tabstudio.features.findings import Findings, Ranked
 from tabstudio.features.operators import OPERATORS
-from tabstudio.features.recipe import Recipe, load_recipe, transform, widen_training
+from tabstudio.features.recipe import Recipe, load_recipe, widen_batches, widen_training
 from tabstudio.features.settings import Searching
 from tabstudio.features.sql import to_sql
 from tabstudio.table.columns import Table
@@ -44,10 +44,8 @@ def exports(run: Run, recipe: Recipe) -> None:
     assert isinstance(job, SearchFeatures | TryFeature)
 
     def widened() -> Iterator[Table]:
-        if stored.learning_size == stored.info.schema.size:
-            yield widen_training(stored.learning_rows(), recipe, job.settings)
-        else:
-            yield from (transform(batch, recipe) for batch in stored.batches())
+        with stored.source() as source:
+            yield from widen_batches(source, recipe, widen_training(source.learning_rows(), recipe, job.settings))
 
     downloads.table_download(
         "Download the widened table",

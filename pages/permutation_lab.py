@@ -5,6 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.table.bins import LabelBins, band_names, coarse_classes
+from tabstudio.table.columns import Table
 from tabstudio.ui import charts, downloads, running, state, text
 from tabstudio.ui.charts import curves, grids
 
@@ -98,6 +99,12 @@ def probed(run_id: str, what: str, target: str) -> pd.DataFrame:
     return probes.audit(model, run.rows("map rows")) if what == "audit" else probes.importance(model, rows, target)
 
 
+@st.cache_data(max_entries=8, show_spinner=False)
+def real_row(run_id: str, number: int) -> Table:
+    with run.table.source() as source:
+        return source.slice(number - 1, 1)
+
+
 def neighbours() -> None:
     rows = run.rows("map rows")
     nearest = units.neighbours(probed(run.id, "units", "").to_numpy(), units.unit_tokens(model, row)[0], 10)
@@ -130,10 +137,10 @@ text.lead(
     "The model should care which value belongs to which description, and not about their order. Test that on a row."
 )
 left, right = st.columns(2)
-number = left.number_input("Row", 1, run.table.learning_size, key=f"lab row {table.id}", persist_state="session")
+number = left.number_input("Row", 1, run.table.info.schema.size, key=f"lab row {table.id}", persist_state="session")
 with right:
     target = state.pick("Column to predict", model.names, "target")
-row = run.table.learning_row(number - 1)
+row = real_row(run.id, number)
 text.tabs(
     {
         "Experiments": experiments,

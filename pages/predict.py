@@ -3,11 +3,11 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.model import scoring
-from tabstudio.model.settings import Evaluation, Finetuning, Imputing, Pretraining
+from tabstudio.model.settings import Evaluation, Finetuning, Imputing
 from tabstudio.table.reading import Reading
 from tabstudio.ui import charts, downloads, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
-from tabstudio.workspace.jobs import Evaluate, Impute, Predict, Pretrain, Surprises
+from tabstudio.workspace.jobs import Evaluate, Impute, Predict, Surprises
 from tabstudio.workspace.runs import Run
 
 
@@ -69,7 +69,7 @@ def held_out_result(run: Run) -> None:
 
 
 def score() -> None:
-    last, pretrain = running.last_job(table, Evaluate), running.last_job(table, Pretrain)
+    last = running.last_job(table, Evaluate)
     key, every = f"evaluate {table.id}", [column.name for column in table.columns]
     left, right = st.columns([1, 2])
     with left:
@@ -85,7 +85,7 @@ def score() -> None:
     running.start_button(
         "Fine-tune and score",
         table,
-        Evaluate(target, pretrain.settings if pretrain else Pretraining(), finetuning, evaluation),
+        Evaluate(target, running.pretraining(table), finetuning, evaluation),
     )
     if run := running.latest(table, Evaluate, lambda now: charts.show(curves.learning(now.curve), "live")):
         held_out_result(run)
@@ -129,8 +129,8 @@ def fill() -> None:
             + ", ".join(f"{count:,} in {name}" for name, count in run.get("counts", dict[str, int]).items())
             + "."
         )
-        rows, marks = next(run.batches("rows", 50_000)), run.rows("marks").rows.astype(bool)
-        shown = np.flatnonzero(marks.any(axis=1))[:200]
+        rows, marks = next(run.batches("rows")), run.rows("marks").rows.astype(bool)
+        shown = np.flatnonzero(marks[: len(rows)].any(axis=1))[:200]
         downloads.table_download(
             "Download the filled table",
             f"{table.info.name} filled",

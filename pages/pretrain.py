@@ -7,14 +7,15 @@ import streamlit as st
 
 from tabstudio.model import masks
 from tabstudio.model.settings import Pretraining
+from tabstudio.progress import duration
 from tabstudio.relations.matrices import Relations, agreement
-from tabstudio.ui import charts, forms, running, state, text
+from tabstudio.ui import bases, charts, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
 from tabstudio.workspace.jobs import Pretrain
 from tabstudio.workspace.runs import Run
 
 GROUPS = {
-    "Training": ("size", "epochs", "minutes", "max_rows", "encoder", "device", "seed"),
+    "Training": ("size", "epochs", "minutes", "max_rows", "device", "seed"),
     "Masks": ("mask_rate", "sampling_share", *(f"{name}_masks" for name in masks.STRATEGIES)),
     "Network": ("fuse", "head", "readout", "unit", "attention_bias", "residual"),
 }
@@ -38,13 +39,14 @@ def mask_sample(settings: Pretraining) -> None:
     charts.show(chart.update_traces(mode="markers", selector={"type": "scatter"}).update_yaxes(ticktext=firsts), "mask")
 
 
-def settings_form(start: Pretraining) -> Pretraining:
-    chosen, key = dict[str, Any](), f"pretrain {table.id}"
+def settings_form(start: Pretraining, base: str | None) -> Pretraining:
+    chosen: dict[str, Any] = {"encoder": start.encoder, "start": base}
+    key = f"pretrain {table.id}"
     tabs = st.expander("Settings", icon=":material/tune:").tabs([*GROUPS, "Loss"])
     for tab, only in zip(tabs, [*GROUPS.values(), None]):
         with tab:
             chosen |= forms.values(start, key, only, skip=list(chosen))
-    settings = Pretraining(**chosen)
+    settings = Pretraining(**chosen | {"epochs": chosen["epochs"] or (chosen["epochs"] if base else None)})
     with tabs[1]:
         mask_sample(settings)
     return settings
@@ -57,8 +59,8 @@ def without_encoder(run: Run, job: Pretrain) -> None:
         chosen = "none" if st.button("Train on learned embeddings alone", type="primary") else chosen
     if chosen:
         run.remove()
-        del st.session_state[f"pretrain {table.id} encoder"]
-        state.workspace().start(Pretrain(replace(job.settings, encoder=chosen)), table)
+        job = Pretrain(replace(job.settings, encoder=chosen))
+        state.workspace().start(job, table.use_encoder(chosen), cluster=state.cluster())
         st.rerun()
 
 
@@ -71,7 +73,7 @@ def comparison(runs: list[Run]) -> None:
             min(point["validation"] for point in history),
             agreement(np.array(relations.similarity), relations),
         )
-        lines.append((name, best, np.mean(relations.explained), similar, running.duration(run.saved_state().seconds)))
+        lines.append((name, best, np.mean(relations.explained), similar, duration(run.saved_state().seconds)))
     st.dataframe(
         pd.DataFrame(
             lines, columns=["Run", "Validation loss", "Mean share explained", "Similarity's agreement", "Time"]
@@ -94,7 +96,11 @@ if len(names) < 2:
     st.stop()
 top = st.container()
 last = running.last_job(table, Pretrain)
-settings = settings_form(last.settings if last else Pretraining())
+form, other_tables = st.container(), st.expander("Start from other tables", icon=":material/stacks:")
+with other_tables:
+    base = bases.picker(table, running.pretraining(table))
+with form:
+    settings = settings_form(running.pretraining(table), base)
 with top:
     answer = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -114,7 +120,7 @@ with top:
                 f"The model explains {np.mean(relations.explained):.0%} of a column's uncertainty on average, on "
                 "rows it "
                 "never trained on. A constant guess explains none. Training took "
-                f"{running.duration(run.saved_state().seconds)}."
+                f"{duration(run.saved_state().seconds)}."
             )
         left, right = st.columns(2)
         with left:

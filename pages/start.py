@@ -16,6 +16,7 @@ if (table := state.table_or_none()) is None:
     )
     loading.sources()
     loading.pending()
+    st.page_link("pages/invent.py", label="No data yet? Invent a table", icon=":material/lightbulb:")
     st.stop()
 
 

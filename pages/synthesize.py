@@ -3,16 +3,28 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from tabstudio.synthesis.language.cost import expected_time
+from tabstudio.synthesis.language.prose import writable
 from tabstudio.synthesis.report.figures import CAUTION, Report, Versus
 from tabstudio.synthesis.report.page import render
 from tabstudio.synthesis.rules.ruleset import Rules
 from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.table.columns import Table
 from tabstudio.ui import charts, downloads, forms, rules, running, state, text
 from tabstudio.ui.charts import grids
 from tabstudio.workspace.jobs import FindRules, Pretrain, Synthesize
 from tabstudio.workspace.runs import Run
 
-NEURAL_ONLY = ("encoder", "epochs", "device", "order", "cells_a_pass", "temperature")
+NEURAL = {"encoder", "epochs", "device", "order", "cells_a_pass", "temperature"}
+TEXT = {"language_model", "epochs", "device"}
+OWN_SETTINGS = {"neural": NEURAL, "language": TEXT | {"column_order", "temperature"}}
+MEASURED = "TODO"
+
+
+@st.cache_resource(max_entries=2, show_spinner=False)
+def first_rows(version: str) -> Table:
+    with table.source() as source:
+        return source.slice(0, 2_000)
 
 
 def current_rules() -> Rules | None:
@@ -27,7 +39,7 @@ def current_rules() -> Rules | None:
     return table.rules()
 
 
-def chosen_job() -> tuple[Synthesize, bytes | None]:
+def chosen_job(found: Rules | None) -> tuple[Synthesize, bytes | None]:
     last, key = running.last_job(table, Synthesize), f"synthesize {table.id}"
     fitting, drawing = (last.fitting, last.drawing) if last else (Fitting(), Drawing())
     labels = [column.name for column in state.learnable(table) if column.is_label]
@@ -47,8 +59,17 @@ def chosen_job() -> tuple[Synthesize, bytes | None]:
             skip=[] if labels else ["balance"],
             across=2,
         )
+    sample = first_rows(repr((table.id, table.info.cells, table.columns)))
+    writes_text = bool(writable(sample, found)) and st.checkbox(
+        "Have a language model write the free text",
+        bool(last and last.writes_text),
+        key=f"{key} text",
+        persist_state="session",
+        help="Otherwise free text becomes filler words. Flag: `--write-text`",
+    )
     with st.expander("Settings", icon=":material/tune:"):
-        unused = () if fitting.engine == "neural" else NEURAL_ONLY
+        used = OWN_SETTINGS.get(fitting.engine, set()) | (TEXT if writes_text else set())
+        unused = set().union(*OWN_SETTINGS.values()) - used
         fitting = forms.settings(fitting, key, skip=["engine", "seed", *unused])
         drawing = forms.settings(drawing, key, skip=["rows", "where", "balance", *unused])
         left, right = st.columns(2)
@@ -65,7 +86,16 @@ def chosen_job() -> tuple[Synthesize, bytes | None]:
     models = [
         run.id for run in running.finished(table, Pretrain) if not run.is_stale(table) and fitting.engine == "neural"
     ]
-    job = Synthesize(fitting, replace(drawing, rows=None) if partial else drawing, target, next(iter(models), None))
+    job = Synthesize(
+        fitting,
+        replace(drawing, rows=None) if partial else drawing,
+        target,
+        next(iter(models), None),
+        writes_text=writes_text,
+    )
+    size = table.info.schema.size
+    if expected := expected_time(sample, size, fitting, drawing.rows or size, writes_text):
+        text.note(f"{expected} {MEASURED * (fitting.engine == 'language')}")
     return replace(job, fit=state.workspace().reusable_fit(table, job)), partial.getvalue() if partial else None
 
 
@@ -150,13 +180,6 @@ def tests(report: Report) -> None:
         )
 
 
-def validation(report: Report) -> None:
-    lines = [(f.rule, f.family, f.broken, f.how, f.left) for f in sorted(report.findings, key=lambda f: -f.broken)]
-    st.dataframe(
-        pd.DataFrame(lines, columns=["Rule", "Kind", "Cells broken", "Repair", "Left"]), hide_index=True, height=480
-    )
-
-
 def verdict(report: Report) -> None:
     for cell, (good, heading, words) in zip(st.columns(3), report.verdict):
         with cell:
@@ -188,7 +211,7 @@ def result(run: Run, report: Report) -> None:
         "Columns": columns,
         "Pairs": pairs,
         "Tests": tests,
-        "Validation": validation,
+        "Validation": lambda _: rules.findings(report.findings),
         "Rows": lambda _: downloads.show_rows(first),
     }
     text.tabs(views, "report", report)
@@ -197,7 +220,7 @@ def result(run: Run, report: Report) -> None:
 
 def generate(found: Rules | None) -> None:
     top = st.container()
-    job, partial = chosen_job()
+    job, partial = chosen_job(found)
     running.start_button("Generate", table, job, partial, disabled=found is None)
     if run := running.latest(table, Synthesize):
         with top:

@@ -14,6 +14,7 @@ _HOMES = {
     "table.export": ["write"],
     "model.settings": ["Pretraining", "Finetuning", "Imputing"],
     "model.pretraining": ["pretrain"],
+    "model.together": ["pretrain_together"],
     "model.finetuning": ["finetune"],
     "model.inference": ["predict", "impute", "surprises"],
     "model.model": ["load_model"],
@@ -23,12 +24,18 @@ _HOMES = {
     "features.recipe": ["transform", "load_recipe"],
     "features.sql": ["to_sql"],
     "features.operators": ["register_operator"],
-    "synthesis.settings": ["Fitting", "Drawing"],
+    "synthesis.settings": ["Fitting", "Drawing", "Asking"],
     "synthesis.rules.finding": ["find_rules"],
     "synthesis.rules.ruleset": ["load_rules", "validate"],
     "synthesis.synthesizer": ["fit_synthesizer", "load_synthesizer"],
     "synthesis.generation": ["synthesize"],
     "synthesis.report.measuring": ["make_report"],
+    "synthesis.language.prose": ["write_text"],
+    "synthesis.language.describing": ["draft_descriptions"],
+    "synthesis.invention.outline": ["Outline", "Field", "load_outline"],
+    "synthesis.invention.drafting": ["draft_outline"],
+    "synthesis.invention.seeds": ["invent"],
+    "cluster.connection": ["on_cluster"],
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -19,3 +19,9 @@ def part(progress: Progress, start: float, end: float) -> Progress:
         progress(start + (end - start) * done, stage, **figures)
 
     return report
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5_400 else f"{seconds / 3_600:,.0f} hours"

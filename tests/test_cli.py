@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from tabstudio.cli import COMMANDS, make_parser
-from tabstudio.commands import Call
+from tabstudio.commands.call import Call
 from tabstudio.options import Settings
 from tabstudio.table.reading import Reading
 from tabstudio.table.samples import orders

@@ -254,6 +254,10 @@ OPERATORS = {
 _BUILT_IN = frozenset(OPERATORS)
 
 
+def registered() -> dict[str, Operator]:
+    return {name: operator for name, operator in OPERATORS.items() if name not in _BUILT_IN}
+
+
 def operator_named(name: str) -> Operator:
     if name not in OPERATORS:
         raise InputError(f'There is no operator "{name}". If it is your own, call register_operator first.')

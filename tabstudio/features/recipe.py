@@ -1,8 +1,9 @@
 """Chosen features, with the statistics that they learned. A new row's features depend on that row and this alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from tabstudio.features.settings import Searching
 from tabstudio.features.values import Groups, Values
 from tabstudio.table.columns import Column, Table, as_target, find, recast, unused_name
 from tabstudio.table.splits import split_keys
+
+if TYPE_CHECKING:
+    from tabstudio.table.source import Source
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,22 @@ def widen_training(table: Table, recipe: Recipe, settings: Searching) -> Table:
     """The table that the recipe learned from, with its features. Target encodings are out of fold."""
     learner = training_learner(table, recipe.target, recipe.features.values(), settings)
     return recipe.widen(table, {name: learner.values(feature) for name, feature in recipe.features.items()})
+
+
+def widen_batches(source: "Source", recipe: Recipe, learned: Table) -> Iterator[Table]:
+    """All rows with their features. The learning rows taught the recipe, and take theirs from `learned`."""
+    if len(learned) == source.schema.size:
+        yield learned
+        return
+    places, done = source.learning_places(), 0
+    for batch in source.batches():
+        wide, inside = transform(batch, recipe), slice(*np.searchsorted(places, [done, done + len(batch)]))
+        for name in recipe.features:
+            values = wide.rows[name].copy()
+            values.iloc[places[inside] - done] = learned.rows[name].array[inside]
+            wide = wide.with_column(wide.column(name), values)
+        done += len(batch)
+        yield wide
 
 
 def load_recipe(path: str | Path) -> Recipe:

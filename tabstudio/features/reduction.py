@@ -1,18 +1,21 @@
 """Successive halving over blocks of rows, then a greedy choice among the survivors."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from tabstudio.features import kernel
 from tabstudio.features.formulas import Feature, Learner
+from tabstudio.features.operators import OPERATORS, Operator, registered
 from tabstudio.features.problem import Problem
 from tabstudio.features.values import Groups
+from tabstudio.placing import Placement, placement
 
+T = TypeVar("T")
 MIN_BLOCK = 2_000
 SURVIVORS = 240
 
@@ -58,11 +61,19 @@ class Scorer:
         return (gradients / (hessians + 4 * self.priors))[self.folds, candidate.codes]
 
 
-def in_threads(work: Callable, items: Sequence) -> list:
-    """Each thread holds one candidate's values at a time."""
-    chunks = [items[start : start + 32] for start in range(0, len(items), 32)]
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        return [result for chunk in pool.map(lambda chunk: list(map(work, chunk)), chunks) for result in chunk]
+def _chunks(items: list[T], size: int) -> list[list[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _score(shared: tuple[Learner, Scorer, dict[str, Operator]], features: list[Feature]) -> list[np.ndarray]:
+    """Holds one candidate's values at a time."""
+    block, scorer, registered = shared
+    OPERATORS.update(registered)
+    return [scorer.gains(binned(block, feature)) for feature in features]
+
+
+def _gains(scorer: Scorer, candidates: list[Binned]) -> list[float]:
+    return [scorer.gains(candidate)[0] for candidate in candidates]
 
 
 def halve(
@@ -75,7 +86,8 @@ def halve(
             break
         report(len(candidates), rows)
         block = learner.head(rows)
-        gains = np.array(in_threads(lambda feature, block=block: scorer.gains(binned(block, feature)), candidates))
+        chunks = _chunks(candidates, max(32, len(candidates) // 24))
+        gains = np.concatenate(list(placement.get().map(_score, (block, scorer, registered()), chunks, threaded=True)))
         # Each family is ranked apart, or one with many lookalikes, such as target encodings, would crowd out the rest.
         families = [(feature.op.keys > 0, feature.op.uses_target, feature.op.gives_label) for feature in candidates]
         ranks = (
@@ -101,7 +113,9 @@ def pick_greedily(
     pool, picked = dict(pool), dict[Feature, float]()
     while pool and len(picked) < count:
         scorer = Scorer(problem, truth, [base], folds)
-        gains = dict(zip(pool, (gain[0] for gain in in_threads(scorer.gains, list(pool.values())))))
+        gains = dict(
+            zip(pool, chain(*Placement().map(_gains, scorer, _chunks(list(pool.values()), 32), threaded=True)))
+        )
         best = max(gains, key=gains.__getitem__)
         if gains[best] <= 0:
             break

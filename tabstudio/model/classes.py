@@ -31,8 +31,10 @@ class ClassVectors(nn.Module):
     basis: torch.Tensor
     freedom: torch.Tensor
     real: torch.Tensor
+    texts: torch.Tensor
 
-    def __init__(self, coders: tuple[Coder, ...], width: int, spread: float) -> None:
+    def __init__(self, coders: tuple[Coder, ...], width: int, spread: float, labels: torch.Tensor | None) -> None:
+        """With `labels`, a vector of each class's text, a class means something before it has been trained."""
         super().__init__()
         sizes = np.array([coder.size + 1 for coder in coders])
         real = np.arange(sizes.max()) < sizes[:, None]
@@ -47,7 +49,13 @@ class ClassVectors(nn.Module):
         # A few classes start far apart, or a link with no effect of its own, such as XOR, is never stumbled upon.
         apart = torch.tensor(np.repeat(np.where(sizes <= 5, 4.0, 1.0), sizes)[:, None]).float()
         self.free = nn.Parameter(torch.randn(int(sizes.sum()), width) * spread * self.freedom * apart)
+        self.text = None
+        if labels is not None:
+            is_blank = torch.zeros(len(labels), 1).index_fill(0, torch.tensor(sizes.cumsum() - 1), 1)
+            self.register_buffer("texts", torch.cat([labels, is_blank], 1), persistent=False)
+            self.text = nn.Parameter(torch.randn(labels.shape[1] + 1, width) * spread * 2)
 
     def forward(self) -> torch.Tensor:
         smooth = torch.bmm(self.basis, self.shared + self.own).flatten(0, 1).index_select(0, self.real)
+        smooth = smooth if self.text is None else smooth + self.texts @ self.text
         return smooth + self.free * self.freedom  # (classes of all columns, width)

@@ -16,6 +16,7 @@ LABEL_CLASSES = 320
 MANY_LABELS = 30
 RANK, SCALED = 0, 1  # places among a cell's extras; labels have their target statistic and their frequency there
 _CYCLES = np.array([DAY, 7 * DAY, 365.2425 * DAY])
+EXTRAS = 2 + 2 * len(_CYCLES)
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ class Coder:
 
     def encode(self, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Classes (rows,) and extras (rows, 8)."""
-        extras = np.zeros((len(values), 2 + 2 * len(_CYCLES)), np.float32)
+        extras = np.zeros((len(values), EXTRAS), np.float32)
         if isinstance(self.bins, NumberBins):
             numbers = as_numbers(values)
             extras[:, RANK] = (self.bins.rank(numbers) - 0.5) * 12**0.5
@@ -94,7 +95,7 @@ class Coder:
 
 
 def extras_count(coders: tuple[Coder, ...]) -> int:
-    return 2 + 2 * len(_CYCLES) * any(coder.column.is_time for coder in coders)
+    return EXTRAS if any(coder.column.is_time for coder in coders) else 2
 
 
 def encode(coders: tuple[Coder, ...], table: Table) -> Encoded:

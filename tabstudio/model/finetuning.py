@@ -2,11 +2,14 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from tabstudio.errors import InputError
+from tabstudio.model import semantics
 from tabstudio.model.device import choose, send
 from tabstudio.model.encoding import RANK, SCALED, Coder, Encoded, encode
 from tabstudio.model.losses import Losses, Scored
@@ -15,6 +18,7 @@ from tabstudio.model.network import Network
 from tabstudio.model.pretraining import MIN_ROWS, hold_back
 from tabstudio.model.settings import Finetuning, Schedule
 from tabstudio.model.training import Trainer
+from tabstudio.placing import placement
 from tabstudio.progress import Progress, silent
 from tabstudio.table.bins import LabelBins
 from tabstudio.table.columns import Table, as_target
@@ -67,15 +71,16 @@ def _retyped(model: Model, coder: Coder, position: int, seed: int) -> Model:
     """The model with another coder for the target. Weights that belong to its old classes start afresh."""
     card = replace(model.card, coders=(*model.coders[:position], coder, *model.coders[position + 1 :]))
     card = replace(card, columns=tuple(coder.column if c.name == coder.column.name else c for c in card.columns))
+    labels = None if model.network.labels is None else semantics.label_vectors(card.coders, card.settings.encoder)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(card.coders, model.network.descriptions.cpu().numpy(), card.settings, card.shape)
+        network = Network(card.coders, model.network.descriptions.cpu().numpy(), card.settings, card.shape, labels)
     weights, start = network.state_dict(), int(network.starts[position])
     for name, old in model.network.state_dict().items():
         if name in ("classes.free", "head.weights.free", "head.bias"):
             rest = old[start + model.coders[position].size + 1 :].cpu()
             old = torch.cat([old[:start].cpu(), weights[name][start : start + coder.size + 1], rest])
-        weights[name] = old
+        weights[name] = weights[name] if name == "labels" else old
     network.load_state_dict(weights)
     return Model(card, network)
 
@@ -104,13 +109,20 @@ def finetune(
     model: Model, table: Table, target: str, settings: Finetuning | None = None, *, progress: Progress = silent
 ) -> Model:
     """A copy of `model`, trained on the rows of `table` that have a value in `target`."""
-    settings, position = settings or Finetuning(), model.position(target)
-    held_back = model.held_back(table)
+    settings = settings or Finetuning()
+    work = partial(_finetune, Model(model.card, copy.deepcopy(model.network).cpu()), table, target, settings)
+    return placement.get().train(work, settings.device, progress, None)
+
+
+def _finetune(
+    model: Model, table: Table, target: str, settings: Finetuning, progress: Progress, checkpoint: Path | None
+) -> Model:
+    position, held_back = model.position(target), model.held_back(table)
     table, column = as_target(table, model.names[position], settings.task)
     values, coder = table.rows[column.name], model.coders[position]
     if column.is_label != coder.column.is_label or (values.notna().to_numpy() & (coder.bins.encode(values) < 0)).any():
         model = _retyped(model, Coder.fit(column, values, model.card.shape.bins), position, settings.seed)
-    model = Model(model.card, copy.deepcopy(model.network).to(choose(settings.device)))
+    model.network.to(choose(settings.device))
     labelled = np.flatnonzero(values.notna())
     if len(labelled) < MIN_ROWS:
         raise InputError(
@@ -124,7 +136,9 @@ def finetune(
         model, table.take(rows[: model.card.settings.max_rows]), position, settings.seed
     )
     lesson = TargetLesson(model, position, train, encode(model.coders, table.take(valid)))
-    record = Trainer(model.network, lesson, _schedule(model, len(train), settings), settings.seed).run(progress)
+    record = Trainer(model.network, lesson, _schedule(model, len(train), settings), settings.seed).run(
+        progress, None, checkpoint
+    )
     card = replace(model.card, target=column.name, history=record.history, snapshots=record.snapshots)
     card = replace(card, fingerprint=fingerprint(table, model.names), held_back=valid.tolist())
     return Model(card, model.network.eval())

@@ -76,11 +76,11 @@ class Head(nn.Module):
     edges: torch.Tensor
     marginals: torch.Tensor
 
-    def __init__(self, coders: tuple[Coder, ...], hidden: int, curves: bool) -> None:
+    def __init__(self, coders: tuple[Coder, ...], hidden: int, curves: bool, labels: torch.Tensor | None) -> None:
         super().__init__()
         self.sizes = [coder.size + 1 for coder in coders]
         self.is_curve = [curves and isinstance(coder.bins, NumberBins) for coder in coders]
-        self.weights = ClassVectors(coders, hidden, 0.02)
+        self.weights = ClassVectors(coders, hidden, 0.02, labels)
         self.curve = nn.Parameter(torch.randn(len(coders), hidden) / hidden) if curves else None
         self.offsets = nn.Parameter(torch.zeros(len(coders), 2)) if curves else None
         self.bias = nn.Parameter(torch.zeros(sum(self.sizes)))
@@ -101,8 +101,10 @@ class Head(nn.Module):
 
 
 class TokenHead(Head):
-    def __init__(self, coders: tuple[Coder, ...], settings: Pretraining, width: int, unit_width: int) -> None:
-        super().__init__(coders, 2 * width, settings.head == "mse")
+    def __init__(
+        self, coders: tuple[Coder, ...], settings: Pretraining, width: int, unit_width: int, labels: torch.Tensor | None
+    ) -> None:
+        super().__init__(coders, 2 * width, settings.head == "mse", labels)
         self.unit = nn.Linear(unit_width, 2 * width)
         self.query = nn.Linear(width, 2 * width)
         self.scorer = nn.Sequential(nn.Linear(5 * width, 2 * width), nn.GELU())
@@ -138,8 +140,10 @@ class BeliefHead(Head):
 
     noise: torch.Tensor
 
-    def __init__(self, coders: tuple[Coder, ...], settings: Pretraining, width: int, unit_width: int) -> None:
-        super().__init__(coders, unit_width, True)
+    def __init__(
+        self, coders: tuple[Coder, ...], settings: Pretraining, width: int, unit_width: int, labels: torch.Tensor | None
+    ) -> None:
+        super().__init__(coders, unit_width, True, labels)
         self.family = settings.unit
         self.query = nn.Linear(width, unit_width)
         # The same draws for every row, so that a row's answer does not depend on its place in a batch.

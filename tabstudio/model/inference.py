@@ -1,6 +1,7 @@
 """Predict a column, fill blanks, and find surprising cells."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from tabstudio.model.encoding import Coder, Encoded
 from tabstudio.model.model import Answer, Model
 from tabstudio.model.sampling import fill
 from tabstudio.model.settings import Imputing
-from tabstudio.progress import Progress, silent
+from tabstudio.progress import Progress, part, silent
 from tabstudio.table.bins import LabelBins, NumberBins
 from tabstudio.table.columns import Column, Table, as_numbers, from_numbers, unused_name
 from tabstudio.table.export import as_text
@@ -94,6 +95,11 @@ def impute(model: Model, table: Table, settings: Imputing | None = None) -> Impu
     return Imputed(table, filled)
 
 
+def impute_batches(model: Model, batches: Iterable[Table], settings: Imputing) -> Iterator[Imputed]:
+    for number, batch in enumerate(batches):
+        yield impute(model, batch, replace(settings, seed=(settings.seed + number) % 2**31))
+
+
 def _tidy(numbers: np.ndarray, coder: Coder) -> np.ndarray:
     """No more decimals than the file had, or than the column's spread makes meaningful."""
     places = 0 if coder.column.is_time else coder.column.spelling.places or 3 - int(np.floor(np.log10(coder.scale)))
@@ -130,6 +136,16 @@ def surprises(model: Model, table: Table, top: int = 100, *, progress: Progress 
     )
     texts = (Column(name, "text") for name in ("column", "value", "expected"))
     return Table(cells, (Column("row", "whole number"), *texts, Column("chance", "number")))
+
+
+def surprises_in_batches(model: Model, batches: Iterable[Table], size: int, top: int, progress: Progress) -> Table:
+    """Of `size` rows in all."""
+    cells, done = list[pd.DataFrame](), 0
+    for batch in batches:
+        found = surprises(model, batch, top, progress=part(progress, done / size, (done + len(batch)) / size))
+        cells.append(found.rows.assign(row=found.rows["row"] + done))
+        done += len(batch)
+    return Table(pd.concat(cells).nsmallest(top, "chance").reset_index(drop=True), found.columns)
 
 
 def _tail_chances(answer: Answer, cells: Encoded, coder: Coder, values: pd.Series) -> np.ndarray:

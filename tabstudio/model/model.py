@@ -158,6 +158,8 @@ def load_model(path: str | Path, device: str = "auto") -> Model:
     card = storage.load(Path(path) / CARD, "model", Card)
     with storage.undamaged("model", path), torch.random.fork_rng(devices=[]):
         weights = safetensors.torch.load_file(Path(path) / WEIGHTS)
-        network = Network(card.coders, weights["descriptions"].numpy(), card.settings, card.shape)
+        network = Network(
+            card.coders, weights["descriptions"].numpy(), card.settings, card.shape, weights.get("labels")
+        )
         network.load_state_dict(weights)
     return Model(card, network.to(choose(device)).eval())

@@ -8,12 +8,13 @@ from torch import nn
 from torch.nn import functional as F
 
 from tabstudio.model.classes import ClassVectors
-from tabstudio.model.encoding import Cells, Coder, extras_count
+from tabstudio.model.encoding import EXTRAS, Cells, Coder, extras_count
 from tabstudio.model.heads import BeliefHead, Guess, TokenHead
 from tabstudio.model.settings import Pretraining, Shape
 from tabstudio.table.columns import KINDS
 
 LIFT = 4
+_OF_COLUMNS = ("residual", "masked", "extras", "own", "free", "head.bias")  # how the names of such parameters end
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,17 @@ class Network(nn.Module):
     descriptions: torch.Tensor
     kinds: torch.Tensor
     starts: torch.Tensor
+    labels: torch.Tensor | None
 
     def __init__(
-        self, coders: tuple[Coder, ...], descriptions: np.ndarray, settings: Pretraining, shape: Shape
+        self,
+        coders: tuple[Coder, ...],
+        descriptions: np.ndarray,
+        settings: Pretraining,
+        shape: Shape,
+        labels: torch.Tensor | None = None,
     ) -> None:
+        """`labels` gives the form that tables can share: whatever belongs to one column then starts at zero."""
         super().__init__()
         count, width = len(coders), shape.width
         self.settings = settings
@@ -64,6 +72,7 @@ class Network(nn.Module):
         self.register_buffer("descriptions", torch.tensor(descriptions, dtype=torch.float32))
         self.register_buffer("kinds", torch.tensor([KINDS.index(c.column.kind) for c in coders]), persistent=False)
         self.register_buffer("starts", sizes.cumsum(0) - sizes, persistent=False)
+        self.register_buffer("labels", labels)
 
         def learned(*size: int, spread: float = 0.3) -> nn.Parameter:
             return nn.Parameter(torch.randn(*size) * spread)
@@ -73,21 +82,45 @@ class Network(nn.Module):
         self.residual = learned(count, width) if settings.residual else None
         self.masked = learned(count, width)
         self.always = learned(1, 1, width)
-        self.classes = ClassVectors(coders, width, 0.3)
+        self.classes = ClassVectors(coders, width, 0.3, labels)
         self.extras = learned(count, extras_count(coders), width, spread=0.1)
         self.fuse = nn.ModuleList(nn.Linear(width, width) for _ in range(2)) if settings.fuse != "add" else None
         self.affinity = nn.Parameter(torch.ones(2, shape.heads, 1, 1) / 2) if settings.attention_bias else None
         self.layers = nn.ModuleList(Layer(width, shape.heads) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(width)
         self.lift, self.gate = nn.Linear(width, LIFT * width), nn.Linear(width, LIFT * width)
-        self.head = (TokenHead if settings.unit == "token" else BeliefHead)(coders, settings, width, LIFT * width)
+        self.head = (TokenHead if settings.unit == "token" else BeliefHead)(
+            coders, settings, width, LIFT * width, labels
+        )
+        self.any_mask = None if labels is None else learned(width)
+        self.any_extra = None if labels is None else learned(EXTRAS, width, spread=0.1)
+        for name, parameter in self.named_parameters() if labels is not None else ():
+            if name.endswith(_OF_COLUMNS):
+                nn.init.zeros_(parameter)
+
+    def common(self) -> dict[str, nn.Parameter]:
+        """The parameters that belong to no column."""
+        return {name: parameter for name, parameter in self.named_parameters() if not name.endswith(_OF_COLUMNS)}
+
+    def freeze_columns(self) -> None:
+        for name, parameter in self.named_parameters():
+            parameter.requires_grad_(not name.endswith(_OF_COLUMNS))
+
+    def borrow(self, other: "Network") -> "Network":
+        """Use the very parameters that `other`, the network of another table, has in common with this one."""
+        if self.always is not other.always:
+            for name, parameter in other.common().items():
+                module, _, leaf = name.rpartition(".")
+                setattr(self.get_submodule(module), leaf, parameter)
+        return self
 
     def feature_tokens(self, descriptions: torch.Tensor | None = None) -> torch.Tensor:
         tokens = (self.descriptions if descriptions is None else descriptions) @ self.meaning + self.kind[self.kinds]
         return tokens if self.residual is None else tokens + self.residual  # (columns, width)
 
     def value_tokens(self, cells: Cells, columns: torch.Tensor) -> torch.Tensor:
-        fine = torch.einsum("rse,sew->rsw", torch.asinh(cells.extras), self.extras[columns])
+        weights = self.extras if self.any_extra is None else self.extras + self.any_extra[: self.extras.shape[1]]
+        fine = torch.einsum("rse,sew->rsw", torch.asinh(cells.extras), weights[columns])
         return F.embedding(cells.codes + self.starts[columns], self.classes()) + fine  # (rows, slots, width)
 
     def forward(self, cells: Cells, masked: torch.Tensor, columns: torch.Tensor | None = None) -> State:
@@ -104,7 +137,7 @@ class Network(nn.Module):
         descriptions: torch.Tensor | None = None,
     ) -> State:
         features = self.feature_tokens(descriptions)[columns]  # (slots, width)
-        asking = features + self.masked[columns]
+        asking = features + (self.masked if self.any_mask is None else self.masked + self.any_mask)[columns]
         evidence = torch.where(masked[..., None], asking, self._fuse(values, features))
         x = torch.cat([self.always.expand(len(values), -1, -1), evidence], 1)
         visible = F.pad(~masked, (1, 0), value=True)

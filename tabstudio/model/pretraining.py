@@ -3,13 +3,16 @@
 import hashlib
 from collections import deque
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.model import semantics
+from tabstudio.model.base import Base, load_base
 from tabstudio.model.device import choose, send
 from tabstudio.model.encoding import Coder, Encoded
 from tabstudio.model.losses import Losses, relation_loss, similarity_goal
@@ -17,8 +20,9 @@ from tabstudio.model.masks import draw_masks
 from tabstudio.model.model import CELLS_A_BATCH, Card, Model, fingerprint
 from tabstudio.model.network import Network
 from tabstudio.model.sampling import correlation_agreement
-from tabstudio.model.settings import Pretraining, Schedule, plan
+from tabstudio.model.settings import Pretraining, Schedule, Shape, plan
 from tabstudio.model.training import Trainer
+from tabstudio.placing import placement
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.columns import Table
 from tabstudio.table.information import explained_shares
@@ -30,10 +34,10 @@ MAX_HELD_BACK = 2_000
 class MaskedLesson:
     stage = "Pretraining"
 
-    def __init__(self, model: Model, train: Encoded, valid: Encoded, goal: np.ndarray) -> None:
+    def __init__(self, model: Model, train: Encoded, valid: Encoded, goal: np.ndarray | None = None) -> None:
         self.card, self.settings, self.size = model.card, model.card.settings, len(train)
         self.train, self.cells = train, train.to(model.device)
-        self.goal = send(goal, model.device)
+        self.goal = None if goal is None else send(goal, model.device)
         self.losses = Losses(model.coders, self.settings).to(model.device)
         # How badly each class of each column is predicted, which value-aware masks follow.
         self.starts = model.network.starts.cpu().numpy()
@@ -64,7 +68,9 @@ class MaskedLesson:
         loss = (self.losses.reconstruction(scored) * weights).sum() / weights.sum()
         with torch.autocast(errors.device.type, enabled=False):
             loss = loss + self.losses.extra_terms(scored, cells, masked)
-            return loss + self.settings.relation_weight * relation_loss(network, self.goal)
+            return (
+                loss if self.goal is None else loss + self.settings.relation_weight * relation_loss(network, self.goal)
+            )
 
     def check(self, network: Network, done: float) -> dict[str, float]:
         errors = self.losses.get_buffer("errors").fill_(1)
@@ -98,10 +104,7 @@ def hold_back(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return order[count:], order[:count]
 
 
-def untrained(
-    table: Table, settings: Pretraining, vectors: np.ndarray | None = None, progress: Progress = silent
-) -> tuple[Model, Table, Schedule]:
-    """A model that knows the columns' statistics and nothing else, with the rows and the schedule to train it."""
+def _usable(table: Table) -> Table:
     usable = table.varied()
     if len(usable.columns) < 2:
         raise InputError(
@@ -110,19 +113,63 @@ def untrained(
         )
     if len(table) < MIN_ROWS:
         raise InputError(f"Pretraining needs at least {MIN_ROWS} rows, and the table has {len(table)}.")
-    if vectors is None:
-        progress(0, "Reading the descriptions")
-        vectors = semantics.embed([c.meaning for c in usable.columns], settings.encoder, progress)
-    else:
-        vectors = vectors[[table.names.index(name) for name in usable.names]]
+    return usable
+
+
+def _described(table: Table, settings: Pretraining, progress: Progress = silent) -> np.ndarray:
+    progress(0, "Reading the descriptions")
+    return semantics.embed([column.meaning for column in table.columns], settings.encoder, progress)
+
+
+def untrained(
+    table: Table,
+    settings: Pretraining,
+    vectors: np.ndarray | None = None,
+    shared: Shape | None = None,
+    device: torch.device | None = None,
+) -> tuple[Model, Table, Schedule]:
+    """A model that knows the columns' statistics and nothing else, with the rows and the schedule to train it.
+
+    `shared` asks for the form that tables can share, in that shape.
+    """
+    usable, device = _usable(table), device or choose(settings.device)
+    vectors = _described(usable, settings) if vectors is None else vectors[list(map(table.names.index, usable.names))]
     train_rows, held_back = hold_back(len(table), settings.seed)
-    train, device = usable.take(train_rows[: settings.max_rows]), choose(settings.device)
+    train = usable.take(train_rows[: settings.max_rows])
     shape, schedule = plan(settings, len(train), len(usable.columns), device.type == "cuda")
-    coders = tuple(Coder.fit(column, train.rows[column.name], shape.bins) for column in usable.columns)
-    card = Card(table.columns, coders, settings, shape, fingerprint(table, usable.names), held_back.tolist())
+    bins = min(shape.bins, shared.bins) if shared and len(train) < 400 else (shared or shape).bins
+    coders = tuple(Coder.fit(column, train.rows[column.name], bins) for column in usable.columns)
+    labels = semantics.label_vectors(coders, settings.encoder) if shared else None
+    card = Card(table.columns, coders, settings, shared or shape, fingerprint(table, usable.names), held_back.tolist())
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        return Model(card, Network(coders, vectors, settings, shape).to(device)), train, schedule
+        return Model(card, Network(coders, vectors, settings, card.shape, labels).to(device)), train, schedule
+
+
+def _from_base(table: Table, settings: Pretraining, base: Base) -> tuple[Model, Table, Schedule]:
+    settings = replace(base.suited(settings), size="large" if base.card.shape.width > 64 else "laptop")
+    model, train, schedule = untrained(table, settings, shared=base.card.shape, device=torch.device("cpu"))
+    with storage.undamaged("base model", settings.start):
+        model.network.load_state_dict(model.network.state_dict() | base.weights)
+    return model, train, schedule
+
+
+def _train(
+    table: Table,
+    settings: Pretraining,
+    start: np.ndarray | tuple[Model, Table, Schedule],
+    progress: Progress,
+    checkpoint: Path | None,
+) -> Model:
+    """`start` is the description vectors, or a model from a base. The size of a new one depends on the device."""
+    model, train, schedule = start if isinstance(start, tuple) else untrained(table, settings, start)
+    model.network.to(choose(settings.device))
+    card, goal = model.card, similarity_goal(explained_shares(train, settings.seed))
+    lesson = MaskedLesson(model, model.encode(train), model.encode(table.take(np.array(card.held_back))), goal)
+    if len(train) + len(card.held_back) < len(table):
+        lesson.stage = f"Pretraining on a sample of {len(train):,} rows"
+    record = Trainer(model.network, lesson, schedule, settings.seed).run(progress, settings.minutes, checkpoint)
+    return Model(replace(card, history=record.history, snapshots=record.snapshots), model.network.eval())
 
 
 def pretrain(
@@ -138,16 +185,15 @@ def pretrain(
     `vectors`, one for each of its columns, stand in for the sentence encoder. A run that was stopped goes on from
     the folder `checkpoint` if the table and the settings are the same.
     """
-    settings = settings or Pretraining()
-    model, train, schedule = untrained(table, settings, vectors, part(progress, 0, 0.01))
-    card, goal = model.card, similarity_goal(explained_shares(train, settings.seed))
-    lesson = MaskedLesson(model, model.encode(train), model.encode(table.take(np.array(card.held_back))), goal)
-    if len(train) + len(card.held_back) < len(table):
-        lesson.stage = f"Pretraining on a sample of {len(train):,} rows"
-    file = None
+    settings, usable, file = settings or Pretraining(), _usable(table), None
+    start: np.ndarray | tuple[Model, Table, Schedule]
+    if settings.start:
+        progress(0, "Reading the descriptions and labels")
+        start = _from_base(table, settings, load_base(settings.start))
+    else:
+        start = _described(table, settings, part(progress, 0, 0.01)) if vectors is None else vectors
     if checkpoint:
         Path(checkpoint).mkdir(exist_ok=True)
-        run = repr((card.fingerprint, train.columns, settings)).encode()
+        run = repr((usable.fingerprint(), usable.columns, settings)).encode()
         file = Path(checkpoint) / f"{hashlib.sha256(run).hexdigest()[:16]}.safetensors"
-    record = Trainer(model.network, lesson, schedule, settings.seed).run(progress, settings.minutes, file)
-    return Model(replace(card, history=record.history, snapshots=record.snapshots), model.network.eval())
+    return placement.get().train(partial(_train, table, settings, start), settings.device, progress, file)

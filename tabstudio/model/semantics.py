@@ -2,16 +2,18 @@
 
 import functools
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from tabstudio.errors import InputError
+from tabstudio.model import hub
+from tabstudio.model.encoding import Coder
 from tabstudio.progress import Progress, silent
+from tabstudio.table.bins import LabelBins
 
 NO_ENCODER = "none"
+_YES_NO = {"1": "yes", "true": "yes", "y": "yes", "0": "no", "false": "no", "n": "no"}
 
 
 class EncoderUnavailable(InputError):
@@ -22,35 +24,7 @@ class EncoderUnavailable(InputError):
         )
 
 
-def fetch(name: str, progress: Progress = silent) -> Path:
-    """The folder of a Hugging Face model. The hub is asked only when the model is not on this machine yet."""
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-    from tqdm import tqdm
-
-    cached = [try_to_load_from_cache(name, file) for file in ("config.json", "model.safetensors", "tokenizer.json")]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
-
-    class Bar(tqdm):
-        def display(self, *args: object, **kwargs: object) -> None:
-            if self.unit == "B" and self.total:
-                progress(min(self.n / self.total, 1), f"Downloading {name}: {self.n >> 20} of {self.total >> 20} MB")
-
-    progress(0, f"Downloading {name}")
-    wanted = ["*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors"]
-    return Path(snapshot_download(name, allow_patterns=wanted, ignore_patterns="*/*", tqdm_class=Bar))
-
-
-@functools.cache
-def _load(folder: Path) -> tuple[Any, Any]:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    encoder = transformers.AutoModel.from_pretrained(folder, use_safetensors=True).eval()
-    return transformers.AutoTokenizer.from_pretrained(folder), encoder
+_load = functools.cache(hub.load)
 
 
 def embed(texts: Sequence[str], name: str, progress: Progress = silent) -> np.ndarray:
@@ -58,7 +32,7 @@ def embed(texts: Sequence[str], name: str, progress: Progress = silent) -> np.nd
     if name == NO_ENCODER:
         return np.zeros((len(texts), 1), np.float32)
     try:
-        tokenizer, encoder = _load(fetch(name, progress))
+        tokenizer, encoder = _load(hub.fetch(name, progress))
     except Exception as error:  # the hub, its HTTP client and transformers share no base class
         raise EncoderUnavailable(name, error) from error
     vectors = {}
@@ -68,3 +42,15 @@ def embed(texts: Sequence[str], name: str, progress: Progress = silent) -> np.nd
             tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
             vectors[text] = encoder(**tokens).last_hidden_state[0].float().mean(0)
     return torch.nn.functional.normalize(torch.stack([vectors[text] for text in texts]), dim=1).numpy()
+
+
+def label_vectors(coders: Sequence[Coder], name: str) -> torch.Tensor:
+    """For every class of every column, the vector of its commonest label. Numbers and blanks have zeros."""
+    texts: list[str | None] = []
+    for coder in coders:
+        own: list[str | None] = [None] * (coder.size + 1)
+        if isinstance(coder.bins, LabelBins):
+            for label, place in reversed(list(zip(coder.bins.labels, coder.bins.label_classes))):
+                own[place] = _YES_NO.get(label.lower(), label) if coder.size == 2 else label
+        texts += own
+    return torch.tensor(embed([text or "" for text in texts], name) * [[text is not None] for text in texts]).float()

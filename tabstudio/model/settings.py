@@ -7,6 +7,11 @@ from tabstudio.errors import InputError
 from tabstudio.options import Settings, seed_setting, setting
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODERS = {
+    DEFAULT_ENCODER: "English, 90 MB",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "about 50 languages, 470 MB",
+    "none": "descriptions are not used",
+}
 LARGE_FROM_ROWS = 100_000
 Device = Literal["auto", "cuda", "mps", "cpu"]
 Task = Literal["auto", "classification", "regression"]
@@ -18,12 +23,15 @@ class Pretraining(Settings):
     size: Literal["auto", "laptop", "large"] = setting(
         "auto", "Size", "Large has 6 layers of width 256. Auto picks it on a GPU from 100,000 rows."
     )
-    epochs: int | None = setting(None, "Epochs", "Passes over the rows. The default suits the table.", 1, 100_000)
+    epochs: int | None = setting(
+        None, "Epochs", "Passes over the rows. The default suits the table; 0 uses a base as it is.", 0, 100_000
+    )
     minutes: float | None = setting(None, "Time budget in minutes", "Shorten training to fit this time.", 0.01)
     max_rows: int = setting(300_000, "Rows at most", "A longer table is sampled down to this.", 10)
     encoder: str = setting(
         DEFAULT_ENCODER, "Sentence encoder", "A Hugging Face name, a folder, or none for learned embeddings alone."
     )
+    start: str | None = setting(None, "Start from", "The folder of a base that was pretrained on several tables.")
     device: Device = setting("auto", "Device", "Auto takes CUDA, then MPS, then the CPU.")
     seed: int = seed_setting()
 
@@ -61,6 +69,8 @@ class Pretraining(Settings):
         super().__post_init__()
         if not sum(self.mask_weights.values()):
             raise InputError("At least one mask strategy needs a weight above 0.")
+        if self.epochs == 0 and not self.start:
+            raise InputError("Epochs (--epochs) must be at least 1, unless there is a base to start from (--start).")
 
     @property
     def mask_weights(self) -> dict[str, float]:
@@ -110,10 +120,10 @@ def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[
     if settings.size == "large" or (settings.size == "auto" and on_gpu and rows >= LARGE_FROM_ROWS):
         batch = min(4096, rows)
         steps = min(300 * rows // batch, 30_000) if settings.epochs is None else settings.epochs * rows // batch
-        return Shape(6, 256, 8, 256), Schedule(max(steps, 1), batch, 1e-3)
+        return Shape(6, 256, 8, 256), Schedule(max(steps, settings.epochs != 0), batch, 1e-3)
     batch = min(rows, 64 if rows < 1_000 or columns > 100 else 128 if rows < 4_000 or columns > 40 else 256)
     epoch = rows * (columns + 4)  # a row costs about four cells more than it has
     cells = min(60 * epoch, 4.2e6 * (epoch / 160_000) ** 0.6, 12e6 * max(1, columns / 30) ** 0.5)
     steps = max(200, int(cells / epoch * rows / batch)) if settings.epochs is None else settings.epochs * rows // batch
     shape = Shape(2, 64, 2, 128) if rows >= 2_000 else Shape(2, 32, 2, 16 if rows < 400 else 48)
-    return shape, Schedule(max(steps, 1), batch, 4e-3)
+    return shape, Schedule(max(steps, settings.epochs != 0), batch, 4e-3)

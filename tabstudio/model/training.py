@@ -19,6 +19,7 @@ from tabstudio.model.losses import Losses
 from tabstudio.model.model import save_tensors
 from tabstudio.model.network import Network
 from tabstudio.model.settings import Schedule
+from tabstudio.model.team import Team
 from tabstudio.progress import Progress
 
 CHECKS = 20
@@ -73,7 +74,7 @@ class Trainer:
     def __init__(self, network: Network, lesson: Lesson, schedule: Schedule, seed: int) -> None:
         self.lesson, self.schedule, self.seed, self.record = lesson, schedule, seed, Record()
         self.network, self.average, self.best = network, copy.deepcopy(network), copy.deepcopy(network)
-        self.device = network.always.device
+        self.device, self.team = network.always.device, Team.current()
         self.parameters = [p for module in (network, lesson.losses) for p in module.parameters() if p.requires_grad]
         for parameter in self.parameters:
             parameter.grad = torch.zeros_like(parameter)
@@ -90,7 +91,8 @@ class Trainer:
             progress(point["done"], self.lesson.stage, **point)
         while True:
             record.seconds = time.monotonic() - start
-            done = min(1, max(record.step / self.schedule.steps, record.seconds / 60 / minutes if minutes else 0))
+            done = record.step / self.schedule.steps if self.schedule.steps else 1
+            done = self.team.agreed(min(1, max(done, record.seconds / 60 / minutes))) if minutes else done
             if not record.history or int(done * CHECKS) > int(record.history[-1]["done"] * CHECKS):
                 progress(done, self.lesson.stage, **self._check(done))
                 if checkpoint:
@@ -109,13 +111,14 @@ class Trainer:
         epoch, place = divmod(self.record.step, self.lesson.size // batch)
         if epoch != self._order[0]:
             self._order = epoch, np.random.default_rng([self.seed, 0, epoch]).permutation(self.lesson.size)
-        return self._order[1][place * batch : (place + 1) * batch]
+        rows = self._order[1][place * batch : (place + 1) * batch]
+        return np.array_split(np.resize(rows, max(batch, self.team.size)), self.team.size)[self.team.rank]
 
     def _step(self, done: float) -> None:
         rows, record = self._rows(), self.record
         while True:
             # Every draw follows from the seed and the step, so a resumed run repeats an unbroken one.
-            rng = np.random.default_rng([self.seed, 1, record.step])
+            rng = np.random.default_rng([self.seed, 1 + self.team.rank, record.step])
             self.optimizer.zero_grad()
             try:
                 for piece in np.array_split(rows, record.pieces):
@@ -127,6 +130,7 @@ class Trainer:
                 if record.pieces * 2 > len(rows):
                     raise
                 record.pieces *= 2
+        self.team.average_gradients(self.parameters)
         for group in self.optimizer.param_groups:
             group["lr"] = group["pace"] * self.schedule.rate * rate_factor(done + 0.5 / self.schedule.steps)
         nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=self.device.type != "mps")
@@ -137,7 +141,7 @@ class Trainer:
     def _check(self, done: float) -> dict[str, float]:
         with torch.no_grad():
             point = {"done": done, "epoch": self.record.step * self.schedule.batch / self.lesson.size}
-            point |= self.lesson.check(self.average, done)
+            point |= self.team.agreed(self.lesson.check(self.average, done))
             self.record.snapshots.append(self.average.feature_tokens().cpu().double().round(decimals=3).tolist())
         self.record.history.append(point)
         if self.record.checks_since_best == 0:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabstudio.errors import InputError
 from tabstudio.synthesis.engines.copula import restore_correlations
-from tabstudio.synthesis.fresh import hashes
+from tabstudio.synthesis.fresh import HashSet, hashes
 from tabstudio.synthesis.routes import Constant
 from tabstudio.synthesis.rules.base import Context, Rule, put, recorded
 from tabstudio.synthesis.rules.cells import Unique
@@ -32,6 +32,12 @@ def concat(tables: Sequence[Table]) -> Table:
     return Table(pd.concat([table.rows for table in tables], ignore_index=True), tables[0].columns)
 
 
+def _replaced(table: Table, rows: np.ndarray, others: Table) -> Table:
+    places = np.arange(len(table))
+    places[rows] = len(table) + np.arange(len(rows))
+    return concat([table, others]).take(places)
+
+
 class Drawer:
     def __init__(self, synthesizer: Synthesizer, settings: Drawing, rng: np.random.Generator) -> None:
         self.synthesizer, self.card, self.settings, self.rng = synthesizer, synthesizer.card, settings, rng
@@ -40,7 +46,7 @@ class Drawer:
         self.copies = Finding("no row copies a unique real row", "privacy")
         self.fresh = {fresh.column for fresh in self.card.plan.fresh}
         self.row_rules = [r for r in self.rules if not isinstance(r, Monotonic) and not self.fresh & set(r.columns)]
-        self.used = {rule.column: np.empty(0, np.uint64) for rule in self.row_rules if isinstance(rule, Unique)}
+        self.used = {rule.column: HashSet() for rule in self.row_rules if isinstance(rule, Unique)}
 
     def context(self, fixed: set[str]) -> Context:
         return Context(self.card.plan.usual, self.card.plan.steps, frozenset(fixed))
@@ -102,7 +108,7 @@ class Drawer:
     def _broken(self, rule: Rule, table: Table) -> np.ndarray:
         broken = rule.broken(table)
         if isinstance(rule, Unique):
-            broken |= np.isin(hashes(table.rows[rule.column]), self.used[rule.column]) & recorded(table, rule.column)
+            broken |= self.used[rule.column].has(hashes(table.rows[rule.column])) & recorded(table, rule.column)
         return broken
 
     def repair(self, table: Table, rules: Sequence[Rule], fixed: set[str]) -> Table:
@@ -137,13 +143,9 @@ class Drawer:
                     given = self.synthesizer.blank_table(len(rows)).with_column(
                         table.column(name), table.rows[name].iloc[rows]
                     )
-                    places = np.arange(len(table))
-                    places[rows] = len(table) + np.arange(len(rows))
                     self.copies.repaired("drawn again", len(rows))
-                    table, copies = (
-                        concat([table, self.rows(len(rows), conditions, given)]).take(places),
-                        copies & (shares >= RARE),
-                    )
+                    table = _replaced(table, rows, self.rows(len(rows), conditions, given))
+                    copies = copies & (shares >= RARE)
         return table, copies
 
     def _round(self, owners: np.ndarray, request: "_Request") -> tuple[Table, np.ndarray]:
@@ -183,13 +185,29 @@ class Drawer:
             table, filled = self._round(np.resize(request.pending, request.size()), request)
             kept.append(table)
             places.append(filled)
-            for name in self.used:
-                self.used[name] = np.append(self.used[name], hashes(table.rows[name]))
+            self._remember(table)
             request.pending, request.round = np.setdiff1d(request.pending, filled), request.round + 1
             request.idle = 0 if len(filled) else request.idle + 1
             if request.idle > PATIENCE:
                 raise self._impossible(request)
         return concat(kept).take(np.argsort(np.concatenate(places)))
+
+    def _remember(self, table: Table) -> None:
+        for name, used in self.used.items():
+            used.add(hashes(table.rows[name]))
+
+    def without_repeats(self, table: Table, conditions: Sequence[Condition], given: Table | None) -> Table:
+        """Rows that another drawer made, with those drawn again that repeat a unique value seen here."""
+        repeats = np.zeros(len(table), bool)
+        for rule in self.row_rules:
+            if isinstance(rule, Unique):
+                repeats |= (broken := self._broken(rule, table))
+                self.findings[id(rule)].repaired("drawn again", int(broken.sum()))
+        if not len(rows := np.flatnonzero(repeats)):
+            self._remember(table)
+            return table
+        self._remember(table.take(np.flatnonzero(~repeats)))
+        return _replaced(table, rows, self.rows(len(rows), conditions, given and given.take(rows)))
 
     def _impossible(self, request: "_Request") -> InputError:
         broken, conditions = request.broken, request.conditions

@@ -19,6 +19,24 @@ def hashes(values: pd.Series) -> np.ndarray:
     return pd.util.hash_pandas_object(values.astype("str").str.lower(), index=False).to_numpy()
 
 
+class HashSet:
+    """Eight bytes a value, in sorted runs that merge as they grow, so that adding and asking stay quick."""
+
+    def __init__(self, codes: np.ndarray | None = None) -> None:
+        self.runs: list[np.ndarray] = []
+        if codes is not None:
+            self.add(codes)
+
+    def add(self, codes: np.ndarray) -> None:
+        while self.runs and len(self.runs[-1]) <= len(codes):
+            codes = np.append(self.runs.pop(), codes)
+        self.runs += [np.sort(codes)] * bool(len(codes))
+
+    def has(self, codes: np.ndarray) -> np.ndarray:
+        found = (run[np.searchsorted(run, codes) % len(run)] == codes for run in self.runs)
+        return np.any([np.zeros(len(codes), bool), *found], 0)
+
+
 @dataclass(frozen=True)
 class Fresh:
     """How to make up one column."""
@@ -90,7 +108,7 @@ class Maker:
 
     def __init__(self, fresh: Fresh, real: np.ndarray, total: int, unique: bool, rng: np.random.Generator) -> None:
         self.fresh, self.real, self.unique, self.rng = fresh, real, unique, rng
-        self.made, self.seen, self.widened = 0, np.empty(0, np.uint64), False
+        self.made, self.taken = 0, HashSet(real)
         self.digits = max(
             round(fresh.length) - len(tokens(next(iter(fresh.masks), ""))) + 1, len(str(3 * (total + len(real))))
         )
@@ -110,7 +128,6 @@ class Maker:
 
     def widen(self) -> None:
         """Add digits to masks that have too few values."""
-        self.widened = True
         self.spaces = [
             _Space(mask.replace("#+", "#") + "#" * self.digits, 0, None, self.rng) for mask in self.fresh.masks
         ]
@@ -132,10 +149,10 @@ class Maker:
             if attempt > 8 and not self.spaces:
                 new = new + " " + pd.Series(np.arange(self.made - len(new), self.made)).astype("str")
             codes = hashes(new)
-            usable = ~np.isin(codes, self.real)
+            usable = ~self.taken.has(codes)
             if is_tracked:
-                usable &= ~np.isin(codes, self.seen) & ~pd.Series(codes).duplicated().to_numpy()
-                self.seen = np.append(self.seen, codes[usable])
+                usable &= ~pd.Series(codes).duplicated().to_numpy()
+                self.taken.add(codes[usable])
             kept = pd.concat([kept, new[usable]])
         raise AssertionError("every candidate was a real value")
 

@@ -1,16 +1,13 @@
 """Stream validated synthetic rows in batches, with the rules that span rows holding across them."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from tabstudio.errors import InputError
+from tabstudio.placing import placement
 from tabstudio.progress import Progress, silent
 from tabstudio.synthesis.drawing import Drawer, concat
 from tabstudio.synthesis.fresh import Maker
@@ -21,13 +18,14 @@ from tabstudio.synthesis.rules.logic import Determines, keys
 from tabstudio.synthesis.rules.monotonic import Monotonic
 from tabstudio.synthesis.rules.ruleset import Finding
 from tabstudio.synthesis.settings import Drawing
+from tabstudio.synthesis.spool import in_order
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.table.bins import LabelBins
-from tabstudio.table.cells import connect
 from tabstudio.table.columns import Table, find
 from tabstudio.table.conditions import Condition, parse_condition
 
 BATCH = 100_000
+SLOW_BATCH = 200  # for the language engine, so that progress shows
 SAMPLE = 20_000
 
 
@@ -37,6 +35,24 @@ class Validation:
 
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Batch:
+    start: int
+    count: int
+    given: Table | None
+
+
+def _draw(
+    shared: tuple[Synthesizer, Drawing, list[list[Condition]]], batch: _Batch
+) -> tuple[list[tuple[Table, list[Condition]]], list[Finding]]:
+    """The rows for each set of conditions, and what had to be repaired."""
+    synthesizer, settings, quotas = shared
+    drawer = Drawer(synthesizer, settings, np.random.default_rng([settings.seed, 2, batch.start]))
+    counts = np.bincount(np.arange(batch.start, batch.start + batch.count) % len(quotas), minlength=len(quotas))
+    parts = [(drawer.rows(int(count), quota, batch.given), quota) for count, quota in zip(counts, quotas) if count]
+    return parts, [*drawer.findings.values(), drawer.copies]
 
 
 class Generation:
@@ -58,6 +74,9 @@ class Generation:
         self.validation = Validation([*self.drawer.findings.values(), self.drawer.copies], list(synthesizer.card.notes))
         self.makers = {fresh.column: self._maker(number) for number, fresh in enumerate(synthesizer.card.plan.fresh)}
         self.trends = [rule for rule in self.rules if isinstance(rule, Monotonic)]
+        # A made-up group lies within one batch, so only the other monotonic rules span batches.
+        self.spanning = [rule for rule in self.trends if not self.makers.keys() & set(rule.columns)]
+        self.settled: set[str] = set()
         self.quotas = self._quotas()
         self.sample = synthesizer.blank_table(0)  # of all batches, for the report
         self._done = 0
@@ -108,46 +127,48 @@ class Generation:
         return [[*self.conditions, Condition(column, "=", label)] for label in labels]
 
     def _drawn(self, size: int) -> Iterator[Table]:
-        for start in range(0, self.total, size):
-            self.progress(start / self.total, "Drawing rows")
-            count = min(size, self.total - start)
-            if self.given:
-                yield self.drawer.rows(count, self.conditions, self.given.take(slice(start, start + count)))
-                continue
-            shares = np.bincount(np.arange(start, start + count) % len(self.quotas), minlength=len(self.quotas))
-            table = concat([self.drawer.rows(int(n), quota) for n, quota in zip(shares, self.quotas) if n])
-            yield table.take(self.rng.permutation(count))
+        """Each batch has a seed of its own, so the rows are the same wherever they are drawn."""
+        size = min(size, SLOW_BATCH) if self.synthesizer.card.settings.engine == "language" else size
+        orders = [
+            _Batch(start, min(size, self.total - start), self.given and self.given.take(slice(start, start + size)))
+            for start in range(0, self.total, size)
+        ]
+        self.progress(0, "Drawing rows")
+        drawn = placement.get().map(_draw, (self.synthesizer, self.settings, self.quotas), orders)
+        for order, (parts, findings) in zip(orders, drawn):
+            for ours, theirs in zip((*self.drawer.findings.values(), self.drawer.copies), findings):
+                ours.add(theirs)
+            table = concat([self.drawer.without_repeats(rows, quota, order.given) for rows, quota in parts])
+            yield table if self.given else table.take(self.rng.permutation(order.count))
+            self.progress((order.start + order.count) / self.total, "Drawing rows")
+
+    def _reordered(self, rule: Monotonic, count: int) -> None:
+        self.drawer.findings[id(rule)].repaired("reordered", count)
 
     def _sorted(self) -> Iterator[Table]:
         """Whole rows are put in order where possible, which keeps what ties a row's cells together."""
-        spanning = [rule for rule in self.trends if rule.within not in self.makers]
-        down = sorted((rule for rule in self.trends if rule.by is None), key=lambda rule: rule.within is not None)
-        key, sign = (down[0].column, down[0].sign) if down else (spanning[0].by, 1) if spanning else (None, 1)
-        can_stream = not self.given and all(rule.by is None or (rule.by == key and sign == 1) for rule in spanning)
-        if key is None or self.given:
-            yield from self._drawn(self.total if self.trends and self.given else BATCH)
-        elif self.total <= BATCH or not can_stream:
+        first = min((rule for rule in self.spanning if rule.by is None), key=lambda r: bool(r.within), default=None)
+        if not self.spanning:
+            yield from self._drawn(BATCH)
+        elif self.given or self.total <= BATCH:
             table = concat(list(self._drawn(BATCH)))
-            if down:
-                self.drawer.findings[id(down[0])].repaired("reordered", int(down[0].broken(table).sum()))
-                table = table.take(np.argsort(sign * numbers(table, key), kind="stable"))
+            if first and not self.given:
+                self._reordered(first, int(first.broken(table).sum()))
+                table = table.take(np.argsort(first.sign * numbers(table, first.column), kind="stable"))
             yield table
         else:
-            yield from self._spooled(key, sign, down[:1])
+            self.settled = {name for rule in self.spanning for name in rule.columns}
+            others = [rule for rule in self.spanning if rule is not first]
+            columns = self.synthesizer.columns
+            for table in in_order(self._counted(first), columns, first, others, BATCH, self._reordered):
+                self.progress(1, f"Validating the rows from {self._done + 1:,}")
+                yield table
 
-    def _spooled(self, key: str, sign: int, rules: list[Monotonic]) -> Iterator[Table]:
-        names = [column.name for column in self.synthesizer.columns]
-        with tempfile.TemporaryDirectory() as folder, closing(connect(Path(folder) / "spool.duckdb")) as database:
-            database.execute("SET memory_limit = '500MB'")
-            for number, table in enumerate(self._drawn(BATCH)):
-                for rule in rules:
-                    self.drawer.findings[id(rule)].repaired("reordered", int(rule.broken(table).sum()))
-                rows = database.from_arrow(pa.table({f"c{n}": table.rows[name] for n, name in enumerate(names)}))
-                rows.insert_into("spool") if number else rows.create("spool")
-            query = f"FROM spool ORDER BY c{names.index(key)} {'DESC' if sign < 0 else 'ASC'}, rowid"
-            for batch in database.sql(query).to_arrow_reader(BATCH):
-                rows = batch.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-                yield Table(rows.set_axis(names, axis=1), self.synthesizer.columns)
+    def _counted(self, rule: Monotonic | None) -> Iterator[Table]:
+        for table in self._drawn(BATCH):
+            if rule:
+                self._reordered(rule, int(rule.broken(table).sum()))
+            yield table
 
     def _with_fresh(self, table: Table) -> Table:
         for name, maker in self.makers.items():
@@ -176,36 +197,30 @@ class Generation:
             else self.synthesizer.blank_table(len(table))
         )
 
-    def _finished(self, table: Table, before: Table) -> Table:
-        """`before` holds the last rows of earlier batches, for monotonic rules to go on from."""
-        table = self._with_fresh(table)
-        fixed = {rule.column for rule in self.trends} | {
-            rule.column for rule in self.rules if isinstance(rule, Determines) and rule.source in self.makers
-        }
+    def _finished(self, drawn: Table) -> Table:
+        table = self._with_fresh(drawn)
+        shared = {rule.column for rule in self.rules if isinstance(rule, Determines) and rule.source in self.makers}
+        fixed = {rule.column for rule in self.trends} | shared | self.settled
         for _ in range(3):
             table = self.drawer.repair(table, self.trends, fixed)
-            for rule in self.trends if len(before) else ():
-                both = concat([before, table])
-                if count := int(rule.broken(both).sum()):
-                    self.drawer.findings[id(rule)].repaired("clipped", count)
-                    table = rule.hold_level(both).take(slice(len(before), None))
             table = self.drawer.repair(table, [rule for rule in self.rules if rule not in self.trends], fixed)
             if not (left := [rule for rule in self.rules if rule.broken(table).any()]):
-                return table
-        raise contradiction(*left, *self.trends)
+                break
+        # A cell that was put in order across all batches must stay, as this batch alone cannot show a fault.
+        moved = {name for name in self.settled if not table.rows[name].equals(drawn.rows[name])}
+        if left or moved:
+            raise contradiction(
+                *left, *(r for r in self.rules if r.family == "logic" and moved & set(r.columns)), *self.trends
+            )
+        return table
 
     def __iter__(self) -> Iterator[Table]:
         if self._done:
             raise InputError("These rows have been drawn already. Call synthesize again.")
-        before = self.synthesizer.blank_table(0)
-        for table in self._sorted():
-            table = self._finished(table, before)
+        for table in map(self._finished, self._sorted()):
             self._done += len(table)
             self.sample = concat([self.sample, table.sample(-(-SAMPLE * len(table) // self.total))])
             yield table
-            both = concat([before, table])
-            lasts = [rule.last_rows(both) for rule in self.trends if rule.within not in self.makers]
-            before = both.take(np.unique(np.concatenate([np.empty(0, int), *lasts])))
 
     def table(self) -> Table:
         return concat(list(self))

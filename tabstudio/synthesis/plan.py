@@ -12,7 +12,7 @@ from pydantic import Discriminator
 from tabstudio.synthesis.fresh import Fresh
 from tabstudio.synthesis.routes import Calendar, Constant, Direct, Offset, Presence, Route, Share
 from tabstudio.synthesis.rules.base import Rule, numbers, put, recorded
-from tabstudio.synthesis.rules.cells import SECONDS, Resolution, Step
+from tabstudio.synthesis.rules.cells import SECONDS, Labels, Resolution, Step
 from tabstudio.synthesis.rules.finding_arithmetic import near_sums
 from tabstudio.synthesis.rules.logic import BlankWhen, Derived, Determines, Order, keys, parsed
 from tabstudio.table.columns import DAY, Column, Table, from_numbers
@@ -98,9 +98,9 @@ class _Planner:
         self.routes: dict[str, Route] = {}
         self.computed: dict[str, int] = {}
         self.blanked: dict[str, int] = {}
-        self.fresh = {
-            c.name: f for c in table.columns if table.rows[c.name].count() and (f := Fresh.fit(c, table.rows[c.name]))
-        }
+        listed = {rule.column for rule in rules if isinstance(rule, Labels) and table.column(rule.column).is_label}
+        unlisted = (c for c in table.columns if table.rows[c.name].count() and c.name not in listed)
+        self.fresh = {c.name: fresh for c in unlisted if (fresh := Fresh.fit(c, table.rows[c.name]))}
         self.steps: dict[str, float] = {
             c.name: DAY if c.kind == "date" else 1 for c in table.columns if c.kind in ("date", "whole number")
         }

@@ -6,17 +6,30 @@ from typing import Literal
 from tabstudio.model.settings import DEFAULT_ENCODER, Device
 from tabstudio.options import Settings, seed_setting, setting
 
+NO_MODEL = "none"
+FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first use, and needs 8 GB of memory."
+
 
 @dataclass(frozen=True)
 class Fitting(Settings):
-    engine: Literal["trees", "neural", "copula"] = setting(
-        "trees", "Engine", "Trees are fast and faithful, neural uses the masked model, and copula suits a few rows."
+    engine: Literal["trees", "neural", "copula", "language"] = setting(
+        "trees",
+        "Engine",
+        "Trees are fast and faithful, neural uses the masked model, copula suits a few rows, and language is slow.",
     )
     pool_below: int = setting(0, "Pool labels rarer than", "Labels that fewer rows hold become one label, Other.", 0)
     max_rows: int = setting(100_000, "Rows to learn from", "The engine sees a sample of a longer table.", 2)
     encoder: str = setting(DEFAULT_ENCODER, "Sentence encoder", "For the neural engine: a name, a folder, or none.")
-    epochs: int | None = setting(None, "Epochs", "For the neural engine. The default suits the table.", 1, 100_000)
-    device: Device = setting("auto", "Device", "For the neural engine.")
+    epochs: int | None = setting(
+        None, "Epochs", "For the neural or language model. The default suits the table.", 1, 100_000
+    )
+    device: Device = setting("auto", "Device", "For the neural or language model.")
+    language_model: str = setting(
+        "distilbert/distilgpt2", "Language model", "The causal model to fine-tune: a Hugging Face name, or a folder."
+    )
+    column_order: Literal["dependency", "random"] = setting(
+        "dependency", "Column order", "For the language engine: determining columns first, or any order."
+    )
     seed: int = seed_setting()
 
 
@@ -29,6 +42,19 @@ class Drawing(Settings):
         "dependency", "Cell order", "For the neural engine: which cell of a row is drawn next."
     )
     cells_a_pass: int = setting(1, "Cells a pass", "For the neural engine. More is faster and less faithful.", 1, 100)
-    temperature: float = setting(1.0, "Temperature", "For the neural engine. Below 1 favours usual values.", 0.1, 5)
+    temperature: float = setting(
+        1.0, "Temperature", "For the neural and language engines. Below 1 favours usual values.", 0.1, 5
+    )
     copula_step: bool = setting(False, "Restore rank correlations", "Reorder numbers to match the real correlations.")
+    seed: int = seed_setting()
+
+
+@dataclass(frozen=True)
+class Asking(Settings):
+    language_model: str = setting(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "Language model",
+        "An instruction-tuned model that runs on this computer: a Hugging Face name, or a folder.",
+    )
+    device: Device = setting("auto", "Device", "Auto takes CUDA, then MPS, then the CPU.")
     seed: int = seed_setting()

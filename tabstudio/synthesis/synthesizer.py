@@ -1,6 +1,7 @@
 """A fitted synthesizer: rules, a plan and an engine."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ from tabstudio.errors import InputError
 from tabstudio.progress import Progress, part, silent
 from tabstudio.synthesis.engines import Engine, engine_class
 from tabstudio.synthesis.engines.copula import rank_correlations
-from tabstudio.synthesis.fresh import hashes
+from tabstudio.synthesis.fresh import HashSet, hashes
 from tabstudio.synthesis.personal import personal_kind
 from tabstudio.synthesis.plan import Plan, make_plan
 from tabstudio.synthesis.rules.cells import Labels
@@ -67,8 +68,12 @@ class Synthesizer:
         }
         return Table(pd.DataFrame(rows), self.columns)
 
+    @cached_property
+    def _real_rows(self) -> HashSet:
+        return HashSet(self.real["rows"])
+
     def is_copy(self, table: Table) -> np.ndarray:
-        return np.isin(_learned_hashes(table, self.card.plan), self.real["rows"])
+        return self._real_rows.has(_learned_hashes(table, self.card.plan))
 
     def save(self, path: str | Path) -> None:
         with storage.replacing_folder(Path(path), CARD) as folder:

@@ -209,7 +209,9 @@ class _Survey:
         cast, typed = parsing.cast("raw", column), parsing.typed("raw", column, self.reading.exact_text)
         if column.is_number and column.spelling.decimal != "comma":
             typed = f"coalesce({'round(x)' if column.kind == 'whole number' else 'x'}, {typed})"
-        return bool(self.census.figures(self.position, f"bool_and({cast} IS NOT DISTINCT FROM {typed})", where="true")[0])
+        return bool(
+            self.census.figures(self.position, f"bool_and({cast} IS NOT DISTINCT FROM {typed})", where="true")[0]
+        )
 
     def _note_near_misses(self) -> None:
         """A few stray cells keep a column from being numbers or dates. Name one."""

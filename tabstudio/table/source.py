@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -19,6 +20,9 @@ from tabstudio.table.edits import Edit, parse_edits
 from tabstudio.table.kinds import Wish, decide_columns
 from tabstudio.table.reading import Note, Reading
 
+MAX_LEARNING_ROWS, MAX_LEARNING_CELLS = 1_000_000, 40_000_000
+CELLS_A_BATCH = 2_000_000
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -31,6 +35,16 @@ class Schema:
     column_notes: tuple[tuple[Note, ...], ...]
     corrected: tuple[str, ...] = ()  # the columns whose kind the analyst chose
     plain: tuple[str, ...] = ()  # the columns that a bare cast reads correctly
+
+    @property
+    def learning_size(self) -> int:
+        """How many rows a job holds in memory. A longer table is sampled."""
+        return min(self.size, MAX_LEARNING_ROWS, MAX_LEARNING_CELLS // len(self.columns))
+
+    @property
+    def sampling_note(self) -> str | None:
+        is_sampled = self.learning_size < self.size
+        return f"Learning from a sample of {self.learning_size:,} of the {self.size:,} rows." if is_sampled else None
 
     def edits(self) -> dict[str, Edit]:
         """All that the analyst has said about the columns."""
@@ -55,6 +69,11 @@ class Schema:
         return [*self.loaded.notes, *(Note(f"{note.text} in {where}.", note.option) for note, where in listed.items())]
 
 
+def from_arrow(arrow: pa.Table | pa.RecordBatch, columns: tuple[Column, ...]) -> Table:
+    rows = arrow.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return Table(rows.set_axis([column.name for column in columns], axis=1), columns)
+
+
 @dataclass(frozen=True)
 class Source:
     database: Database
@@ -73,34 +92,43 @@ class Source:
             return parsing.cast(cell, column)
         return parsing.typed(cell, column, self.schema.reading.exact_text)
 
-    def _select(self, rows: str) -> str:
-        return f"SELECT {', '.join(f'{self.typed(c)} AS v{n}' for n, c in enumerate(self.schema.columns))} FROM {rows}"
+    def _select(self, rows: str, columns: Sequence[Column]) -> str:
+        return f"SELECT {', '.join(f'{self.typed(c)} AS v{n}' for n, c in enumerate(columns))} FROM {rows}"
 
-    def _table(self, arrow: pa.Table | pa.RecordBatch) -> Table:
-        rows = arrow.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-        return Table(rows.set_axis([c.name for c in self.schema.columns], axis=1), self.schema.columns)
-
-    def _fetch(self, rows: str) -> Table:
+    def _fetch(self, rows: str, columns: Sequence[Column] = ()) -> Table:
+        columns = tuple(columns) or self.schema.columns
         with closing(self.database.cursor()) as cursor:
-            return self._table(cursor.sql(self._select(rows)).to_arrow_table())
+            return from_arrow(cursor.sql(self._select(rows, columns)).to_arrow_table(), columns)
 
-    def _sample(self, at_most: int | None) -> str:
-        if at_most is None or self.schema.size <= at_most:
-            return "cells"
-        chosen = f"SELECT rowid FROM cells ORDER BY hash(rowid) LIMIT {at_most:d}"
-        return f"(FROM cells WHERE rowid IN ({chosen}) ORDER BY rowid)"
+    def table(self, columns: Sequence[Column] = ()) -> Table:
+        """All rows, of all columns or of some."""
+        return self._fetch("cells", columns)
 
-    def table(self, at_most: int | None = None) -> Table:
-        """All rows, or a fixed sample of them in their order."""
-        return self._fetch(self._sample(at_most))
+    def slice(self, start: int, count: int) -> Table:
+        return self._fetch(f"(FROM cells LIMIT {count:d} OFFSET {start:d})")
 
-    def slice(self, start: int, count: int, at_most: int | None = None) -> Table:
-        """Some of the rows of `table(at_most)`."""
-        return self._fetch(f"(FROM {self._sample(at_most)} LIMIT {count:d} OFFSET {start:d})")
+    def learning_places(self) -> np.ndarray:
+        """The rows of `learning_rows`: one at random from each of as many equal stretches of the table."""
+        starts = np.arange(self.schema.learning_size + 1) * self.schema.size // self.schema.learning_size
+        return np.random.default_rng(0).integers(starts[:-1], starts[1:])
 
-    def batches(self, size: int = 200_000) -> Iterator[Table]:
+    def learning_rows(self) -> Table:
+        """All rows, or a fixed sample of a very long table, in their order."""
+        if not self.schema.sampling_note:
+            return self.table()
+        places, parts, done = self.learning_places(), [], 0
+        for batch in self._arrow_batches(CELLS_A_BATCH // len(self.schema.columns)):
+            parts.append(batch.take(places[slice(*np.searchsorted(places, [done, done + len(batch)]))] - done))
+            done += len(batch)
+        return from_arrow(pa.Table.from_batches(parts), self.schema.columns)
+
+    def _arrow_batches(self, size: int) -> Iterator[pa.RecordBatch]:
         with closing(self.database.cursor()) as cursor:
-            yield from map(self._table, cursor.sql(self._select("cells")).to_arrow_reader(size))
+            yield from cursor.sql(self._select("cells", self.schema.columns)).to_arrow_reader(size)
+
+    def batches(self) -> Iterator[Table]:
+        size = CELLS_A_BATCH // max(20, len(self.schema.columns))
+        return (from_arrow(batch, self.schema.columns) for batch in self._arrow_batches(size))
 
     def set_aside(self, at_most: int = 1000) -> pd.DataFrame:
         return pd.DataFrame(self.query("FROM set_aside LIMIT ?", at_most), columns=["why", "text"])

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from tabstudio.options import Option, Settings
+from tabstudio.ui import state
 
 S = TypeVar("S", bound=Settings)
+_FOLDERS = ("encoder", "language_model")  # settings that may name a path
 
 
 def widget(option: Option, value: Any, key: str, choices: list[str] | None = None) -> Any:
@@ -29,7 +31,9 @@ def widget(option: Option, value: Any, key: str, choices: list[str] | None = Non
             st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common)
         )
     if option.type is str:
-        return st.text_input(option.label, value or "", placeholder=empty, **common).strip() or option.default
+        locked = option.name in _FOLDERS and not state.may_use_paths()
+        typed = st.text_input(option.label, value or "", placeholder=empty, disabled=locked, **common)
+        return value if locked else typed.strip() or option.default
     low, high = (None if side is None else option.type(side) for side in (option.low, option.high))
     # Only a widget that starts out empty can be emptied again.
     if option.default is None:

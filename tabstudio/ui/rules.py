@@ -13,7 +13,7 @@ from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.synthesis.rules.base import Rule, accepts
 from tabstudio.synthesis.rules.conflicts import check_together
-from tabstudio.synthesis.rules.ruleset import RULE_TYPES, Rules
+from tabstudio.synthesis.rules.ruleset import RULE_TYPES, Finding, Rules
 from tabstudio.table.columns import Table
 from tabstudio.ui import downloads, state, text
 from tabstudio.workspace.jobs import FindRules
@@ -160,3 +160,8 @@ def editor(table: StoredTable, rules: Rules) -> None:
         if st.button("Find rules again", help="Your own rules and switches are kept."):
             state.workspace().start(FindRules(), table)
             st.rerun()
+
+
+def findings(found: list[Finding]) -> None:
+    lines = [(f.rule, f.family, f.broken, f.how, f.left) for f in sorted(found, key=lambda f: -f.broken)]
+    st.dataframe(pd.DataFrame(lines, columns=["Rule", "Kind", "Cells broken", "Repair", "Left"]), hide_index=True)

@@ -1,7 +1,9 @@
 """Starting jobs, following them, and finding their results."""
 
 import datetime
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +11,9 @@ import streamlit as st
 
 import tabstudio
 from tabstudio.model.settings import Pretraining
+from tabstudio.progress import duration
 from tabstudio.ui import state, text
-from tabstudio.workspace.jobs import AnyJob, Job, Pretrain
+from tabstudio.workspace.jobs import AnyJob, Job, Pretrain, Surprises
 from tabstudio.workspace.runs import Run, State
 from tabstudio.workspace.tables import StoredTable
 
@@ -18,31 +21,42 @@ if TYPE_CHECKING:
     from tabstudio.model.model import Model
 
 
-def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-
-
 def run_name(run: Run) -> str:
     flags = " ".join(getattr(run.order.job, "settings", Pretraining()).flags()) or "default settings"
+    flags = re.sub(r"--start .*?/base\b", "from a base", flags)
     return f"{datetime.datetime.fromtimestamp(run.order.started):%d %b %H:%M:%S}, {flags}"
 
 
-def finished(table: StoredTable, kind: type[Job]) -> list[Run]:
-    return [run for run in state.workspace().runs(table.id, kind) if run.saved_state().status == "done"]
+def runs(table: StoredTable | None, kind: type[Job]) -> list[Run]:
+    """Newest first. With no table, the runs that belong to none."""
+    return state.workspace().runs(table.id if table else None, kind)
 
 
-def last_job(table: StoredTable, kind: type[Job]) -> Any:
+def finished(table: StoredTable | None, kind: type[Job]) -> list[Run]:
+    return [run for run in runs(table, kind) if run.saved_state().status == "done"]
+
+
+def last_job(table: StoredTable | None, kind: type[Job]) -> Any:
     """The newest job of a kind, whose settings a form starts from."""
-    return next((run.order.job for run in state.workspace().runs(table.id, kind)), None)
+    return next((run.order.job for run in runs(table, kind)), None)
 
 
 def start_button(
-    label: str, table: StoredTable, job: AnyJob, data: bytes | None = None, disabled: bool = False, primary: bool = True
+    label: str,
+    table: StoredTable | None,
+    job: AnyJob,
+    data: bytes | None = None,
+    disabled: bool = False,
+    primary: bool = True,
 ) -> None:
-    busy = any(run.state().is_active for run in state.workspace().runs(table.id, type(job))[:3])
+    busy = any(run.state().is_active for run in runs(table, type(job))[:3])
     if st.button(label, type="primary" if primary else "secondary", disabled=busy or disabled):
-        state.workspace().start(job, table, data)
+        state.workspace().start(job, table, data, state.cluster())
         st.rerun()
+    if job.can_use_cluster and state.cluster():
+        text.note(f"This sends the rows to the cluster at {state.cluster()}.")
+    if table and not job.is_quick and (sampling := table.info.schema.sampling_note) and not isinstance(job, Surprises):
+        text.note(sampling)
 
 
 def show(run: Run, live: Callable[[State], object] | None = None) -> None:
@@ -75,16 +89,15 @@ def _follow(run: Run, live: Callable[[State], object] | None) -> None:
             live(now)
 
 
-def latest(table: StoredTable, kind: type[Job], live: Callable[[State], object] | None = None) -> Run | None:
+def latest(table: StoredTable | None, kind: type[Job], live: Callable[[State], object] | None = None) -> Run | None:
     """Show the newest run if it is not done. Return the newest that is, unless one is at work."""
-    runs = state.workspace().runs(table.id, kind)
-    if runs:
-        is_active = runs[0].state().is_active
-        show(runs[0], live)
+    for newest in runs(table, kind)[:1]:
+        is_active = newest.state().is_active
+        show(newest, live)
         if is_active:
             return None
     run = next(iter(finished(table, kind)), None)
-    if run and run.is_stale(table):
+    if run and table and run.is_stale(table):
         text.box(
             "The table or its columns have changed since this result was made. Run it again to bring it up to date.",
             "warn",
@@ -93,18 +106,24 @@ def latest(table: StoredTable, kind: type[Job], live: Callable[[State], object] 
     return run
 
 
+def pretraining(table: StoredTable) -> Pretraining:
+    """The last settings, with the encoder that the table has now."""
+    last = last_job(table, Pretrain)
+    return replace(last.settings if last else Pretraining(), encoder=table.info.encoder)
+
+
 def pretrained(table: StoredTable) -> Run:
     """The newest model. Without one, the page says so, has the button, and stops."""
-    if runs := finished(table, Pretrain):
-        if runs[0].is_stale(table):
+    for run in finished(table, Pretrain):
+        if run.is_stale(table):
             text.box(
                 "The table or its columns have changed since the model was trained. Pretrain again to use the changes.",
                 "warn",
                 "Stale",
             )
-        return runs[0]
+        return run
     text.lead("This page needs a pretrained model of the table.")
-    start_button("Pretrain now", table, last_job(table, Pretrain) or Pretrain(Pretraining()))
+    start_button("Pretrain now", table, Pretrain(pretraining(table)))
     latest(table, Pretrain)
     st.stop()
 
@@ -121,5 +140,10 @@ def _model(folder: Path) -> "Model":
 def command(run: Run) -> None:
     with st.expander("The command that reproduces this", icon=":material/terminal:"):
         st.code(line := run.command(), "bash", wrap_lines=True)
-        if "columns.json" in line:
-            st.caption("Export columns.json on the Columns page.")
+        for file, where in (
+            ("columns.json", "on the Columns page"),
+            ("--rules", "under Rules"),
+            ("schema.json", "above"),
+        ):
+            if file in line:
+                st.caption(f"Export {'rules.json' if file == '--rules' else file} {where}.")

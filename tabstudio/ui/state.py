@@ -5,6 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from tabstudio import storage
+from tabstudio.cluster.connection import WARNING, reachable
 from tabstudio.errors import InputError
 from tabstudio.server import NO_LOGIN, is_loopback
 from tabstudio.table.columns import Column, unused_name
@@ -54,8 +55,25 @@ def sidebar() -> None:
     for table_id, fault in faults.items():
         text.box(fault, "bad")
         st.button("Delete the damaged table", key=f"fault {table_id}", on_click=workspace().delete, args=(table_id,))
-    if not may_use_paths():
+    if may_use_paths():
+        _cluster_field()
+    else:
         text.box(NO_LOGIN, "warn")
+
+
+def cluster() -> str | None:
+    """Kept for this tab only, so that no rows leave the computer because of a choice made long ago."""
+    return st.session_state.get("cluster") if may_use_paths() else None
+
+
+def _cluster_field() -> None:
+    with st.expander("Run on a cluster", icon=":material/lan:"):
+        text.note(f"Training, search and sampling can run on Ray. {WARNING}")
+        address = st.text_input("Ray address", placeholder="ray://HOST:10001", key="ray address").strip()
+        if address != st.session_state.get("cluster", "") or not address:
+            st.session_state["cluster"] = ""
+            with text.errors_as_messages():
+                st.session_state["cluster"] = address and reachable(address) and address
 
 
 def table_or_none() -> StoredTable | None:

@@ -1,11 +1,12 @@
 """The kinds of background work: what each needs to know, and the command that does the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from tabstudio.features.settings import Searching
 from tabstudio.model.settings import Evaluation, Finetuning, Imputing, Pretraining
-from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.synthesis.invention.outline import Outline
+from tabstudio.synthesis.settings import NO_MODEL, Asking, Drawing, Fitting
 from tabstudio.table.reading import Reading
 
 
@@ -14,6 +15,10 @@ class Job:
     title: ClassVar[str]
     stages: ClassVar[tuple[str, ...]]  # functions in `stages.py`; each runs in a process of its own
     is_quick: ClassVar[bool] = False  # skips the queue
+    can_use_cluster: ClassVar[bool] = False
+
+    def needed_stages(self) -> tuple[str, ...]:
+        return self.stages
 
     def command(self) -> list[str]:
         """The words after `tabstudio`, with FILE and MODEL standing for paths."""
@@ -31,7 +36,7 @@ class Load(Job):
 
 @dataclass(frozen=True)
 class Pretrain(Job):
-    title, stages = "Pretraining", ("pretrain",)
+    title, stages, can_use_cluster = "Pretraining", ("pretrain",), True
     settings: Pretraining
     job: Literal["pretrain"] = "pretrain"
 
@@ -43,7 +48,7 @@ class Pretrain(Job):
 class Evaluate(Job):
     """Pretrains again without the held-out rows: a model that has seen them cannot be scored on them."""
 
-    title, stages = "Fine-tuning and scoring", ("evaluate", "compare")
+    title, stages, can_use_cluster = "Fine-tuning and scoring", ("evaluate", "compare"), True
     target: str
     pretraining: Pretraining
     finetuning: Finetuning
@@ -92,7 +97,7 @@ class Surprises(Job):
 
 @dataclass(frozen=True)
 class SearchFeatures(Job):
-    title, stages = "Searching for features", ("search",)
+    title, stages, can_use_cluster = "Searching for features", ("search",), True
     target: str
     settings: Searching
     job: Literal["search"] = "search"
@@ -125,13 +130,17 @@ class FindRules(Job):
 class Synthesize(Job):
     """Completes the run's input file, if it has one."""
 
-    title, stages = "Synthesizing", ("synthesize",)
+    title, stages, can_use_cluster = "Synthesizing", ("synthesize", "write_text"), True
     fitting: Fitting
     drawing: Drawing
     target: str | None = None
     model: str | None = None  # a pretraining run, for the neural engine
     fit: str | None = None  # an earlier run whose synthesizer still applies
+    writes_text: bool = False
     job: Literal["synthesize"] = "synthesize"
+
+    def needed_stages(self) -> tuple[str, ...]:
+        return self.stages[: 1 + self.writes_text]
 
     def command(self) -> list[str]:
         words = [
@@ -141,10 +150,67 @@ class Synthesize(Job):
             *self.drawing.flags(),
             *["--model", "MODEL"] * bool(self.model),
         ]
-        words += [f"--target={self.target}"] * bool(self.target)
+        words += [f"--target={self.target}"] * bool(self.target) + ["--write-text"] * self.writes_text
         return [*words, "--rules", "rules.json", "--report", "report.html", "--out", "synthetic.csv"]
 
 
+@dataclass(frozen=True)
+class PretrainTogether(Job):
+    title, stages, can_use_cluster = "Pretraining a base", ("pretrain_together",), True
+    tables: tuple[str, ...]
+    settings: Pretraining
+    job: Literal["pretrain together"] = "pretrain together"
+
+
+@dataclass(frozen=True)
+class Describe(Job):
+    title, stages = "Drafting descriptions", ("describe",)
+    settings: Asking
+    job: Literal["describe"] = "describe"
+
+    def command(self) -> list[str]:
+        return ["describe", "FILE", *self.settings.flags()]
+
+
+@dataclass(frozen=True)
+class DraftSchema(Job):
+    title, stages = "Drafting the schema", ("draft_schema",)
+    about: str
+    settings: Asking
+    job: Literal["draft schema"] = "draft schema"
+
+
+@dataclass(frozen=True)
+class Invent(Job):
+    title, stages = "Inventing rows", ("invent",)
+    outline: Outline
+    rows: int
+    settings: Asking
+    unaided: bool = False
+    job: Literal["invent"] = "invent"
+
+    @property
+    def asking(self) -> Asking:
+        return replace(self.settings, language_model=NO_MODEL) if self.unaided else self.settings
+
+    def command(self) -> list[str]:
+        words = ["invent", "--schema", "schema.json", "--rows", str(self.rows)]
+        return [*words, *self.asking.flags(), "--out", "invented.csv"]
+
+
 AnyJob = (
-    Load | Pretrain | Evaluate | Predict | Impute | Surprises | SearchFeatures | TryFeature | FindRules | Synthesize
+    Load
+    | Describe
+    | Pretrain
+    | PretrainTogether
+    | Evaluate
+    | Predict
+    | Impute
+    | Surprises
+    | SearchFeatures
+    | TryFeature
+    | FindRules
+    | Synthesize
+    | DraftSchema
+    | Invent
 )

@@ -35,6 +35,7 @@ class Order:
     table_id: str | None
     table: TableInfo | None  # as it was when the run was started
     started: float
+    cluster: str | None = None  # the Ray address that the analyst gave
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ class Run:
 
     def command(self) -> str:
         """What reproduces the result."""
-        info, words = self.table.info, self.order.job.command()
+        words = self.order.job.command() + (["--ray", self.order.cluster] if self.order.cluster else [])
+        if (info := self.order.table) is None:
+            return shlex.join(["tabstudio", *words])
         model = self.folder.parent / str(getattr(self.order.job, "model", "")) / "model"
         edited = any(e.kind or e.description or e.missing or not e.included for e in info.schema.edits().values())
         if "FILE" in words:

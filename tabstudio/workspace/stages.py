@@ -1,6 +1,7 @@
 """What each job does. A stage imports torch or LightGBM when it runs, and never both."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ from tabstudio.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from tabstudio.features.search import Search
     from tabstudio.model.model import Model
+    from tabstudio.synthesis.rules.ruleset import Rules
 
 
 def _workspace(run: Run) -> Workspace:
@@ -29,6 +31,10 @@ def _workspace(run: Run) -> Workspace:
 
 def _model(run: Run, run_id: str) -> "Model":
     return tabstudio.load_model(_workspace(run).run(run_id).folder / "model")
+
+
+def _rules(run: Run) -> "Rules | None":
+    return tabstudio.load_rules(run.folder / RULES) if (run.folder / RULES).exists() else None
 
 
 def load(run: Run, job: jobs.Load, progress: Progress) -> None:
@@ -50,9 +56,26 @@ def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
     run.put("relations", tabstudio.measure_relations(model, table, progress=part(progress, 0.85, 0.97)))
     progress(0.97, "Mapping the rows")
     points = unit_map(model, table)
-    run.put_rows("map", Table(points, tuple(Column(name, "number") for name in points)))
     run.put_rows("map rows", table.take(points["row"].to_numpy()))
+    with run.table.source() as source:
+        points["row"] = source.learning_places()[points["row"]]
+    run.put_rows("map", Table(points, tuple(Column(name, "number") for name in points)))
     run.put_rows("held back", table.take(np.array(model.card.held_back)))
+
+
+def pretrain_together(run: Run, job: jobs.PretrainTogether, progress: Progress) -> None:
+    from tabstudio.model.together import ROWS
+
+    tables: dict[str, Table] = {}
+    for stored in map(_workspace(run).tables.get, job.tables):
+        tables[unused_name(stored.info.name, tables)] = stored.learning_rows().sample(ROWS)
+    tabstudio.pretrain_together(tables, job.settings, progress=progress).save(run.folder / "base")
+    run.put("tables", list(tables))
+
+
+def describe(run: Run, job: jobs.Describe, progress: Progress) -> None:
+    table, name = run.table.learning_rows(), run.table.info.name
+    run.put("drafts", tabstudio.draft_descriptions(table, name, job.settings, progress=progress))
 
 
 def _split(run: Run, job: jobs.Evaluate) -> tuple[Table, np.ndarray]:
@@ -103,19 +126,22 @@ def predict(run: Run, job: jobs.Predict, progress: Progress) -> None:
 
 
 def impute(run: Run, job: jobs.Impute, progress: Progress) -> None:
-    model, counts = _model(run, job.model), list[pd.Series]()
+    from tabstudio.model.inference import impute_batches
 
-    def filled(number: int, batch: Table) -> Table:
-        progress(min(1, number * 50_000 / run.table.info.schema.size), "Filling blanks")
-        imputed = tabstudio.impute(model, batch, replace(job.settings, seed=job.settings.seed + number))
-        counts.append(imputed.filled.sum())
-        if not number:
-            marks = imputed.filled.astype("Int64")
-            run.put_rows("marks", Table(marks, tuple(Column(name, "whole number") for name in marks)))
-        return imputed.table
+    counts = list[pd.Series]()
 
-    with run.table.source() as source:
-        run.put_rows("rows", (filled(number, batch) for number, batch in enumerate(source.batches(50_000))))
+    def filled() -> Iterator[Table]:
+        done = 0
+        progress(0, "Filling blanks")
+        for imputed in impute_batches(_model(run, job.model), run.table.batches(), job.settings):
+            counts.append(imputed.filled.sum())
+            if not done:
+                marks = imputed.filled.astype("Int64")
+                run.put_rows("marks", Table(marks, tuple(Column(name, "whole number") for name in marks)))
+            yield imputed.table
+            progress((done := done + len(imputed.table)) / run.table.info.schema.size, "Filling blanks")
+
+    run.put_rows("rows", filled())
     run.put("counts", {name: int(count) for name, count in pd.DataFrame(counts).sum().items() if count})
 
 
@@ -152,19 +178,35 @@ def find_rules(run: Run, job: jobs.FindRules, progress: Progress) -> None:
 
 def synthesize(run: Run, job: jobs.Synthesize, progress: Progress) -> None:
     table, folder = run.table.learning_rows(), run.folder / "synthesizer"
+    progress = part(progress, 0, 0.1) if job.writes_text and job.fitting.engine in ("trees", "copula") else progress
+    fitted = 0 if job.fit else 0.85 if job.fitting.engine == "neural" else 0.5
     if job.fit and (earlier := run.folder.parent / job.fit / "synthesizer").exists():
         tabstudio.load_synthesizer(earlier).save(folder)
     if not folder.exists():
-        rules = tabstudio.load_rules(run.folder / RULES) if (run.folder / RULES).exists() else None
-        model = _model(run, job.model) if job.model else None
-        fitting = part(progress, 0, 0.85 if job.fitting.engine == "neural" else 0.5)
-        tabstudio.fit_synthesizer(table, job.fitting, rules=rules, model=model, hold_out=True, progress=fitting).save(
-            folder
-        )
+        model, fitting = _model(run, job.model) if job.model else None, part(progress, 0, fitted)
+        tabstudio.fit_synthesizer(
+            table, job.fitting, rules=_rules(run), model=model, hold_out=True, progress=fitting
+        ).save(folder)
     synthesizer = tabstudio.load_synthesizer(folder)
     partial = tabstudio.read(run.folder / INPUT, like=table.columns) if (run.folder / INPUT).exists() else None
-    start = 0.85 if job.fitting.engine == "neural" and not job.fit else 0.5
-    generation = tabstudio.synthesize(synthesizer, job.drawing, partial=partial, progress=part(progress, start, 0.95))
-    run.put_rows("rows", generation)
+    generation = tabstudio.synthesize(synthesizer, job.drawing, partial=partial, progress=part(progress, fitted, 0.95))
+    run.put_rows("rows without text" if job.writes_text else "rows", generation)
     progress(0.95, "Comparing with the real rows")
     run.put("report", tabstudio.make_report(table, generation, job.target))
+
+
+def write_text(run: Run, job: jobs.Synthesize, progress: Progress) -> None:
+    real, drawn, count = run.table.learning_rows(), run.batches("rows without text"), run.size("rows without text")
+    writing = part(progress, 0.1, 1)
+    run.put_rows(
+        "rows", tabstudio.write_text(real, drawn, job.fitting, rules=_rules(run), rows=count, progress=writing)
+    )
+
+
+def draft_schema(run: Run, job: jobs.DraftSchema, progress: Progress) -> None:
+    run.put("schema", tabstudio.draft_outline(job.about, job.settings, progress=progress))
+
+
+def invent(run: Run, job: jobs.Invent, progress: Progress) -> None:
+    run.put_rows("rows", generation := tabstudio.invent(job.outline, job.rows, job.asking, progress=progress))
+    run.put("findings", generation.validation.findings)

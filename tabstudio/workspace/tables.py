@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from tabstudio import storage
 from tabstudio.errors import InputError
+from tabstudio.model.settings import DEFAULT_ENCODER
 from tabstudio.progress import Progress, silent
 from tabstudio.table.cells import connect, limit_memory
 from tabstudio.table.columns import Column, Table, unused_name
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from tabstudio.synthesis.rules.ruleset import Rules
 
 INFO, RULES = "table.json", "rules.json"
-MAX_LEARNING_ROWS = 1_000_000
 
 
 def new_id() -> str:
@@ -53,6 +53,7 @@ class TableInfo:
     file_name: str
     schema: Schema
     profiles: tuple[Profile, ...]
+    encoder: str = DEFAULT_ENCODER
 
 
 @dataclass(frozen=True)
@@ -96,17 +97,8 @@ class StoredTable:
             ) from error
 
     def learning_rows(self) -> Table:
-        """All rows, or a fixed sample of a very long table."""
         with self.source() as source:
-            return source.table(MAX_LEARNING_ROWS)
-
-    @property
-    def learning_size(self) -> int:
-        return min(self.info.schema.size, MAX_LEARNING_ROWS)
-
-    def learning_row(self, place: int) -> Table:
-        with self.source() as source:
-            return source.slice(place, 1, MAX_LEARNING_ROWS)
+            return source.learning_rows()
 
     def batches(self) -> Iterator[Table]:
         with self.source() as source:
@@ -126,6 +118,9 @@ class StoredTable:
         if not name.strip():
             raise InputError("A table needs a name.")
         return self._change(lambda now: replace(now.info, name=name.strip()))
+
+    def use_encoder(self, encoder: str) -> "StoredTable":
+        return self._change(lambda now: replace(now.info, encoder=encoder))
 
     def _edited(self, edits: Mapping[str, Edit]) -> TableInfo:
         with self.source() as source:
@@ -154,7 +149,9 @@ class StoredTable:
             def change(now: StoredTable) -> TableInfo:
                 said = now.info.schema.edits()
                 kept = {column.name: said[column.name] for column in fresh.schema.columns if column.name in said}
-                return StoredTable(self.folder, replace(fresh, name=now.info.name))._edited(kept)
+                return StoredTable(self.folder, replace(fresh, name=now.info.name, encoder=now.info.encoder))._edited(
+                    kept
+                )
 
             return self._change(change)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tabstudio.cluster.connection import on_cluster
 from tabstudio.errors import OUT_OF_MEMORY, explain
 from tabstudio.workspace.runs import Run
 
@@ -51,7 +52,8 @@ def run_stage(run: Run, name: str) -> int:
     try:
         from tabstudio.workspace import stages
 
-        getattr(stages, name)(run, run.order.job, Reporter(run))
+        with on_cluster(run.order.cluster):
+            getattr(stages, name)(run, run.order.job, Reporter(run))
     except Exception as error:
         traceback.print_exc()
         message = (
@@ -69,7 +71,7 @@ def supervise(run: Run) -> None:
     with nullcontext() if job.is_quick else FileLock(run.folder.parent / "queue.lock"):
         start = time.monotonic() - run.saved_state().seconds
         run.update(status="running", stage="Starting")
-        for number, stage in list(enumerate(job.stages))[run.saved_state().stages_done :]:
+        for number, stage in list(enumerate(job.needed_stages()))[run.saved_state().stages_done :]:
             child = subprocess.Popen(
                 [sys.executable, "-m", __spec__.name, str(run.folder), stage], stdin=subprocess.PIPE
             )

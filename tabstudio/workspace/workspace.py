@@ -31,7 +31,9 @@ class Workspace:
                 runs.append(Run.open(folder))
         return [run for run in runs if isinstance(run.order.job, kind)]
 
-    def start(self, job: AnyJob, table: StoredTable | None, data: bytes | None = None) -> Run:
+    def start(
+        self, job: AnyJob, table: StoredTable | None, data: bytes | None = None, cluster: str | None = None
+    ) -> Run:
         """`data` is a file for the job to read. The run keeps its own copy of the table's columns and rules."""
         folder = self.folder / "runs" / f"{table.id if table else 'new'}-{new_id()}"
         with storage.replacing_folder(folder, ORDER) as draft:
@@ -43,7 +45,13 @@ class Workspace:
             storage.save(
                 draft / ORDER,
                 "run",
-                Order(job, table.id if table else None, table.info if table else None, time.time()),
+                Order(
+                    job,
+                    table.id if table else None,
+                    table.info if table else None,
+                    time.time(),
+                    cluster if job.can_use_cluster else None,
+                ),
             )
         run = Run.open(folder)
         run.launch()

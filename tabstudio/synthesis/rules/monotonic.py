@@ -44,18 +44,6 @@ class Monotonic(Rule):
 
     def repair(self, table: Table, broken: np.ndarray, context: Context) -> Table:
         rows, groups, values = self.sequence(table)
-        return self._set(table, rows, values[np.lexsort((values, groups))])
-
-    def hold_level(self, table: Table) -> Table:
-        """Raise each value to the highest before it, which leaves the first rows as they are."""
-        rows, groups, values = self.sequence(table)
-        return self._set(table, rows, pd.Series(values).groupby(groups).cummax().to_numpy())
-
-    def last_rows(self, table: Table) -> np.ndarray:
-        rows, groups, _ = self.sequence(table)
-        return rows[np.diff(groups, append=-1) != 0]
-
-    def _set(self, table: Table, rows: np.ndarray, values: np.ndarray) -> Table:
         new = numbers(table, self.column).copy()
-        new[rows] = self.sign * values
+        new[rows] = self.sign * values[np.lexsort((values, groups))]
         return put(table, self.column, np.ones(len(table), bool), new)

@@ -88,6 +88,11 @@ class Finding:
             self.broken += count
             self.repairs[how] = self.repairs.get(how, 0) + count
 
+    def add(self, other: "Finding") -> None:
+        for how, count in other.repairs.items():
+            self.repaired(how, count)
+        self.broken, self.left = self.broken + other.left, self.left + other.left
+
 
 def validate(table: Table, rules: Rules) -> list[Finding]:
     """Check each enabled rule. Nothing is changed."""

@@ -1,0 +1,1 @@
+"""Run pretraining, candidate scoring and sampling on a Ray cluster."""

@@ -1,0 +1,1 @@
+"""Causal language models: constrained decoding, and rows written as text."""
