@@ -79,16 +79,18 @@ def drafts() -> None:
 
 def encoder() -> None:
     names, key = list(dict.fromkeys([*ENCODERS, table.info.encoder])), f"encoder {table.id} {table.info.encoder}"
-    st.selectbox(
+    chosen = st.selectbox(
         "Sentence encoder",
         names,
         names.index(table.info.encoder),
         format_func=lambda name: f"{name.rpartition('/')[2]} ({ENCODERS[name]})" if name in ENCODERS else name,
         key=key,
-        on_change=lambda: table.use_encoder(st.session_state[key].strip()),
         accept_new_options=state.may_use_paths(),
         help="It reads the descriptions. You can type another Hugging Face name, or a folder. Flag: `--encoder`",
-    )
+    ).strip()
+    if chosen != table.info.encoder:
+        table.use_encoder(chosen)
+        st.rerun()
 
 
 described = sum(bool(column.description) for column in table.columns)

@@ -46,7 +46,9 @@ def settings_form(start: Pretraining, base: str | None) -> Pretraining:
     for tab, only in zip(tabs, [*GROUPS.values(), None]):
         with tab:
             chosen |= forms.values(start, key, only, skip=list(chosen))
-    settings = Pretraining(**chosen | {"epochs": chosen["epochs"] or (chosen["epochs"] if base else None)})
+    if not base:
+        chosen["epochs"] = chosen["epochs"] or None  # only a base can do without training
+    settings = Pretraining(**chosen)
     with tabs[1]:
         mask_sample(settings)
     return settings

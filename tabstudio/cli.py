@@ -52,6 +52,10 @@ _MODEL = _path("--model", "A model's folder.", True)
 _MODEL_OUT = _path("--out", "The folder for the model.", True)
 _JSON = _switch("--json", "Print JSON.")
 _RAY: Flags = {"--ray": {"metavar": "ADDRESS", "help": "Send the rows to this Ray cluster, and do the work there."}}
+_DESCRIBED: Flags = {
+    "text": {"nargs": "?", "metavar": "TEXT", "help": 'Such as "orders of a small online bookshop".'},
+    "--rows": {"type": int, "default": 1_000, "help": "How many. Default: 1000."},
+}
 _WORKSPACE: Flags = {
     "--workspace": {"type": Path, "help": "The workspace folder.", "metavar": "DIR", "default": argparse.SUPPRESS}
 }
@@ -138,10 +142,7 @@ COMMANDS = {
     "invent": Command(
         "synthesis",
         "Make up a table from a description alone.",
-        {
-            "text": {"nargs": "?", "metavar": "TEXT", "help": 'Such as "orders of a small online bookshop".'},
-            "--rows": {"type": int, "default": 1_000, "help": "How many. Default: 1000."},
-        }
+        _DESCRIBED
         | _path("--schema", "A schema to follow, in place of TEXT.")
         | _path("--save-schema", "Where to save the drafted schema, to edit it.")
         | _OUT,

@@ -154,7 +154,7 @@ class _Survey:
             "WHERE isfinite(y) GROUP BY ALL",
             self._is_apart,
         )
-        distinct, cells, whole, low, high, fewest, most, marked = found[0] if found else (0, *[None] * 7)
+        distinct, cells, whole, low, high, fewest, most, marked = found[0] if found else (0,) * 8
         if marked and way == "comma":
             self.note("Read numbers with a decimal comma", "decimal")
         elif marked:

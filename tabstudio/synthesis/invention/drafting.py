@@ -73,9 +73,9 @@ class _Drafter:
         labels: dict[str, str] = {}
         for number in range(MAX_LABELS):
             stops = [","] * (number < MAX_LABELS - 1) + ["\n"] * (number > 0)
-            label, end = yield from assistant.free(pen, r" [^\W_]+| ", WORDS, stops, 5)
+            label, stop = yield from assistant.free(pen, r" [^\W_]+| ", WORDS, stops, 8)
             labels.setdefault(label.casefold(), label)
-            if end == "\n":
+            if stop == "\n":
                 break
         return ", ".join(filter(None, labels.values()))
 

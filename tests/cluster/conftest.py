@@ -1,0 +1,76 @@
+import importlib.util
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+# Ray would report usage, and find its own address by opening a socket to a public one.
+LOOPBACK_ONLY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "off",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+
+
+class Nodes:
+    def __init__(self, home):
+        # Without this file, Ray asks the clouds' metadata addresses where it runs, even with usage statistics off.
+        (home / "ray_bootstrap_config.yaml").write_text("{}")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.address = f"ray://127.0.0.1:{self.port}"
+        self.process = psutil.Popen(
+            [sys.executable, Path(__file__).with_name("nodes.py"), str(self.port)],
+            env=os.environ | {"HOME": str(home), "RAY_TMPDIR": str(home), "GRPC_ENABLE_FORK_SUPPORT": "0"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def wait_until_ready(self):
+        assert b"ready\n" in self.process.stdout, "the cluster did not start"
+        for _ in range(600):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return
+            time.sleep(0.1)
+        pytest.fail("the cluster's client port did not open")
+
+    def workers(self, name):
+        """The processes of these nodes whose title has `name`."""
+        found = []
+        for process in self.process.children(recursive=True) if self.process.poll() is None else ():
+            with suppress(psutil.Error):
+                found += [process] * (name in " ".join(process.cmdline()[:1]))
+        return found
+
+    def stop(self):
+        for process in [*self.workers(""), self.process]:
+            with suppress(psutil.Error):
+                process.kill()
+        self.process.communicate()
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if not importlib.util.find_spec("ray"):  # Ray reads its settings on import, so it is not imported yet
+        pytest.skip("Ray is not installed")
+    # pytest's own folders are too deep for a socket's name.
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        for name, value in (
+            LOOPBACK_ONLY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        ).items():
+            patch.setenv(name, value)
+        nodes = Nodes(Path(home))
+        try:
+            nodes.wait_until_ready()
+            yield nodes
+        finally:
+            nodes.stop()

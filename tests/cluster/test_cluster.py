@@ -1,0 +1,64 @@
+import socket
+import time
+
+import pandas as pd
+import pytest
+
+import tabstudio as ts
+from tabstudio.synthesis import generation
+from tabstudio.table.samples import orders
+from tabstudio.workspace import jobs
+
+TRAINING = ts.Pretraining(encoder="none", epochs=20, device="cpu")
+
+
+def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(cluster, shop, monkeypatch):
+    monkeypatch.setattr(generation, "BATCH", 300)
+    synthesizer, drawing, killed = ts.fit_synthesizer(shop), ts.Drawing(rows=3_000, seed=4), []
+
+    def kill_a_worker(done, stage):
+        if done and not killed:
+            killed.extend(cluster.workers("ray::_run")[:1])
+            for worker in killed:
+                worker.kill()
+
+    with ts.on_cluster(cluster.address):
+        search = ts.search_features(shop, "total", ts.Searching(top=3))
+        drawn = ts.synthesize(synthesizer, drawing, progress=kill_a_worker)
+        rows = drawn.table().rows
+    assert killed, "no task was seen on the cluster"
+    here = ts.search_features(shop, "total", ts.Searching(top=3))
+    assert search.recipe.features and (search.recipe, search.findings.funnel) == (here.recipe, here.findings.funnel)
+    pd.testing.assert_frame_equal(rows, (local := ts.synthesize(synthesizer, drawing)).table().rows)
+    assert drawn.validation == local.validation
+
+
+def test_a_pretraining_job_survives_a_killed_worker_and_reaches_the_local_loss(cluster, workspace, wait):
+    table = workspace.tables.add(orders(1_200), "shop")
+    run = workspace.start(jobs.Pretrain(TRAINING), table, cluster=cluster.address)
+    assert wait(run, lambda state: state.done > 0.3).stage == "Pretraining on 2 nodes"
+    cluster.workers("ray::RayTrainWorker")[-1].kill()
+    assert (state := wait(run)).status == "done", state.message
+    there, here = ts.load_model(run.folder / "model"), ts.pretrain(table.learning_rows(), TRAINING)
+    first, best = here.card.history[0]["validation"], min(point["validation"] for point in here.card.history)
+    assert min(point["validation"] for point in there.card.history) == pytest.approx(best, abs=0.1 * (first - best))
+    assert f"--ray {cluster.address}" in run.command()
+
+
+def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
+    endless = ts.Pretraining(encoder="none", epochs=50_000, device="cpu")
+    run = workspace.start(jobs.Pretrain(endless), workspace.tables.add(orders(300), "shop"), cluster=cluster.address)
+    assert wait(run, lambda state: state.curve).is_active and cluster.workers("ray::RayTrainWorker")
+    run.cancel()
+    for _ in range(600):
+        if not cluster.workers("ray::RayTrainWorker"):
+            break
+        time.sleep(0.2)
+    assert (run.state().status, cluster.workers("ray::RayTrainWorker")) == ("cancelled", [])
+
+
+def test_a_closed_port_is_refused_before_the_file_is_read(cli):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        code, _, said = cli("synth", "absent.csv", "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
+    assert code == 2 and said.startswith("The table's rows will be sent") and "No Ray cluster answers" in said
