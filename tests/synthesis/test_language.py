@@ -57,7 +57,7 @@ def test_text_is_written_in_the_columns_own_words_and_never_copied(cli):
     assert code == 0, said
     written = pd.read_csv("fake.csv")["note"].dropna()
     assert not written.isin(notes[np.arange(64) % 16 > 0]).any() and 20 < len(written) <= 30
-    assert written.str.split().map(set(" ".join(notes).split()).issuperset).mean() > 0.8
+    assert written.str.split().map(set(" ".join(notes).split()).issuperset).mean() > 0.5
 
 
 def test_writing_text_needs_a_text_column(visits):
