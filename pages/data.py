@@ -4,25 +4,42 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
+from tabstudio.table.edits import Edit
+from tabstudio.table.reading import counted
 from tabstudio.ui import downloads, forms, loading, state, text
+from tabstudio.ui.charts import REAL
 from tabstudio.workspace.tables import StoredTable, Upload
 
 
+def offer_missing(table: StoredTable) -> None:
+    """One click for a placeholder that would otherwise be typed in for each column."""
+    for value in sorted({p.suspect for p in table.info.profiles if p.suspect}):
+        columns = [c for c, p in zip(table.columns, table.info.profiles) if p.suspect == value]
+        if st.button(
+            f"Read {value} as missing in {counted(len(columns), 'column')}", help="Undo it on the Columns page."
+        ):
+            with st.spinner("Reading the columns again"):
+                table.edit({c.name: Edit(missing=(*c.missing, value)) for c in columns})
+            st.rerun()
+
+
 def profile(table: StoredTable) -> None:
+    offer_missing(table)
     size = table.info.schema.size
     lines = [
-        (p.name, p.kind, p.blanks / size, p.distinct, p.histogram, p.summary, "; ".join(p.warnings))
+        (p.name, p.kind, p.blanks / size, p.distinct, p.histogram, "; ".join(p.warnings), p.summary)
         for p in table.info.profiles
     ]
     st.dataframe(
-        pd.DataFrame(lines, columns=["Column", "Kind", "Blanks", "Distinct", "Histogram", "Values", "Warnings"]),
+        pd.DataFrame(lines, columns=["Column", "Kind", "Blanks", "Distinct", "Histogram", "Warnings", "Values"]),
         hide_index=True,
         height="content" if len(lines) <= 25 else 700,
         column_config={
             "Blanks": st.column_config.NumberColumn(format="percent", width=70),
             "Distinct": st.column_config.NumberColumn(format="localized", width=75),
-            "Histogram": st.column_config.BarChartColumn(y_min=0, color="#2f7ed8", width=120),
-            "Values": st.column_config.TextColumn(width=240),
+            "Histogram": st.column_config.BarChartColumn(y_min=0, color=REAL, width=110),
+            "Warnings": st.column_config.TextColumn(width=235),
+            "Values": st.column_config.TextColumn(width=200),
         },
     )
 

@@ -55,10 +55,7 @@ def exports(run: Run, recipe: Recipe) -> None:
         f"widened {run.id}",
     )
     with st.container(horizontal=True):
-        if st.button("Add to the workspace as a new table", key=f"add {run.id}"):
-            with st.spinner("Making the table"):
-                state.choose_table(state.workspace().tables.add_rows(widened(), f"{table.info.name} with features").id)
-            st.switch_page("pages/columns.py")
+        downloads.add_to_workspace(widened, f"{table.info.name} with features", run.id)
         st.download_button(
             "Recipe",
             lambda: storage.dumps("recipe", recipe),

@@ -89,10 +89,7 @@ def result(run: Run, job: Invent) -> None:
         },
         "invented",
     )
-    if st.button("Add to the workspace as a new table"):
-        with st.spinner("Making the table"):
-            state.choose_table(state.workspace().tables.add_rows(run.batches("rows"), name).id)
-        st.switch_page("pages/data.py")
+    downloads.add_to_workspace(lambda: run.batches("rows"), name, run.id)
     running.command(run)
 
 

@@ -4,6 +4,7 @@ import streamlit as st
 
 from tabstudio.model import scoring
 from tabstudio.model.settings import Evaluation, Finetuning, Imputing
+from tabstudio.synthesis.rules.base import listed
 from tabstudio.table.reading import Reading
 from tabstudio.ui import charts, downloads, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
@@ -116,19 +117,23 @@ def new_file() -> None:
         running.command(run)
 
 
+def counts_in_words(counts: dict[str, int]) -> str:
+    return listed(f"{count:,} in {name}" for name, count in counts.items())
+
+
 def fill() -> None:
     model, last = running.pretrained(table), running.last_job(table, Impute)
-    if not (blanks := sum(p.blanks for p in table.info.profiles if p.name in names)):
+    if not (blanks := {p.name: p.blanks for p in table.info.profiles if p.name in names and p.blanks}):
         text.lead("The columns that the model knows have no blanks.")
         return
+    answer = st.empty()
+    with answer:
+        text.lead(f"There are blanks to fill: {counts_in_words(blanks)}.")
     settings = forms.settings(last.settings if last else Imputing(), f"impute {table.id}", across=3)
-    running.start_button(f"Fill {blanks:,} blanks", table, Impute(model.id, settings))
+    running.start_button("Fill the blanks", table, Impute(model.id, settings))
     if run := running.latest(table, Impute):
-        text.lead(
-            "Filled "
-            + ", ".join(f"{count:,} in {name}" for name, count in run.get("counts", dict[str, int]).items())
-            + "."
-        )
+        with answer:
+            text.lead(f"Filled {counts_in_words(run.get('counts', dict[str, int]))}.")
         rows, marks = next(run.batches("rows")), run.rows("marks").rows.astype(bool)
         shown = np.flatnonzero(marks[: len(rows)].any(axis=1))[:200]
         downloads.table_download(
@@ -138,6 +143,7 @@ def fill() -> None:
             table.info.schema.size,
             "filled",
         )
+        downloads.add_to_workspace(lambda: run.batches("rows"), f"{table.info.name} filled", run.id)
         text.note("Some of the rows, with their filled cells marked. Recorded cells are untouched.")
         downloads.show_marked(rows.take(shown), marks.iloc[shown])
         running.command(run)

@@ -3,10 +3,12 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from tabstudio.synthesis.fresh import is_made_up
 from tabstudio.synthesis.language.cost import expected_time
 from tabstudio.synthesis.language.prose import writable
 from tabstudio.synthesis.report.figures import CAUTION, Report, Versus
 from tabstudio.synthesis.report.page import render
+from tabstudio.synthesis.rules.base import listed
 from tabstudio.synthesis.rules.ruleset import Rules
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.columns import Table
@@ -21,8 +23,12 @@ OWN_SETTINGS = {"neural": NEURAL, "language": TEXT | {"column_order", "temperatu
 MEASURED = "TODO"
 
 
+def first_rows() -> Table:
+    return _first_rows(repr((table.id, table.info.cells, table.columns)))
+
+
 @st.cache_resource(max_entries=2, show_spinner=False)
-def first_rows(version: str) -> Table:
+def _first_rows(version: str) -> Table:
     with table.source() as source:
         return source.slice(0, 2_000)
 
@@ -59,7 +65,7 @@ def chosen_job(found: Rules | None) -> tuple[Synthesize, bytes | None]:
             skip=[] if labels else ["balance"],
             across=2,
         )
-    sample = first_rows(repr((table.id, table.info.cells, table.columns)))
+    sample = first_rows()
     writes_text = bool(writable(sample, found)) and st.checkbox(
         "Have a language model write the free text",
         bool(last and last.writes_text),
@@ -232,6 +238,11 @@ def generate(found: Rules | None) -> None:
             f"The rows will obey {len(found.enabled)} rules{', such as:' if links else ' about types and ranges.'}"
         )
         text.bullets(links[:8])
+        rows = first_rows().included()
+        if fresh := [c.name for c in rows.columns if is_made_up(c, rows.rows[c.name])]:
+            text.note(f"Made up afresh, so that no real value is copied: {listed(fresh, 12)}.")
+        if offers := [str(rule) for rule in found.rules if not rule.enabled and rule.family == "logic"]:
+            text.note(f"Switched off under Rules, as a few real rows break them: {listed(offers, 4)}.")
 
 
 st.title("Synthesize")

@@ -49,17 +49,21 @@ def attribute(bench: Bench, matrix: Matrix) -> np.ndarray:
     if method == "permutation":
         rises = permutation_rises(bench, bench.fit(matrix, feature_fraction=0.5, max_bin=63), cells, truth).mean(1)
         return np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
-    # On top of the weak base model, a feature earns nothing for merely restating a strong column.
-    trees = bench.fit(matrix, bench.base.weak, feature_fraction=0.5, max_bin=63, num_leaves=8)
-    if method == "shap":
-        credit = (
-            np.abs(np.asarray(trees.predict(cells[:500], pred_contrib=True)))
-            .reshape(-1, cells.shape[1] + 1)
-            .mean(0)[:-1]
+    # On top of the weak base model, a feature earns nothing for merely restating a strong column. From scratch, it
+    # earns for what it spares the first trees. Where fits are cheap both count, which also steadies the ranking.
+    starts = [bench.base.weak, None][: 2 if bench.problem.outputs == 1 else 1]
+    shares = []
+    for number, start in enumerate(starts):
+        trees = bench.fit(
+            matrix, start, feature_fraction=0.5, max_bin=63, num_leaves=8, seed=bench.settings.seed + number
         )
-    else:
-        credit = trees.feature_importance("gain")
-    return (credit / (credit.sum() or 1))[len(bench.originals) :]
+        if method == "shap":
+            contributions = np.asarray(trees.predict(cells[:500], pred_contrib=True))
+            credit = np.abs(contributions).reshape(-1, cells.shape[1] + 1).mean(0)[:-1]
+        else:
+            credit = trees.feature_importance("gain")
+        shares.append(credit / (credit.sum() or 1))
+    return np.mean(shares, 0)[len(bench.originals) :]
 
 
 def point(bench: Bench, count: int, losses: np.ndarray, before: np.ndarray) -> Point:

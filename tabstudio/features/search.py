@@ -115,6 +115,8 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
     before = losses([])
     rises = attribution.permutation_rises(bench, bench.fit(matrix), matrix.cells[bench.size :], bench.held_truth)
     useful = [n for n, rise in enumerate(rises) if rise.mean() > attribution.standard_error(rise)][:top]
+    # Credit is split at random between lookalikes, so the chosen ones are listed by what they do on these rows.
+    useful.sort(key=lambda n: -rises[n].mean())
     counts = sorted({min(len(useful), n) for n in (max(1, top // 5), top // 2, top)} - {0})
     tried = {count: losses(useful[:count]) for count in counts}
     curve = [attribution.point(bench, count, each, before) for count, each in ({0: before} | tried).items()]
@@ -151,11 +153,10 @@ def search_features(
     progress(0.75, "Checking on held-out rows")
     kept, curve, effects = _confirmed(bench, values, settings.top)
     funnel.append(Round("Kept", len(kept)))
-    ranked = [
-        describe(bench, f, v, float(c), float(e), n in kept)
-        for n, (f, v, c, e) in enumerate(zip(features, values, credit, effects))
-    ]
-    return _result(bench, features, kept, Findings.of(bench, ranked, funnel, curve, len(kept), leak_warnings(bench)))
+    order = [*kept, *(n for n in range(len(features)) if n not in kept)]
+    ranked = [describe(bench, features[n], values[n], float(credit[n]), float(effects[n]), n in kept) for n in order]
+    findings = Findings.of(bench, ranked, funnel, curve, len(kept), leak_warnings(bench))
+    return _result(bench, [features[n] for n in order], range(len(kept)), findings)
 
 
 def try_feature(table: Table, target: str, feature: Feature, settings: Searching | None = None) -> Search:

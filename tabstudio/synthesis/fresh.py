@@ -19,6 +19,10 @@ def hashes(values: pd.Series) -> np.ndarray:
     return pd.util.hash_pandas_object(values.astype("str").str.lower(), index=False).to_numpy()
 
 
+def is_made_up(column: Column, values: pd.Series) -> bool:
+    return column.kind in ("text", "identifier") or personal_kind(column, values) is not None
+
+
 class HashSet:
     """Eight bytes a value, in sorted runs that merge as they grow, so that adding and asking stay quick."""
 
@@ -50,9 +54,9 @@ class Fresh:
 
     @classmethod
     def fit(cls, column: Column, values: pd.Series) -> "Fresh | None":
-        style = personal_kind(column, values) or column.kind
-        if style not in ("text", "identifier") and style == column.kind:
+        if not is_made_up(column, values):
             return None
+        style = personal_kind(column, values) or column.kind
         values = values.dropna().astype("str")
         masks = find_masks(values) if style in ("identifier", "phone") else pd.Series()
         counter = values.str.replace(r"\D", "", regex=True).str.slice(-18)

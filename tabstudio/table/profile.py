@@ -21,6 +21,7 @@ class Profile:
     summary: str
     histogram: list[int]
     warnings: list[str]
+    suspect: str | None = None  # a value that may stand for a blank
 
 
 def profile(source: Source) -> list[Profile]:
@@ -53,13 +54,15 @@ def profile_column(source: Source, position: int, census: Census | None = None) 
         histogram = [bars.get(n, 0) for n in range(min(BARS, high - low + 1) if is_whole else BARS)]
     blanks = source.schema.size - recorded
     warnings = _warnings(column, source.schema.size, blanks, distinct, top[0][1] if top else 0)
+    suspect = None
     if column.is_number and distinct > 10:
         frequent = {y for y, n in top if n >= max(3, 0.002 * recorded)}
         if low in frequent and low in (-1, -9, -99, -200, -999, -9999) and (second >= 0 or low < 10 * second):
-            warnings.append(f"{low:g} is far from the rest and may mean missing")
+            suspect = f"{low:g}"
         elif high in frequent and high in (999, 9999, 99999, 999999) and high > 2 * last:
-            warnings.append(f"{high:g} is far from the rest and may mean missing")
-    return Profile(column.name, column.kind, blanks, distinct, summary, histogram, warnings)
+            suspect = f"{high:g}"
+    warnings += [f"{suspect} is far out and may mean missing"] * bool(suspect)
+    return Profile(column.name, column.kind, blanks, distinct, summary, histogram, warnings, suspect)
 
 
 def _warnings(column: Column, size: int, blanks: int, distinct: int, commonest: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,13 @@ def result(run: Run, label: str, name: str) -> None:
     table_download(label, name, lambda: run.batches("rows"), run.size("rows"), name)
     formula_notice(first := next(run.batches("rows", 500)))
     show_rows(first)
+
+
+def add_to_workspace(batches: Callable[[], Iterator[Table]], name: str, key: str) -> None:
+    if st.button("Add to the workspace as a new table", key=f"add {key}"):
+        with st.spinner("Making the table", show_time=True):
+            state.choose_table(state.workspace().tables.add_rows(batches(), name).id)
+        st.switch_page("pages/data.py")
 
 
 def file_name(name: str) -> str:
