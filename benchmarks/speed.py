@@ -30,7 +30,8 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 def command(*words: object) -> tuple[float, float]:
     """The seconds and peak GB of a whole `tabstudio` command, start-up included."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "tabstudio", *map(str, words)], stderr=subprocess.DEVNULL)
+    line = [sys.executable, "-m", "tabstudio", *map(str, words)]
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, process.memory_info().rss)

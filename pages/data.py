@@ -35,10 +35,11 @@ def profile(table: StoredTable) -> None:
         hide_index=True,
         height="content" if len(lines) <= 25 else 700,
         column_config={
+            "Kind": st.column_config.TextColumn(width=105),
             "Blanks": st.column_config.NumberColumn(format="percent", width=70),
             "Distinct": st.column_config.NumberColumn(format="localized", width=75),
             "Histogram": st.column_config.BarChartColumn(y_min=0, color=REAL, width=110),
-            "Warnings": st.column_config.TextColumn(width=235),
+            "Warnings": st.column_config.TextColumn(width=215),
             "Values": st.column_config.TextColumn(width=200),
         },
     )

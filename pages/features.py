@@ -10,6 +10,7 @@ from tabstudio.features.recipe import Recipe, load_recipe, widen_batches, widen_
 from tabstudio.features.settings import Searching
 from tabstudio.features.sql import to_sql
 from tabstudio.table.columns import Table
+from tabstudio.table.edits import Edit
 from tabstudio.ui import charts, downloads, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
 from tabstudio.workspace.jobs import SearchFeatures, TryFeature
@@ -117,7 +118,11 @@ def search() -> None:
     text.lead(f"Predicting {findings.target}. {findings.verdict}")
     for warning in findings.warnings:
         text.box(warning, "warn", "Probable leak")
-        st.page_link("pages/columns.py", label="Leave columns out", icon=":material/arrow_forward:")
+    leaks = [column.name for column in columns if column.name in findings.leaks]
+    if leaks and st.button("Leave them out and search again", help="Tick Use on the Columns page to bring them back."):
+        edited = table.edit(dict.fromkeys(leaks, Edit(included=False)))
+        state.workspace().start(SearchFeatures(findings.target, settings), edited, cluster=state.cluster())
+        st.rerun()
     text.bullets(findings.notes)
     left, right = st.columns(2)
     with left:
@@ -167,13 +172,7 @@ left, right = st.columns([1, 2])
 with left:
     target = state.pick("Column to predict", [column.name for column in columns], "target", last and last.target)
 with right:
-    settings = forms.settings(
-        last.settings if last else Searching(),
-        key,
-        only=("split", "by"),
-        choices={"by": [c.name for c in table.columns]},
-        across=2,
-    )
+    settings = forms.split(last.settings if last else Searching(), key, table.columns)
 with st.expander("Settings", icon=":material/tune:"):
     settings = forms.settings(settings, key, skip=("split", "by"))
 text.tabs({"Search": search, "Build your own": build}, "features")

@@ -56,8 +56,8 @@ def experiments() -> None:
     lab = Lab(model, row, target)
     cards, outcome = chosen_experiment(lab)
     text.box(
-        f"The Unit token moved by {outcome.unit_change:.2g} of its length, and the prediction by "
-        f"{outcome.target_change:.2g}. The tolerance is {TOLERANCE:g}. {outcome.why}",
+        f"The Unit token, the model's summary of the row, moved by {outcome.unit_change:.2g} of its length, and the "
+        f"prediction by {outcome.target_change:.2g}. The tolerance is {TOLERANCE:g}. {outcome.why}",
         "good" if outcome.verdict == "SAME" else "warn",
         outcome.verdict,
     )

@@ -71,12 +71,12 @@ def held_out_result(run: Run) -> None:
 
 def score() -> None:
     last = running.last_job(table, Evaluate)
-    key, every = f"evaluate {table.id}", [column.name for column in table.columns]
+    key = f"evaluate {table.id}"
     left, right = st.columns([1, 2])
     with left:
         target = state.pick("Column to predict", names, "target", last and last.target)
     with right:
-        evaluation = forms.settings(last.evaluation if last else Evaluation(), key, choices={"by": every}, across=2)
+        evaluation = forms.split(last.evaluation if last else Evaluation(), key, table.columns)
     with st.expander("Settings", icon=":material/tune:"):
         finetuning = forms.settings(last.finetuning if last else Finetuning(), key)
         text.note(
@@ -158,9 +158,11 @@ def surprising() -> None:
             f"The most surprising cell is {top['column']} in row {top['row']:,}: it holds {top['value']}, where "
             f"{top['expected']} was expected."
         )
+        searched = run.get("searched", int)
+        cut = f" of the first {searched:,} rows" * (searched < run.table.info.schema.size)
         text.note(
-            f"Each cell of the first {run.get('searched', int):,} rows was hidden in turn. Chance is how often a "
-            "value so unusual should occur. Select a line to see its row."
+            f"Each cell{cut} was hidden in turn. Chance is how often a value so unusual should occur. Select a line to "
+            "see its row."
         )
         picked = st.dataframe(
             cells,
@@ -171,6 +173,9 @@ def surprising() -> None:
         )
         with run.table.source() as source:
             downloads.show_rows(source.slice(int(cells["row"].iloc[(picked.selection.rows or [0])[0]]) - 1, 1))
+        downloads.table_download(
+            "Download the list", "surprising cells", lambda: run.batches("rows"), len(cells), "cells"
+        )
         running.command(run)
 
 

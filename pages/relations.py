@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from tabstudio.relations import matrices
@@ -108,6 +109,25 @@ def heatmaps() -> None:
     st.session_state["pair"] = pair
 
 
+def one_column() -> None:
+    target = state.pick("What explains", relations.columns, "target")
+    place = relations.columns.index(target)
+    text.lead(f"Together, the other columns remove {relations.explained[place]:.0%} of the uncertainty about {target}.")
+    for cell, name, about in zip(
+        st.columns(2),
+        ("Dependence", "Given all others"),
+        ("Each column alone.", "What each adds to all the others. A redundant column adds nothing."),
+    ):
+        values, greyed = matrix(relations, name)
+        assert greyed is not None
+        shares = (
+            pd.Series(values[:, place], relations.columns)[~greyed[:, place]].drop(target, errors="ignore").nlargest(15)
+        )
+        with cell:
+            text.note(about if len(shares) else f"{about} None rises above the noise floor.")
+            charts.show(grids.ranking(list(shares.index), shares, x="Share removed", form=".0%"), f"explains {name}")
+
+
 def network() -> None:
     direct = st.toggle("Direct links only: what remains given all other columns")
     text.note("A thicker line is a stronger dependence. Columns with no clear link are left out.")
@@ -192,6 +212,13 @@ text.note(
     "Dependence is not causation: two columns can move together because of a third, or by the way the rows were chosen."
 )
 text.tabs(
-    {"Heatmaps": heatmaps, "Network": network, "Alerts": alerts, "Map of rows": row_map, "Two runs": two_runs},
+    {
+        "Heatmaps": heatmaps,
+        "One column": one_column,
+        "Network": network,
+        "Alerts": alerts,
+        "Map of rows": row_map,
+        "Two runs": two_runs,
+    },
     "relations",
 )

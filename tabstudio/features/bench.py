@@ -56,13 +56,20 @@ class Bench:
         self.all_truth = self.problem.truth(values.pop(self.target))
         kinds = {name: roles(rows.column(name), v) for name, v in values.items() if len(v.groups[1]) > 1}
         self.kinds = {name: kind for name, kind in kinds.items() if kind}
+        for name, kind in self.kinds.items() if settings.split != "random" else ():
+            # Later rows have new days, and other groups new ids, so a statistic of those would be blank for them.
+            fitted, stopped = (values[name].groups[0][: self.size][side] for side in (~self.stop, self.stop))
+            if np.isin(stopped, fitted).mean() < 0.1:
+                kind -= {"any", "label"}
         if not self.kinds:
             raise InputError(f'There is no column besides "{target}" to make features from.')
         self.values = {name: values[name] for name in self.kinds}
         usable = self.rows.select(map(rows.column, [*self.kinds, self.target]))
         self.learner = learner_for(usable.take(slice(self.size)), self.target, keys)
         self.truth, self.held_truth = np.split(self.all_truth, [self.size])
-        self.folds, self.thirds = folds_of(keys, kernel.FOLDS), folds_of(keys, 3)
+        # Stretches of time take turns, or a trend would set the folds apart and make every candidate look harmful.
+        turns = 12 if settings.split == "time" else 1
+        self.folds, self.thirds = folds_of(keys, turns * kernel.FOLDS) % kernel.FOLDS, folds_of(keys, turns * 3) % 3
         self._fitting = self.learner.head(int((~stop).sum()))
         self.originals = [name for name in self.kinds if rows.column(name).kind != "identifier"] or list(self.kinds)
 

@@ -1,6 +1,6 @@
 """What a search found, in a form that can be stored and shown without LightGBM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -52,9 +52,7 @@ def describe(bench: "Bench", feature: Feature, values: Values, credit: float, ef
     label = output if problem.outputs > 1 else 1
     target = pd.Series(bench.truth == label if problem.classes else bench.truth).groupby(bands).mean()
     ends = series.groupby(bands).agg(["min", "max"]).to_numpy()
-    names = [
-        low if values.is_text else f"{low:.4g}" if low == high else f"{low:.4g} to {high:.4g}" for low, high in ends
-    ]
+    names = [low if values.is_text else f"{low:.4g}" if low == high else f"from {low:.4g}" for low, high in ends]
     measure = f"share with {bench.target} = {problem.classes[label]}" if problem.classes else f"mean {bench.target}"
     return Ranked(
         str(feature), feature.sentence, credit, effect, kept, names, target.tolist(), errors[output].tolist(), measure
@@ -73,6 +71,7 @@ class Findings:
     curve: list[Point]
     warnings: list[str]
     notes: list[str]
+    leaks: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
@@ -82,13 +81,12 @@ class Findings:
         funnel: list[Round],
         curve: list[Point],
         kept: int,
-        warnings: list[str],
     ) -> "Findings":
         problem, rows = bench.problem, len(bench.rows)
         guess = problem.score(np.mean(problem.losses(bench.held_truth, problem.constant(bench.truth))))
         notes = [f"The search used a sample of {rows:,} of the {bench.labelled:,} rows."] * (rows < bench.labelled)
         after = next(point.score for point in curve if point.count == kept)
-        return cls(bench.target, problem.metric, guess, curve[0].score, after, ranked, funnel, curve, warnings, notes)
+        return cls(bench.target, problem.metric, guess, curve[0].score, after, ranked, funnel, curve, [], notes)
 
     @property
     def verdict(self) -> str:

@@ -33,11 +33,14 @@ class Feature:
 
     @property
     def sentence(self) -> str:
+        return self._words(self.op.sentence)
+
+    def _words(self, template: str) -> str:
         inner = (
-            i if isinstance(i, str) else f"({i._formula().strip('()') if i.op.formula[0] == '(' else i})"
+            i if isinstance(i, str) else f"({i._words(i.op.sentence[0].lower() + i.op.sentence[1:])})"
             for i in self.inputs
         )
-        return self.op.sentence.format(*inner) + ("" if self.label is None else f", counting the class {self.label}")
+        return template.format(*inner) + ("" if self.label is None else f", counting the class {self.label}")
 
     def steps(self) -> Iterator["Feature"]:
         """Every feature within this one, inner ones first."""

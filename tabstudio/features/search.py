@@ -1,7 +1,7 @@
 """Expand and reduce, after OpenFE (Zhang and others, ICML 2023)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from tabstudio.features.bench import Bench
 from tabstudio.features.expansion import expand
 from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
 from tabstudio.features.formulas import Feature
-from tabstudio.features.leaks import leak_warnings
+from tabstudio.features.leaks import find_leaks
 from tabstudio.features.recipe import Recipe, training_learner, widen_training
 from tabstudio.features.reduction import Binned, Scorer, binned, halve, pick_greedily
 from tabstudio.features.settings import Searching
@@ -155,7 +155,8 @@ def search_features(
     funnel.append(Round("Kept", len(kept)))
     order = [*kept, *(n for n in range(len(features)) if n not in kept)]
     ranked = [describe(bench, features[n], values[n], float(credit[n]), float(effects[n]), n in kept) for n in order]
-    findings = Findings.of(bench, ranked, funnel, curve, len(kept), leak_warnings(bench))
+    leaks, warnings = find_leaks(bench)
+    findings = replace(Findings.of(bench, ranked, funnel, curve, len(kept)), leaks=leaks, warnings=warnings)
     return _result(bench, [features[n] for n in order], range(len(kept)), findings)
 
 
@@ -174,4 +175,4 @@ def try_feature(table: Table, target: str, feature: Feature, settings: Searching
     kept, curve, effects = _confirmed(bench, values, 1)
     credit = attribution.attribute(bench, bench.matrix(values))[0]
     ranked: list[Ranked] = [describe(bench, feature, values[0], float(credit), float(effects[0]), bool(kept))]
-    return _result(bench, [feature], kept, Findings.of(bench, ranked, [], curve, len(kept), []))
+    return _result(bench, [feature], kept, Findings.of(bench, ranked, [], curve, len(kept)))

@@ -71,6 +71,7 @@ def sentences(relations: Relations, count: int = 5) -> list[str]:
     names = relations.columns
     return [
         f"{names[i]} removes {share:.0%} of the uncertainty about {names[j]}."
+        + " It works both ways, so one of them is redundant." * (relations.dependence[j][i] >= DETERMINES)
         for i, j, share in strongest(relations, count)
     ]
 

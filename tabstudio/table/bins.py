@@ -109,8 +109,12 @@ def _bin_starts(counts: np.ndarray, at_most: int) -> np.ndarray:
     """Positions, among the sorted distinct values, at which a bin starts."""
     if len(counts) <= at_most:
         return np.arange(len(counts))
-    frequent = np.argsort(-counts, kind="stable")[: at_most // 3]
-    frequent = frequent[counts[frequent] >= max(5, counts.sum() / at_most / 3)]
+    # A value that is only as common as its neighbours, as on a coarse grid, needs no bin of its own.
+    around = pd.Series(counts).rolling(9, min_periods=1, center=True).median().to_numpy()
+    is_spike = (counts >= max(5, counts.sum() / at_most / 3)) & (
+        counts >= np.minimum(3 * around, counts.sum() / at_most)
+    )
+    frequent = np.argsort(-counts * is_spike, kind="stable")[: min(at_most // 3, is_spike.sum())]
     rest = counts.copy()
     rest[frequent] = 0
     number = max(2, min(at_most - 2 * len(frequent), rest.sum() // 8))

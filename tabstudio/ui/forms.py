@@ -1,11 +1,12 @@
 """Widgets for a settings class, made from its fields."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from tabstudio.options import Option, Settings
+from tabstudio.table.columns import Column
 from tabstudio.ui import state
 
 S = TypeVar("S", bound=Settings)
@@ -64,3 +65,18 @@ def values(
 
 def settings(start: S, key: str, **layout: Any) -> S:
     return type(start)(**vars(start) | values(start, key, **layout))
+
+
+def split(start: S, key: str, columns: Sequence[Column]) -> S:
+    """How rows are held out. The column is asked for only when it is needed, among those that suit."""
+    left, right = st.columns(2)
+    with left:
+        chosen: dict[str, Any] = values(start, key, ["split"], across=1) | {"by": None}
+    if chosen["split"] != "random":
+        fitting = [c for c in columns if c.is_ordered or chosen["split"] == "group"]
+        likeliest = ("date", "timestamp") if chosen["split"] == "time" else ("identifier", "label")
+        names = [c.name for c in sorted(fitting, key=lambda c: c.kind not in likeliest)]
+        earlier = vars(start)["by"]
+        place, key = names.index(earlier) if earlier in names else 0, f"{key} by {chosen['split']}"
+        chosen["by"] = right.selectbox("Split by", names, place, key=key, persist_state="session", help="Flag: `--by`")
+    return type(start)(**vars(start) | chosen)

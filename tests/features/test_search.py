@@ -94,3 +94,12 @@ def test_an_analysts_own_feature_is_scored():
         try_feature(table, "y", Feature("divided by", pair)).findings.ranked[0].kept
         for pair in (("a", "b"), ("c", "d"))
     ] == [True, False]
+
+
+def test_only_the_leaking_columns_are_named_and_no_feature_groups_by_the_day_of_a_time_split():
+    rows = columns(2_400).assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(2_400) // 24, "D"))
+    rows["b"] = 3 * rows["a"] + rows["b"] + np.arange(2_400) / 200
+    rows["c"] += rows["a"]
+    findings = search_features(read(rows.eval("y = b + 3 * c")), "y", Searching(split="time", by="day")).findings
+    assert sorted(findings.leaks) == ["b", "c"]
+    assert not [feature.formula for feature in findings.ranked if "by day" in feature.formula]

@@ -1,12 +1,14 @@
 """Masked fill with the pretrained network."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import entropy
 
 from tabstudio.model.encoding import encode
 from tabstudio.model.model import Model, load_model
@@ -17,7 +19,8 @@ from tabstudio.progress import Progress
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.columns import Table
 
-ROWS_AN_ORDER = 4_096
+ORDERS, ROWS_AN_ORDER = 24, 256
+FINE = 3.5  # nats: a column with about 33 equally likely values
 LONGER = 2  # than pretraining: a joint draw needs finer detail than a prediction does
 
 
@@ -47,23 +50,35 @@ class Neural:
             return None
         return cls(Model(replace(model.card, columns=table.columns), model.network))
 
+    def _passes(self, count: int, order: str, rng: np.random.Generator) -> Iterator[tuple[int, int, list[int] | None]]:
+        """Stretches of rows, each with the columns to draw in turn.
+
+        Coarse columns go first, as rows that are alike so far share a pass. The others change their order from
+        stretch to stretch, because each order makes errors of its own, and mixed they cancel.
+        """
+        if order == "confident":
+            yield 0, count, None
+            return
+        spreads = np.array([entropy([*coder.bins.counts, coder.bins.blanks]) for coder in self.model.coders])
+        coarse = int((spreads < FINE).sum()) if order == "dependency" else 0
+        fixed, mixed = np.split(np.argsort(spreads, kind="stable"), [coarse])
+        yield 0, count, fixed.tolist()
+        size = max(ROWS_AN_ORDER, math.ceil(count / ORDERS))
+        for start in range(0, count, size):
+            yield start, start + size, rng.permutation(mixed).tolist()
+
     def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
-        if settings.order == "random" and len(given) > ROWS_AN_ORDER:
-            parts = (given[start : start + ROWS_AN_ORDER] for start in range(0, len(given), ROWS_AN_ORDER))
-            return pd.concat(
-                [self.draw(part.reset_index(drop=True), settings, rng) for part in parts], ignore_index=True
-            )
         model, names = self.model, {column.name for column in self.model.columns}
         data = encode(model.coders, Table(given, tuple(c for c in model.columns if c.name in given)))
         data.known[data.codes == [coder.size for coder in model.coders]] = False
         wanted = ~data.known & [name in names for name in model.names]
-        order = {
-            "dependency": np.argsort([coder.size for coder in model.coders], kind="stable").tolist(),
-            "random": rng.permutation(len(model.coders)).tolist(),
-            "confident": None,
-        }[settings.order]
-        drawn = fill(model, data, wanted, rng, order, settings.cells_a_pass, settings.temperature)
-        rows = pd.DataFrame({model.names[n]: values for n, values in drawn.items()}, given.index)
+        drawn: dict[str, list[pd.Series]] = {}
+        for start, stop, order in self._passes(len(given), settings.order, rng):
+            cells = wanted[start:stop] & (order is None or np.isin(np.arange(len(model.coders)), order))
+            found = fill(model, data[start:stop], cells, rng, order, settings.cells_a_pass, settings.temperature)
+            for position, values in found.items():
+                drawn.setdefault(model.names[position], []).append(values.set_axis(values.index + start))
+        rows = pd.DataFrame({name: pd.concat(parts) for name, parts in drawn.items()}, given.index)
         return rows.assign(**{name: given[name] for name in given if name not in rows})
 
     def save(self, folder: Path) -> None:

@@ -117,15 +117,15 @@ def row_map(points: pd.DataFrame, rows: Table, name: str) -> go.Figure:
 
 
 def unit_tokens(tokens: Mapping[str, tuple[np.ndarray, str]]) -> go.Figure:
-    """Sorted by the first token's values, so that an unchanged one lies exactly on it."""
-    order = np.argsort(next(iter(tokens.values()))[0])
+    """Their largest parts, sorted by the first token's values, so that an unchanged one lies exactly on it."""
+    units = np.array([unit for unit, _ in tokens.values()])
+    order = np.argsort(-np.abs(units).max(0))[:40]
+    order = order[np.argsort(-units[0, order])]
     lines = (
         go.Scatter(y=unit[order], name=name, line={"color": colour, "width": width})
         for (name, (unit, colour)), width in zip(tokens.items(), (5, 1.5))
     )
-    return figure(*lines, x="The Unit token: the model's summary of the row, sorted by size").update_xaxes(
-        showticklabels=False
-    )
+    return figure(*lines, x="The Unit token's 40 largest parts").update_xaxes(showticklabels=False)
 
 
 def audit(changes: pd.DataFrame, tolerance: float) -> go.Figure:
