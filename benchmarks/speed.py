@@ -61,7 +61,9 @@ def model(split: tables.Split, file: Path, python: str) -> None:
     line("trees sample", timed(tabstudio.synthesize(trees).table)[1], theirs["sample"], "argn sample")
     # Sampling takes as long however well the network is trained.
     neural = tabstudio.fit_synthesizer(split.train, tabstudio.Fitting(engine="neural", epochs=1, encoder="none"))
-    line("neural sample", timed(tabstudio.synthesize(neural).table)[1], theirs["sample"], "argn sample")
+    for order in ("random", "dependency"):
+        seconds = timed(tabstudio.synthesize(neural, tabstudio.Drawing(order=order)).table)[1]
+        line(f"neural sample, {order} order", seconds, theirs["sample"], "argn sample")
 
 
 def features(split: tables.Split, file: Path, python: str) -> None:

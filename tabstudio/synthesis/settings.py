@@ -39,7 +39,7 @@ class Drawing(Settings):
     where: tuple[str, ...] = setting((), "Only rows where", "A condition such as: age >= 40")
     balance: str | None = setting(None, "Rebalance", "A column whose labels should get equal shares.")
     order: Literal["dependency", "random", "confident"] = setting(
-        "dependency", "Cell order", "For the neural engine: which cell of a row is drawn next."
+        "random", "Cell order", "For the neural engine. Random is the most faithful, and dependency twice as fast."
     )
     cells_a_pass: int = setting(1, "Cells a pass", "For the neural engine. More is faster and less faithful.", 1, 100)
     temperature: float = setting(

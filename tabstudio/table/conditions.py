@@ -4,7 +4,6 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,19 +23,30 @@ OPERATORS = {
 }
 
 
-def parse_value(column: Column, text: str) -> float | str:
-    """Typed text as a label, or as a number on the scale of `as_numbers`."""
+def parse_values(column: Column, texts: list[str]) -> pd.Series:
+    """Typed texts as labels, or as numbers on the scale of `as_numbers`."""
     if not column.is_ordered:
-        return text
-    with suppress(ValueError, OverflowError):
-        if column.is_number and math.isfinite(number := float(text)):
-            return number
-        if column.is_time:
-            stamp = pd.to_datetime([text], format="ISO8601", utc=True).tz_localize(None)
-            if stamp.notna().all():
-                return float(as_numbers(stamp.to_series())[0])
-    example = "a date such as 2024-03-31" if column.is_time else "a number such as 1200.5"
-    raise InputError(f'"{column.name}" needs {example}, not "{text}".')
+        return pd.Series(texts, dtype="str")
+    if column.is_time:
+        stamps = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
+        numbers = as_numbers(stamps.tz_localize(None).to_series())
+    else:
+        numbers = np.array([_number(text) for text in texts], float)
+    if (unread := ~np.isfinite(numbers)).any():
+        example = "a date such as 2024-03-31" if column.is_time else "a number such as 1200.5"
+        raise InputError(f'"{column.name}" needs {example}, not "{texts[unread.argmax()]}".')
+    return pd.Series(numbers)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def parse_value(column: Column, text: str) -> float | str:
+    return float(parse_values(column, [text])[0]) if column.is_ordered else text
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tabstudio.errors import InputError
 from tabstudio.synthesis.rules.base import Context, Rule, column_field, listed, numbers, put, recorded
 from tabstudio.synthesis.rules.cells import SECONDS
 from tabstudio.table.columns import DAY, Table
-from tabstudio.table.conditions import parse_value
+from tabstudio.table.conditions import parse_values
 from tabstudio.table.export import as_text
 
 
@@ -24,8 +24,7 @@ def keys(table: Table, name: str) -> pd.Series:
 
 
 def parsed(table: Table, name: str, words: list[str]) -> pd.Series:
-    column = table.column(name)
-    return pd.Series([parse_value(column, word) for word in words], dtype=float if column.is_ordered else "str")
+    return parse_values(table.column(name), words)
 
 
 @dataclass(frozen=True, kw_only=True)
