@@ -41,15 +41,16 @@ def jobs(rows: int, file: Path, target: str) -> None:
     out, model = ("--out", folder / "out.parquet"), folder / "model"
     runs: list[tuple[object, ...]] = [
         ("add", "--workspace", folder / "workspace"),
-        ("pretrain", "--out", model),
+        ("pretrain", "--epochs", 1, "--out", model),
         ("relations", "--model", model),
         ("impute", "--model", model, *out),
         ("features", "--target", target, *out),
-        ("synth", "--rows", rows, *out),
+        ("synth", "--engine", "trees", "--rows", 10_000, *out),
+        ("synth", "--engine", "copula", "--rows", rows, *out),
     ]
     for name, *flags in runs:
         seconds, peak = command(name, file, *flags)
-        print(f"  {name}: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
+        print(f"  {name}{f' {flags[1]}' * (name == 'synth')}: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
 
 
 def load(rows: int, file: Path, target: str) -> None:
