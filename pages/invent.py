@@ -89,7 +89,9 @@ def result(run: Run, job: Invent) -> None:
         },
         "invented",
     )
-    downloads.add_to_workspace(lambda: run.batches("rows"), name, run.id)
+    with st.container(horizontal=True):
+        downloads.add_to_workspace(lambda: run.batches("rows"), name, run.id)
+        st.button("Remove these rows", on_click=run.remove)
     running.command(run)
 
 

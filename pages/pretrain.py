@@ -32,11 +32,10 @@ def mask_sample(settings: Pretraining) -> None:
     hardness = np.tile(np.log1p([p.distinct + 1 for p in table.info.profiles if p.name in names]), (40, 1))
     mask, strategies = masks.draw_masks(settings, hardness, 0.5, np.random.default_rng(settings.seed))
     firsts = [name if n == 0 or name != strategies[n - 1] else "" for n, name in enumerate(strategies)]
-    chart = grids.heatmap(mask * 1.0, list(strategies), names, height=380).update_traces(
-        text=None, showscale=False, selector={"type": "heatmap"}
-    )
-    text.note("A sample of 40 rows, halfway through training. Coloured cells are hidden.")
-    charts.show(chart.update_traces(mode="markers", selector={"type": "scatter"}).update_yaxes(ticktext=firsts), "mask")
+    chart = grids.heatmap(mask[:, :40] * 1.0, list(strategies), names[:40], height=380)
+    chart.data = chart.data[:1]  # without the markers that take clicks
+    text.note(f"40 rows{' and 40 columns' * (len(names) > 40)}, halfway through training. Coloured cells are hidden.")
+    charts.show(chart.update_traces(showscale=False).update_yaxes(ticktext=firsts), "mask")
 
 
 def settings_form(start: Pretraining, base: str | None) -> Pretraining:

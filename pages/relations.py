@@ -53,7 +53,7 @@ def draw(relations: Relations, name: str, names: list[str], key: str, checkpoint
 def shown_columns() -> list[str]:
     order = matrices.clustered(relations)
     if len(order) > 40:
-        count = st.slider("Columns shown, the most related first", 10, len(order), 40)
+        count = st.slider("Columns shown, the most related first", 10, min(len(order), 200), 40)
         strength = (matrices.both_ways(relations) - np.eye(len(order))).max(1)
         order = [place for place in order if place in np.argsort(-strength)[:count]]
     return [relations.columns[place] for place in order]

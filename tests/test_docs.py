@@ -3,9 +3,11 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 import tabstudio
-from tabstudio.cli import COMMANDS, make_parser
+from tabstudio.cli import COMMANDS
+from tabstudio.synthesis.invention import seeds
 from tabstudio.table.samples import orders
 
 ROOT = Path(__file__).parents[1]
@@ -13,14 +15,40 @@ ROOT = Path(__file__).parents[1]
 
 def test_every_command_and_public_name_is_documented():
     commands, python = ((ROOT / "docs" / name).read_text() for name in ("commands.md", "python.md"))
-    assert [name for name in COMMANDS if f"| `{name} FILE" not in commands] == []
+    assert [name for name in COMMANDS if f"| `{name} " not in commands] == []
     assert [name for name in tabstudio.__all__ if f"`{name}" not in python or not getattr(tabstudio, name)] == []
 
 
-def test_the_shown_commands_parse():
-    pages = "".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-    lines = re.findall(r"^tabstudio (.*)", pages, re.MULTILINE)
-    assert {make_parser().parse_args(shlex.split(line)).command for line in lines} >= {"synth", "pretrain"}
+SMALLEST = {
+    "invent": ["--language-model", "HuggingFaceTB/SmolLM2-135M-Instruct"],
+    "synth": ["--epochs", "1"],
+    "pretrain": ["--epochs", "2"],
+}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))] if "\ntabstudio " in p.read_text()],
+    ids=lambda page: page.name,
+)
+def test_the_shown_commands_run(cli, monkeypatch, page):
+    monkeypatch.setattr(seeds, "SEEDS", 4)
+    orders(300).to_csv("orders.csv", index=False)
+    orders(5)[["city", "price"]].to_csv("partial.csv", index=False)
+    Path("about.json").write_text('{"price": "Price of one item"}')
+    texts = [f"Visit {n} was quite {('dull', 'nice')[n % 2]}" for n in range(50)]
+    pd.DataFrame({"stars": [1, 5] * 25, "size": [2, 3, 4, 5, 6] * 10, "review": texts}).to_csv(
+        "reviews.csv", index=False
+    )
+    for command, *words in map(shlex.split, re.findall(r"^tabstudio (.*)", page.read_text(), re.MULTILINE)):
+        code, _, said = cli(command, *SMALLEST.get(command, []), *words)
+        assert code == 0 and Path(words[words.index("--out") + 1]).exists(), said
+
+
+def test_links_and_pictures_lead_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert [link for link in links if not link.exists()] == []
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):

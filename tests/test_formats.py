@@ -50,3 +50,8 @@ def test_the_rules_and_the_synthesizer(stored):
     assert {"total = quantity × price", "city determines country"} <= set(map(str, rules.enabled))
     rows = ts.synthesize(ts.load_synthesizer(runs["synthesize"].folder / "synthesizer")).table()
     assert len(rows) == 120 and not any(finding.left for finding in ts.validate(rows, rules))
+
+
+def test_the_schema():
+    rules = ts.load_outline(STORED / "schema.json").checked_rules()
+    assert {"total = items × price", "genre is one of crime, poetry"} <= set(map(str, rules.enabled))

@@ -31,7 +31,7 @@ def rules(call: Call) -> None:
 def validate(call: Call) -> int:
     wanted = tabstudio.load_rules(call.args.rules)
     source = call.source(wanted.columns)
-    findings, columns = list(source.unreadable()), source.slice(0, 0)
+    findings, columns = list(source.unreadable()), Table.blank(source.schema.columns)
     for rule in wanted.enabled:
         rule.check(columns)
     # Only a rule's own columns are in memory at a time.

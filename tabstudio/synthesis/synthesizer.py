@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-import pandas as pd
 import safetensors.numpy
 from pydantic import Discriminator
 
@@ -26,7 +25,7 @@ from tabstudio.synthesis.rules.logic import keys
 from tabstudio.synthesis.rules.ruleset import Rules
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.bins import Bins, fit_bins
-from tabstudio.table.columns import Column, Table, from_numbers, row_hashes
+from tabstudio.table.columns import Column, Table, row_hashes
 
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
@@ -62,11 +61,7 @@ class Synthesizer:
         return self.card.rules.columns
 
     def blank_table(self, count: int) -> Table:
-        rows = {
-            c.name: from_numbers(np.full(count, np.nan), c) if c.is_ordered else pd.Series(None, range(count), "str")
-            for c in self.columns
-        }
-        return Table(pd.DataFrame(rows), self.columns)
+        return Table.blank(self.columns, count)
 
     @cached_property
     def _real_rows(self) -> HashSet:

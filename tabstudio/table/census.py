@@ -18,6 +18,8 @@ class Census:
 
     def __init__(self, database: Database, positions: Iterable[int]) -> None:
         self.cursor = database.cursor()
+        # Joins are written with the small side on the right. Turned round, the long side has one key and cannot spill.
+        self.cursor.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         self.cursor.execute("CREATE TEMP TABLE counts (position INT, raw VARCHAR, n BIGINT)")
         for position in (positions := list(positions)):
             self.cursor.execute(

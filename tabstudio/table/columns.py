@@ -64,6 +64,14 @@ class Table:
     rows: pd.DataFrame
     columns: tuple[Column, ...]
 
+    @classmethod
+    def blank(cls, columns: tuple[Column, ...], count: int = 0) -> "Table":
+        rows = {
+            c.name: from_numbers(np.full(count, np.nan), c) if c.is_ordered else pd.Series(None, range(count), "str")
+            for c in columns
+        }
+        return cls(pd.DataFrame(rows), columns)
+
     def __len__(self) -> int:
         return len(self.rows)
 

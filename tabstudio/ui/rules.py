@@ -35,6 +35,15 @@ _LABELS = {
 }
 
 
+def _real_rows(table: StoredTable) -> Table:
+    return _read(table, repr((table.id, table.info.cells, table.columns)))
+
+
+@st.cache_resource(max_entries=1, show_spinner="Reading the rows")
+def _read(_table: StoredTable, version: str) -> Table:
+    return _table.learning_rows()
+
+
 def _swap(table: StoredTable, old: Rule | None, new: Rule | None) -> None:
     """By value and on the newest file, so that a change made in another tab is kept."""
 
@@ -96,13 +105,8 @@ def _form(table: StoredTable, rules: Rules, kind: type[Rule], old: Rule | None, 
             check_together(
                 [*(rule for rule in rules.enabled if rule != old and set(rule.columns) <= set(rows.names)), new], rows
             )
-            _swap(table, old, replace(new, exceptions=float(new.broken(rows).mean())))
+            _swap(table, old, replace(new, exceptions=float(new.broken(_real_rows(table)).mean())))
             st.rerun()
-
-
-@st.cache_resource(max_entries=1, show_spinner="Reading the rows")
-def _rows(_table: StoredTable, version: str) -> Table:
-    return _table.learning_rows()
 
 
 def _switch(table: StoredTable, listed: list[Rule], key: str) -> None:
@@ -132,7 +136,7 @@ def editor(table: StoredTable, rules: Rules) -> None:
             "Real rows that break it": st.column_config.NumberColumn(format="percent"),
         },
     )
-    rows = _rows(table, repr((table.id, table.info.cells, table.columns)))
+    rows = Table.blank(table.columns)  # the real ones are read only when they are needed
     with st.expander("Change a rule, or see the rows that break it"):
         if (
             place := st.selectbox(
@@ -142,10 +146,10 @@ def editor(table: StoredTable, rules: Rules) -> None:
             _form(table, rules, type(listed[place]), listed[place], rows)
             with text.errors_as_messages():
                 listed[place].check(rows)
-                broken = np.flatnonzero(listed[place].broken(rows))
-                text.note(f"{len(broken):,} real rows break it.")
+                broken = np.flatnonzero(listed[place].broken(real := _real_rows(table)))
+                text.note(f"{len(broken):,} of {len(real):,} real rows break it.")
                 if len(broken):
-                    downloads.show_rows(rows.take(broken[:500]))
+                    downloads.show_rows(real.take(broken[:500]))
     with st.expander("Add a rule"):
         kinds = {kind.title: kind for kind in RULE_TYPES}
         _form(table, rules, kinds[st.selectbox("Kind of rule", list(kinds))], None, rows)

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+from playwright.sync_api import expect
 
 from tabstudio.table.samples import orders
 
@@ -79,3 +82,21 @@ def test_an_ambiguous_file_is_asked_about_and_a_bad_one_refused(studio, tmp_path
     studio.click("Delete this table")
     studio.click("Delete for good")
     assert studio.workspace.tables.all() == ([], {})
+
+
+def test_a_schema_is_kept_and_gives_invented_rows(studio):
+    studio.open("invent")
+    studio.click("Import schema")
+    studio.upload(Path(__file__).parents[1] / "format_1/schema.json")
+    rules = studio.page.get_by_label("Rules, one a line")
+    expect(rules).to_have_value("total = items * price")
+    studio.page.keyboard.press("Escape")
+    rules.fill("total = items * price\nitems <= price")
+    rules.blur()
+    studio.settle()
+    studio.open("invent")
+    studio.choose("Seed rows", "with no model")
+    studio.click("Invent the rows")
+    studio.see("Invented, not learned from data")
+    rows = pd.read_csv(studio.download("Download the rows"))
+    assert len(rows) == 1000 and (rows["items"] <= rows["price"]).all()

@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import networkx as nx
-import numpy as np
-import pandas as pd
 
 from tabstudio import storage
 from tabstudio.errors import InputError
@@ -140,10 +138,7 @@ class Outline:
         if len(set(computed)) < len(computed) or not nx.is_directed_acyclic_graph(graph):
             raise InputError(f"{quoted(formulas)} compute a column twice, or from itself. Remove one.")
         rules: Any = (*(rule for field in self.fields for rule in field.rules(field.name in computed)), *links)
-        empty = pd.DataFrame(
-            {c.name: pd.Series(np.empty(0), dtype=None if c.is_ordered else "str") for c in self.columns}
-        )
-        check_together(rules, Table(empty, self.columns))
+        check_together(rules, Table.blank(self.columns))
         return Rules(rules, self.columns)
 
     def save(self, path: str | Path) -> None:
