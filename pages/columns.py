@@ -87,9 +87,9 @@ def encoder() -> None:
         key=key,
         accept_new_options=state.may_use_paths(),
         help="It reads the descriptions. You can type another Hugging Face name, or a folder. Flag: `--encoder`",
-    ).strip()
-    if chosen != table.info.encoder:
-        table.use_encoder(chosen)
+    )
+    if chosen and chosen.strip() != table.info.encoder:
+        table.use_encoder(chosen.strip())
         st.rerun()
 
 

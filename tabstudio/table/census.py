@@ -7,10 +7,12 @@ from tabstudio.table import parsing
 from tabstudio.table.cells import Database
 
 FEW = 5_000  # distinct cells, up to which a column's questions are asked together with those of others
+UNUSUAL = "x IS NULL AND iso IS NULL"
 
 
 class Census:
-    """Has `raw` as it was read, `v` trimmed, its count `n`, and `x` if `raw` is a number as a program writes it.
+    """Has `raw` as it was read, `v` trimmed, its count `n`, and `x` or `iso` if `raw` is a number or a time as a
+    program writes it. Those are most cells, and they are spared the slow patterns.
 
     A query costs more to prepare than to run on a short column. So columns that look alike form a cohort, and a
     question about one is answered for all of them.
@@ -25,16 +27,18 @@ class Census:
             self.cursor.execute(
                 f"INSERT INTO counts SELECT {position}, c{position} AS raw, count(*) FROM cells GROUP BY raw"
             )
-        is_plain = f"regexp_full_match(raw, {parsing.literal(parsing.PLAIN_NUMBER)})"
+        number, time = (f"regexp_full_match(raw, {parsing.literal(p)})" for p in (parsing.PLAIN_NUMBER, parsing.ISO))
         self.cursor.execute(
-            f"CREATE TEMP TABLE census AS SELECT position, raw, n, CASE WHEN {is_plain} THEN {parsing.finite('raw')} "
-            f"END AS x, CASE WHEN x IS NULL THEN {parsing.trimmed('raw')} ELSE raw END AS v, "
-            f"CASE WHEN x IS NULL THEN {parsing.one_of('v', parsing.BLANK_WORDS)} ELSE false END AS blank "
+            f"CREATE TEMP TABLE census AS SELECT position, raw, n, CASE WHEN {number} THEN {parsing.finite('raw')} "
+            f"END AS x, CASE WHEN x IS NULL AND {time} THEN try_cast(raw AS TIMESTAMP) END AS iso, "
+            f"CASE WHEN {UNUSUAL} THEN {parsing.trimmed('raw')} ELSE raw END AS v, "
+            f"CASE WHEN {UNUSUAL} THEN {parsing.one_of('v', parsing.BLANK_WORDS)} ELSE false END AS blank "
             "FROM counts WHERE raw IS NOT NULL; DROP TABLE counts"
         )
         looks = self.cursor.execute(
             r"SELECT position, count(*), bool_and(x IS NOT NULL OR coalesce(blank, true)), "
-            r"bool_and(x IS NULL AND NOT regexp_matches(raw, '\d')) FROM census GROUP BY position"
+            rf"bool_and(CASE WHEN {UNUSUAL} THEN NOT regexp_matches(raw, '\d') ELSE false END) "
+            "FROM census GROUP BY position"
         ).fetchall()
         self.sizes = dict.fromkeys(positions, 0) | {position: size for position, size, *_ in looks}
         self._cohorts: dict[int, list[int]] = {}

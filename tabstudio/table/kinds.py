@@ -7,7 +7,7 @@ from typing import Any
 
 from tabstudio.errors import Ambiguous
 from tabstudio.table import parsing
-from tabstudio.table.census import FEW, Census
+from tabstudio.table.census import FEW, UNUSUAL, Census
 from tabstudio.table.columns import Column, Kind, Spelling
 from tabstudio.table.parsing import literal
 from tabstudio.table.reading import Note, Reading, counted
@@ -51,6 +51,8 @@ class _Survey:
     def _parse(self, way: str) -> str:
         if way == "point":
             return f"coalesce(x, {parsing.number('v', way)})"
+        if way in WAYS["dates"]:
+            return f"coalesce(iso, {parsing.time('v', way)})"
         return parsing.number("v", way) if way == "comma" else parsing.time("v", way)
 
     def _failures(self, way: str) -> tuple[int, str | None]:
@@ -72,10 +74,10 @@ class _Survey:
             return
         is_time, is_number = kind in ("date", "timestamp"), kind in ("number", "whole number")
         plain, compact, dated, currencies = self.ask(
-            r"bool_and(regexp_full_match(v, '-?\d+'))",
-            r"bool_and(strlen(v) = 8 AND regexp_full_match(v, '(19|20)\d\d[01]\d[0-3]\d'))",
-            r"bool_and(regexp_matches(v, '\d\d'))",
-            f"count(DISTINCT CASE WHEN x IS NULL THEN nullif(regexp_extract(v, {literal(parsing.CURRENCY)}), '') END)",
+            r"bool_and(CASE WHEN iso IS NULL THEN regexp_full_match(v, '-?\d+') ELSE false END)",
+            r"bool_and(CASE WHEN strlen(v) = 8 THEN v ~ '(19|20)\d\d[01]\d[0-3]\d' ELSE false END)",
+            r"bool_and(CASE WHEN iso IS NULL THEN regexp_matches(v, '\d\d') ELSE true END)",
+            f"count(DISTINCT CASE WHEN {UNUSUAL} THEN nullif(regexp_extract(v, {literal(parsing.CURRENCY)}), '') END)",
         )
         maybe_day = is_time or (kind is None and not _ID_NAME.search(self.name) and not _NO_DATE_NAME.search(self.name))
         if maybe_day and (compact or (plain and is_time)) and not self._failures("compact")[0]:
@@ -122,12 +124,12 @@ class _Survey:
         self.notes.append(Note(text, option))
 
     def _as_time(self, column: Column, way: Any) -> Column:
-        value = self._parse(way)
-        timed, zoned, ordered, short_year = self.ask(
-            f"bool_or(({value})::TIME != TIME '00:00')",
+        (timed,) = self.ask(f"bool_or(({self._parse(way)})::TIME != TIME '00:00')")
+        zoned, ordered, short_year = self.ask(
             f"bool_or(regexp_matches(lower(v), {literal(parsing.ZONED)}))",
             r"bool_or(regexp_matches(v, '^\d{1,2}[-/.] ?\d{1,2}[-/.]'))",
             r"bool_or(NOT regexp_matches(v, '\d{4}'))",
+            where="iso IS NULL AND NOT blank",
         )
         if ordered or way == "compact":
             self.note(f"Read dates as {'year, month, day' if way == 'compact' else way}", "dates" if ordered else None)
@@ -209,6 +211,8 @@ class _Survey:
         cast, typed = parsing.cast("raw", column), parsing.typed("raw", column, self.reading.exact_text)
         if column.is_number and column.spelling.decimal != "comma":
             typed = f"coalesce({'round(x)' if column.kind == 'whole number' else 'x'}, {typed})"
+        elif column.kind == "timestamp" and column.spelling.dates != "compact":
+            typed = f"coalesce(iso, {typed})"
         return bool(
             self.census.figures(self.position, f"bool_and({cast} IS NOT DISTINCT FROM {typed})", where="true")[0]
         )

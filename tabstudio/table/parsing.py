@@ -37,7 +37,7 @@ _CLOCK = r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?"
 _ZONE = r" ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?"
 TIME = rf"{_WEEKDAY}({_DAY})(?:(?:t|,? +){_CLOCK}{_ZONE})?"
 ZONED = r":\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d)"
-_ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?"
+ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?"
 
 
 def literal(text: str) -> str:
@@ -109,7 +109,7 @@ def time(cell: str, dates: str) -> str:
     offset = f"CASE p.sign WHEN '-' THEN -1 ELSE 1 END * ({zone_hour} * 60 + {zone_minute})"
     clock = f"to_microseconds(round(((({hours}) * 60 + {minute} - {offset}) * 60 + {second}) * 1e6)::BIGINT)"
     return (
-        f"CASE WHEN regexp_full_match({cell}, {literal(_ISO)}) THEN try_cast({cell} AS TIMESTAMP) "
+        f"CASE WHEN regexp_full_match({cell}, {literal(ISO)}) THEN try_cast({cell} AS TIMESTAMP) "
         f"ELSE {_let('p', parts, f'{day} + {clock}')} END"
     )
 

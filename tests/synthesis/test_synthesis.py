@@ -76,7 +76,7 @@ class TestEachEngine:
 
 
 @pytest.mark.parametrize(
-    "settings", [{"order": "random"}, {"order": "confident"}, {"cells_a_pass": 3}, {"copula_step": True}]
+    "settings", [{"order": "dependency"}, {"order": "confident"}, {"cells_a_pass": 3}, {"copula_step": True}]
 )
 def test_neural_options_change_the_rows_and_keep_the_links(fitted, settings):
     rows = drawn(fitted("neural"), rows=600, **settings)
