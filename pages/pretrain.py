@@ -143,7 +143,7 @@ with top:
         with answer:
             text.lead(
                 f"The model learns the table by filling in hidden cells of its {len(names)} columns. That takes a "
-                "minute or two."
+                "few minutes."
             )
 if run:
     with st.expander("Compare runs", icon=":material/compare_arrows:"):

@@ -95,7 +95,7 @@ def _ranked(
     credit = np.zeros(0)
     for limit in (3 * top, 2 * top, top + top // 2, top + 1):
         if order and (len(order) > limit or not len(credit)):
-            funnel.append(Round("Ranked beside the original columns", len(order)))
+            funnel += [Round("Ranked beside the original columns", len(order))] * (not len(credit))
             credit = attribution.attribute(bench, bench.matrix([values[n] for n in order]))
             best = np.argsort(-credit, kind="stable")[:limit]
             order, credit = [order[n] for n in best], credit[best]

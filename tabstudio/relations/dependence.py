@@ -40,10 +40,15 @@ class _Examiner:
                 losses[shift, column] = -np.log(np.roll(chances, shift, 0)[np.arange(len(data)), truth] + 1e-4)
         return losses * data.known.T
 
+    def uncertainty(self, losses: np.ndarray) -> np.ndarray:
+        """What each column's shares are taken of. If these rows all hold one value, they show nothing about it."""
+        codes = self.data.codes[: losses.shape[1]]
+        return np.where((codes != codes[0]).any(0), np.maximum(losses.mean(1), 1e-3), np.inf)
+
     def alone(self, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, everything = int(np.clip(CELLS / self.count**2, 300, 2_000)), np.ones(self.count, bool)
         before = self.losses(rows, everything, everything)[0]
-        total = np.maximum(before.mean(1), 1e-3)
+        total = self.uncertainty(before)
         shares, floor = np.zeros((2, self.count, self.count))
         for column in range(self.count):
             progress(column / self.count, "Measuring dependence")
@@ -56,14 +61,14 @@ class _Examiner:
     def given_others(self, counted: np.ndarray, before: np.ndarray, progress: Progress) -> tuple[np.ndarray, ...]:
         groups, positions = _target_groups(counted), np.arange(self.count)
         rows = int(np.clip(CELLS / len(groups) / self.count**2, 40, before.shape[1]))
-        total = np.maximum(before[:, :rows].mean(1), 1e-3)
+        total = self.uncertainty(before[:, :rows])
         shares, floor = np.zeros((2, self.count, self.count))
         explained, passes = np.zeros(self.count), dict[bytes, np.ndarray]()
         for number, group in enumerate(groups):
             progress(number / len(groups), "Measuring dependence given the other columns")
             hidden = np.isin(positions, group)
             seen = self.losses(rows, hidden, hidden)[0, group]
-            explained[group] = 1 - seen.mean(1) / total[group]
+            explained[group] = (before[group, :rows] - seen).mean(1) / total[group]
             for column in positions[~hidden]:
                 both = hidden | (positions == column)
                 # Hiding two columns answers for both directions at once.

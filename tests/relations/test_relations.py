@@ -55,6 +55,13 @@ def test_alerts(planted, shop, shop_model):
     assert "Missed" in dict(matrices.alerts(measure_relations(barely_trained, planted[0])))
 
 
+def test_a_column_that_never_varies_in_the_unseen_rows_is_not_called_explained(planted):
+    table, model, _ = planted
+    relations = measure_relations(model, table.take(np.flatnonzero(table.rows["z"] == table.rows["z"][0])[:300]))
+    assert relations.explained[relations.columns.index("z")] == 0
+    assert not any(named(relations, key)["z"].drop("z").any() for key in ("dependence", "given_others"))
+
+
 def test_wide_tables_keep_related_targets_apart(planted, monkeypatch):
     monkeypatch.setattr(dependence, "EXACT_UP_TO", 3)
     given = named(measure_relations(planted[1], planted[0]), "given_others")
