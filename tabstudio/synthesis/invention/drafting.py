@@ -77,7 +77,7 @@ class _Drafter:
             labels.setdefault(label.casefold(), label)
             if stop == "\n":
                 break
-        return ", ".join(filter(None, labels.values()))
+        return ", ".join(label for key, label in labels.items() if key not in ("", "etc"))
 
     def _field(self, start: str) -> Script[Field]:
         """`start` is the first token of its name."""
@@ -99,11 +99,12 @@ class _Drafter:
     def outline(self, about: str) -> Script[Outline]:
         assistant, pen, fields = self.assistant, self.pen, dict[str, Field]()
         closing, pen.temperature = assistant.tokens("Rules:\n"), 0.3
+        ends = np.append(closing[:1], assistant.matching("rules"))  # models also start that heading in lower case
         for line in range(MAX_FIELDS + 1):
             self.progress(line / (MAX_FIELDS + 1), "Drafting the schema")
-            starts = np.setdiff1d(assistant.matching("[a-z]+"), closing[:1])[: None if line < MAX_FIELDS else 0]
+            starts = np.setdiff1d(assistant.matching("[a-z]+"), ends)[: None if line < MAX_FIELDS else 0]
             may_end = len(fields) >= MIN_FIELDS or line == MAX_FIELDS
-            if (token := (yield from pen.pick(np.append(starts, closing[:1]) if may_end else starts))) == closing[0]:
+            if (token := (yield from pen.pick(np.append(starts, ends) if may_end else starts))) in ends:
                 break
             field = yield from self._field(assistant.pieces[token])
             fields.setdefault(field.name, field)
