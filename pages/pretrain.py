@@ -125,8 +125,11 @@ with top:
             )
         left, right = st.columns(2)
         with left:
-            charts.show(curves.learning(history), "learning")
-            if "correlations" in history[0]:
+            if len(history) > 1:
+                charts.show(curves.learning(history), "learning")
+            else:
+                text.note("Nothing was trained on this table: the answers are the base's own.")
+            if len(history) > 1 and "correlations" in history[0]:
                 chart = curves.compared({"": history}, "correlations", "Sampled and real correlations agree")
                 charts.show(
                     chart.update_layout(height=240).update_yaxes(tickformat=".0%", title_font_size=11), "correlations"

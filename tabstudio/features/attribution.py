@@ -50,13 +50,13 @@ def attribute(bench: Bench, matrix: Matrix) -> np.ndarray:
         rises = permutation_rises(bench, bench.fit(matrix, feature_fraction=0.5, max_bin=63), cells, truth).mean(1)
         return np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
     # On top of the weak base model, a feature earns nothing for merely restating a strong column. From scratch, it
-    # earns for what it spares the first trees. Where fits are cheap both count, which also steadies the ranking.
-    starts = [bench.base.weak, None][: 2 if bench.problem.outputs == 1 else 1]
+    # earns for what it spares the first trees. Where fits are cheap both count, with trees of several shapes, as
+    # one fit splits the credit between lookalikes at random.
+    weak = bench.base.weak
+    fits = [(weak, 8, 0.5), (weak, 24, 0.5), (weak, 8, 0.3), (None, 8, 0.5)][: 4 if bench.problem.outputs == 1 else 1]
     shares = []
-    for number, start in enumerate(starts):
-        trees = bench.fit(
-            matrix, start, feature_fraction=0.5, max_bin=63, num_leaves=8, seed=bench.settings.seed + number
-        )
+    for seed, (start, leaves, share) in enumerate(fits, bench.settings.seed):
+        trees = bench.fit(matrix, start, feature_fraction=share, max_bin=63, num_leaves=leaves, seed=seed)
         if method == "shap":
             contributions = np.asarray(trees.predict(cells[:500], pred_contrib=True))
             credit = np.abs(contributions).reshape(-1, cells.shape[1] + 1).mean(0)[:-1]
