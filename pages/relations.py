@@ -43,6 +43,8 @@ def draw(relations: Relations, name: str, names: list[str], key: str, checkpoint
         names,
         names,
         greyed=None if greyed is None else greyed[grid],
+        # Many columns have a colour bar in place of figures, so weak links can take the whole scale.
+        top=1 if greyed is None or len(names) <= 16 else max(0.1, np.nanmax(values)),
         signed=greyed is None,
         form=".2f" if greyed is None else ".0%",
     )

@@ -44,7 +44,7 @@ class Schema:
     @property
     def sampling_note(self) -> str | None:
         is_sampled = self.learning_size < self.size
-        return f"Learning from a sample of {self.learning_size:,} of the {self.size:,} rows." if is_sampled else None
+        return f"Reading a sample of {self.learning_size:,} of the {self.size:,} rows." if is_sampled else None
 
     def edits(self) -> dict[str, Edit]:
         """All that the analyst has said about the columns."""
