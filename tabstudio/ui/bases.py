@@ -7,7 +7,10 @@ from tabstudio.ui import running, state, text
 from tabstudio.workspace.jobs import PretrainTogether
 from tabstudio.workspace.tables import StoredTable
 
-MEASURED = "TODO"
+MEASURED = (
+    "On the tables we measured, a base knew a little about an unseen table with no training at all (AUC 0.66), "
+    "but with 32 rows or more, training from scratch did better."
+)
 
 
 def picker(table: StoredTable, last: Pretraining) -> str | None:

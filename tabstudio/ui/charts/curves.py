@@ -71,7 +71,8 @@ def network(relations: Relations, given_others: bool) -> go.Figure:
         hoverinfo="text",
         cliponaxis=False,
     )
-    return figure(*lines, nodes, height=560, showlegend=False).update_xaxes(visible=False).update_yaxes(visible=False)
+    chart = figure(*lines, nodes, height=max(560, 14 * len(places)), showlegend=False)
+    return chart.update_xaxes(visible=False).update_yaxes(visible=False)
 
 
 def row_map(points: pd.DataFrame, rows: Table, name: str) -> go.Figure:
