@@ -9,7 +9,7 @@ from tabstudio.cli import main
 from tabstudio.table.samples import SAMPLES, orders
 from tabstudio.workspace.workspace import Workspace
 
-# The tests run in two processes, and OpenMP crawls when threads outnumber cores.
+# The tests run in several processes, and OpenMP crawls when threads outnumber cores.
 os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

@@ -43,13 +43,14 @@ class MaskedLesson:
         self.starts = model.network.starts.cpu().numpy()
         self.losses.register_buffer("errors", torch.ones(2, sum(c.size + 1 for c in model.coders), device=model.device))
         self.hardness: np.ndarray | None = None
+        self._fifths = -1  # of the run, when correlations were last sampled
         self._recent: deque[tuple[torch.Tensor, torch.Tensor]] = deque(maxlen=100)
         self.exams = {"training": self._exam(train[: len(valid)]), "validation": self._exam(valid)}
 
     def _exam(self, data: Encoded) -> tuple[Encoded, np.ndarray]:
         """Fixed masks at every rate, whatever the mask settings are, so that runs can be compared."""
         rng, (rows, columns) = np.random.default_rng(0), data.codes.shape
-        data = data[np.arange(int(np.clip(14_000 / columns, 200, 2_000))) % rows]
+        data = data[np.arange(int(np.clip(min(14_000 / columns, 6 * rows), 200, 2_000))) % rows]
         masked = rng.random(data.codes.shape) < rng.random((len(data), 1)) ** 1.5
         masked[np.arange(len(data)), rng.integers(columns, size=len(data))] = True
         return data, masked
@@ -79,7 +80,8 @@ class MaskedLesson:
         self._recent.clear()
         self.hardness = None
         figures = {name: mean_loss(self.losses, network, *exam) for name, exam in self.exams.items()}
-        if round(done * 20) % 4 == 0:
+        if int(done * 5) > self._fifths:
+            self._fifths = int(done * 5)
             agreement = correlation_agreement(Model(self.card, network), self.train)
             figures |= {} if agreement is None else {"correlations": agreement}
         return figures

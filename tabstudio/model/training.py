@@ -22,7 +22,8 @@ from tabstudio.model.settings import Schedule
 from tabstudio.model.team import Team
 from tabstudio.progress import Progress
 
-CHECKS = 20
+CHECKS = 20  # in a run, unless they would be under STEPS_A_CHECK apart
+STEPS_A_CHECK = 10
 PATIENCE = 6
 WARM_UP = 0.1
 
@@ -87,13 +88,14 @@ class Trainer:
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
         record, start = self.record, time.monotonic() - self.record.seconds
+        checks = int(np.clip(self.schedule.steps // STEPS_A_CHECK, 4, CHECKS))
         for point in record.history:
             progress(point["done"], self.lesson.stage, **point)
         while True:
             record.seconds = time.monotonic() - start
             done = record.step / self.schedule.steps if self.schedule.steps else 1
             done = self.team.agreed(min(1, max(done, record.seconds / 60 / minutes))) if minutes else done
-            if not record.history or int(done * CHECKS) > int(record.history[-1]["done"] * CHECKS):
+            if not record.history or int(done * checks) > int(record.history[-1]["done"] * checks):
                 progress(done, self.lesson.stage, **self._check(done))
                 if checkpoint:
                     self._save(checkpoint)

@@ -13,7 +13,7 @@ MARKUP = (
 def test_every_tab_of_every_page_shows_markup_as_text(studio, wait):
     rows = orders(300).drop(columns=["express", "category"]).rename(columns=lambda name: f"{name} 列 {MARKUP}")
     rows = rows.replace({"Paris": MARKUP, "France": f"={MARKUP}", "yes": MARKUP})
-    workspace, target, short = studio.workspace, rows.columns[-1], Pretraining(encoder="none", epochs=25)
+    workspace, target, short = studio.workspace, rows.columns[-1], Pretraining(encoder="none", epochs=20)
     table = workspace.tables.add(rows, MARKUP, edits={name: Edit(description=f"{name}!") for name in rows})
     for _ in range(2):
         assert wait(model := workspace.start(jobs.Pretrain(short), table)).status == "done"

@@ -20,6 +20,8 @@ LOOPBACK_ONLY = {
     "RES_OPTIONS": "attempts:0",  # torch would ask the name server about the loopback address
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
 }
+# At Ray's own low priority, the other tests would starve its workers.
+ON_NODES = {"GRPC_ENABLE_FORK_SUPPORT": "0", "RAY_worker_niceness": "0"}
 
 
 class Nodes:
@@ -31,7 +33,7 @@ class Nodes:
         self.address = f"ray://127.0.0.1:{self.port}"
         self.process = psutil.Popen(
             [sys.executable, Path(__file__).with_name("nodes.py"), str(self.port)],
-            env=os.environ | {"HOME": str(home), "RAY_TMPDIR": str(home), "GRPC_ENABLE_FORK_SUPPORT": "0"},
+            env=os.environ | {"HOME": str(home), "RAY_TMPDIR": str(home)} | ON_NODES,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

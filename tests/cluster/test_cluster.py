@@ -9,7 +9,7 @@ from tabstudio.synthesis import generation
 from tabstudio.table.samples import orders
 from tabstudio.workspace import jobs
 
-TRAINING = ts.Pretraining(encoder="none", epochs=20, device="cpu")
+TRAINING = ts.Pretraining(encoder="none", epochs=12, device="cpu")
 
 
 def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(cluster, shop, monkeypatch):

@@ -108,7 +108,7 @@ def test_a_failure_is_a_message(workspace, table, wait):
 
 
 def test_evaluation_holds_out_the_latest_rows(workspace, table, wait):
-    job = Evaluate("price", Pretraining(encoder="none", epochs=20), Finetuning(), Evaluation("time", "placed"))
+    job = Evaluate("price", Pretraining(encoder="none", epochs=20), Finetuning(tuning_epochs=20), Evaluation("time", "placed"))
     run = workspace.start(job, table)
     assert wait(run).status == "done"
     scores = run.get("comparison", Comparison).scores
