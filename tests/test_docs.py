@@ -28,8 +28,11 @@ SMALLEST = {
 
 @pytest.mark.parametrize(
     "page",
-    [p for p in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))] if "\ntabstudio " in p.read_text()],
-    ids=lambda page: page.name,
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "language"))
+        for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+        if "\ntabstudio " in page.read_text()
+    ],
 )
 def test_the_shown_commands_run(cli, monkeypatch, page):
     monkeypatch.setattr(seeds, "SEEDS", 4)

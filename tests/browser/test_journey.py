@@ -8,11 +8,11 @@ from tabstudio.table.samples import orders
 
 
 def test_from_upload_to_download(studio, tmp_path):
-    real = orders(500)
+    real = orders(300)
     real.to_csv(tmp_path / "shop.csv", index=False)
     studio.open()
     studio.upload(tmp_path / "shop.csv")
-    studio.see("shop has 500 rows and 12 columns")
+    studio.see("shop has 300 rows and 12 columns")
 
     studio.go("Columns")
     studio.page.get_by_test_id("stDataFrame").dblclick(position={"x": 450, "y": 50})

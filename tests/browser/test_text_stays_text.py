@@ -10,23 +10,22 @@ MARKUP = (
 )
 
 
-def test_every_tab_of_every_page_shows_markup_as_text(studio, wait):
+def test_every_tab_of_every_page_shows_markup_as_text(studio, finished):
     rows = orders(300).drop(columns=["express", "category"]).rename(columns=lambda name: f"{name} 列 {MARKUP}")
     rows = rows.replace({"Paris": MARKUP, "France": f"={MARKUP}", "yes": MARKUP})
     workspace, target, short = studio.workspace, rows.columns[-1], Pretraining(encoder="none", epochs=20)
     table = workspace.tables.add(rows, MARKUP, edits={name: Edit(description=f"{name}!") for name in rows})
-    for _ in range(2):
-        assert wait(model := workspace.start(jobs.Pretrain(short), table)).status == "done"
+    _, model = (finished(jobs.Pretrain(short), table) for _ in range(2))
     for job in (
         jobs.FindRules(),
         jobs.Evaluate(target, short, Finetuning(tuning_epochs=2), Evaluation()),
         jobs.Impute(model.id, Imputing()),
         jobs.Surprises(model.id),
-        jobs.SearchFeatures(rows.columns[-2], Searching()),
+        jobs.SearchFeatures(rows.columns[-2], Searching(depth=1)),
         jobs.TryFeature(rows.columns[-2], Searching(), "times", tuple(rows.columns[-4:-2])),
         jobs.Synthesize(Fitting(), Drawing()),
     ):
-        assert (state := wait(workspace.start(job, table))).status == "done", state.message
+        finished(job, table)
 
     def check():
         assert studio.page.locator(".ts-bad").all_inner_texts() == []

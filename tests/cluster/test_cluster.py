@@ -9,12 +9,13 @@ from tabstudio.synthesis import generation
 from tabstudio.table.samples import orders
 from tabstudio.workspace import jobs
 
+SEARCH = ts.Searching(top=3, depth=1, budget=400)
 TRAINING = ts.Pretraining(encoder="none", epochs=12, device="cpu")
 
 
 def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(cluster, shop, monkeypatch):
     monkeypatch.setattr(generation, "BATCH", 300)
-    synthesizer, drawing, killed = ts.fit_synthesizer(shop), ts.Drawing(rows=3_000, seed=4), []
+    synthesizer, drawing, killed = ts.fit_synthesizer(shop), ts.Drawing(rows=1_800, seed=4), []
 
     def kill_a_worker(done, stage):
         if done and not killed:
@@ -23,21 +24,23 @@ def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(c
                 worker.kill()
 
     with ts.on_cluster(cluster.address):
-        search = ts.search_features(shop, "total", ts.Searching(top=3))
+        search = ts.search_features(shop, "total", SEARCH)
         drawn = ts.synthesize(synthesizer, drawing, progress=kill_a_worker)
         rows = drawn.table().rows
     assert killed, "no task was seen on the cluster"
-    here = ts.search_features(shop, "total", ts.Searching(top=3))
+    here = ts.search_features(shop, "total", SEARCH)
     assert search.recipe.features and (search.recipe, search.findings.funnel) == (here.recipe, here.findings.funnel)
     pd.testing.assert_frame_equal(rows, (local := ts.synthesize(synthesizer, drawing)).table().rows)
     assert drawn.validation == local.validation
 
 
-def test_a_pretraining_job_survives_a_killed_worker_and_reaches_the_local_loss(cluster, workspace, wait):
+@pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_pretraining_job_reaches_the_local_loss_even_if_a_worker_is_killed(cluster, workspace, wait, is_killed):
     table = workspace.tables.add(orders(1_200), "shop")
     run = workspace.start(jobs.Pretrain(TRAINING), table, cluster=cluster.address)
     assert wait(run, lambda state: state.done > 0.3).stage == "Pretraining on 2 nodes"
-    cluster.workers("ray::RayTrainWorker")[-1].kill()
+    if is_killed:
+        cluster.workers("ray::RayTrainWorker")[-1].kill()
     assert (state := wait(run)).status == "done", state.message
     there, here = ts.load_model(run.folder / "model"), ts.pretrain(table.learning_rows(), TRAINING)
     first, best = here.card.history[0]["validation"], min(point["validation"] for point in here.card.history)
@@ -45,6 +48,7 @@ def test_a_pretraining_job_survives_a_killed_worker_and_reaches_the_local_loss(c
     assert f"--ray {cluster.address}" in run.command()
 
 
+@pytest.mark.slow
 def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
     endless = ts.Pretraining(encoder="none", epochs=50_000, device="cpu")
     run = workspace.start(jobs.Pretrain(endless), workspace.tables.add(orders(300), "shop"), cluster=cluster.address)

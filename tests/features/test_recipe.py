@@ -60,12 +60,15 @@ def test_the_sql_and_the_saved_recipe_agree_on_new_rows(recipe, tmp_path):
     )
 
 
-@given(st.lists(st.integers(0, 299), min_size=1, max_size=20))
-def test_a_new_row_never_changes_another_rows_features(recipe, rows):
+def test_a_new_row_never_changes_another_rows_features(recipe):
     new = read(frame(1), like=recipe.columns)
-    pd.testing.assert_frame_equal(
-        transform(new.take(np.array(rows)), recipe).rows, transform(new, recipe).take(np.array(rows)).rows
-    )
+    together = transform(new, recipe)
+
+    @given(st.lists(st.integers(0, 299), min_size=1, max_size=20).map(np.array))
+    def check(rows):
+        pd.testing.assert_frame_equal(transform(new.take(rows), recipe).rows, together.take(rows).rows)
+
+    check()
 
 
 def test_values_division_by_zero_and_unseen_labels(recipe):

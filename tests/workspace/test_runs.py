@@ -107,10 +107,11 @@ def test_a_failure_is_a_message(workspace, table, wait):
     assert state.status == "failed" and "of kind identifier" in state.message
 
 
-def test_evaluation_holds_out_the_latest_rows(workspace, table, wait):
-    job = Evaluate("price", Pretraining(encoder="none", epochs=20), Finetuning(tuning_epochs=20), Evaluation("time", "placed"))
-    run = workspace.start(job, table)
-    assert wait(run).status == "done"
+def test_evaluation_holds_out_the_latest_rows(table, finished):
+    job = Evaluate(
+        "price", Pretraining(encoder="none", epochs=20), Finetuning(tuning_epochs=20), Evaluation("time", "placed")
+    )
+    run = finished(job, table)
     scores = run.get("comparison", Comparison).scores
     assert max(scores["Model"]["RMSE"], scores["LightGBM"]["RMSE"]) < scores["Constant guess"]["RMSE"]
     assert run.rows("held out").rows["order"].tolist() == orders(200)["order"][160:].tolist()
