@@ -52,6 +52,8 @@ def chosen_experiment(lab: Lab) -> tuple["Cards", "Outcome"]:
     return lab.hide(first) if name == "Hide" else lab.set_value(first, None)
 
 
+@st.fragment
+@text.errors_as_messages()
 def experiments() -> None:
     lab = Lab(model, row, target)
     cards, outcome = chosen_experiment(lab)

@@ -22,8 +22,8 @@ from tabstudio.model.settings import Schedule
 from tabstudio.model.team import Team
 from tabstudio.progress import Progress
 
-CHECKS = 20  # in a run, unless they would be under STEPS_A_CHECK apart
-STEPS_A_CHECK = 10
+CHECKS = 20
+FEWEST_STEPS = 8  # between checks, which would otherwise use up a short run or a small time budget
 PATIENCE = 6
 WARM_UP = 0.1
 
@@ -88,14 +88,13 @@ class Trainer:
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
         record, start = self.record, time.monotonic() - self.record.seconds
-        checks = int(np.clip(self.schedule.steps // STEPS_A_CHECK, 4, CHECKS))
         for point in record.history:
             progress(point["done"], self.lesson.stage, **point)
         while True:
             record.seconds = time.monotonic() - start
             done = record.step / self.schedule.steps if self.schedule.steps else 1
             done = self.team.agreed(min(1, max(done, record.seconds / 60 / minutes))) if minutes else done
-            if not record.history or int(done * checks) > int(record.history[-1]["done"] * checks):
+            if self._is_check_due(done):
                 progress(done, self.lesson.stage, **self._check(done))
                 if checkpoint:
                     self._save(checkpoint)
@@ -107,6 +106,13 @@ class Trainer:
         self.network.load_state_dict(self.best.state_dict())
         self.network.zero_grad()
         return record
+
+    def _is_check_due(self, done: float) -> bool:
+        if not self.record.history:
+            return True
+        last = self.record.history[-1]
+        steps = self.record.step - round(last["epoch"] * self.lesson.size / self.schedule.batch)
+        return int(done * CHECKS) > int(last["done"] * CHECKS) and (steps >= FEWEST_STEPS or done == 1)
 
     def _rows(self) -> np.ndarray:
         batch = self.schedule.batch

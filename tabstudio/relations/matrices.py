@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.cluster import hierarchy
-from scipy.stats import spearmanr
 
 Matrix = list[list[float]]
 DETERMINES = 0.9
@@ -46,7 +46,7 @@ def agreement(similarity: np.ndarray, relations: Relations) -> float | None:
     """The rank correlation of similarity and dependence, over all pairs."""
     pairs = np.triu_indices(len(similarity), 1)
     ours, theirs = similarity[pairs], both_ways(relations)[pairs]
-    return float(spearmanr(ours, theirs)[0]) if np.ptp(ours) and np.ptp(theirs) else None
+    return float(pd.Series(ours).rank().corr(pd.Series(theirs).rank())) if np.ptp(ours) and np.ptp(theirs) else None
 
 
 def clustered(relations: Relations) -> list[int]:

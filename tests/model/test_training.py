@@ -35,7 +35,9 @@ def test_a_seed_gives_one_model_even_when_stopped_and_resumed(shop, tmp_path):
 
 
 def test_a_time_budget_cuts_the_schedule(shop):
-    assert pretrain(shop, replace(SHORT, epochs=100_000, minutes=0.02)).card.history[-1]["epoch"] < 1000
+    history = pretrain(shop, replace(SHORT, epochs=100_000, minutes=0.02)).card.history
+    assert history[-1]["epoch"] < 1000
+    assert all(np.diff([point["epoch"] for point in history[:-1]]) > 0.9), "checks crowd out the steps"
 
 
 def test_normalisation_comes_from_training_rows(shop, shop_model):

@@ -11,7 +11,7 @@ from tabstudio.relations.units import unit_map, what_sets_apart
 @pytest.fixture(scope="module")
 def planted():
     rng = np.random.default_rng(0)
-    (x, y), (a, noise, wobble) = rng.integers(2, size=(2, 2000)), rng.normal(size=(3, 2000))
+    (x, y), (a, noise, wobble) = rng.integers(2, size=(2, 3000)), rng.normal(size=(3, 3000))
     table = read(
         pd.DataFrame({"x": x, "a": a, "y": y, "noise": noise, "z": x ^ y, "square": a**2 + 0.1 * wobble, "copy": 2 * a})
     )
