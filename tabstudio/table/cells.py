@@ -56,7 +56,7 @@ def connect(path: Path | None = None, read_only: bool = False) -> Database:
         "threads": THREADS,
     }
     if path and not read_only:
-        config["storage_compatibility_version"] = "v1.2.0"
+        config["storage_compatibility_version"] = "v1.3.0"
     database = duckdb.connect(path or ":memory:", read_only=read_only, config=config)
     database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return database

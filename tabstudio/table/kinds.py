@@ -129,7 +129,7 @@ class _Survey:
             f"bool_or(regexp_matches(lower(v), {literal(parsing.ZONED)}))",
             r"bool_or(regexp_matches(v, '^\d{1,2}[-/.] ?\d{1,2}[-/.]'))",
             r"bool_or(NOT regexp_matches(v, '\d{4}'))",
-            where="iso IS NULL AND NOT blank",
+            where="(iso IS NULL OR suffix(v, 'Z')) AND NOT blank",
         )
         if ordered or way == "compact":
             self.note(f"Read dates as {'year, month, day' if way == 'compact' else way}", "dates" if ordered else None)

@@ -37,7 +37,7 @@ _CLOCK = r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?"
 _ZONE = r" ?(z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?"
 TIME = rf"{_WEEKDAY}({_DAY})(?:(?:t|,? +){_CLOCK}{_ZONE})?"
 ZONED = r":\d\d(?:[.,]\d+)? ?(?:[ap]m)? ?(?:z|utc|gmt|[-+]\d\d)"
-ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?"
+ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?)?"
 
 
 def literal(text: str) -> str:
