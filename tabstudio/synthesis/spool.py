@@ -10,11 +10,18 @@ import pyarrow as pa
 
 from tabstudio.synthesis.rules.conflicts import contradiction
 from tabstudio.synthesis.rules.monotonic import Monotonic
-from tabstudio.table.cells import Database, connect, limit_memory
+from tabstudio.table.cells import Database, allow_memory, connect
 from tabstudio.table.columns import Column, Table
 from tabstudio.table.source import from_arrow
 
 ROUNDS = 4
+ROW_GROUP = 122_880  # the rows that DuckDB works on at a time
+
+
+def _limit_memory(database: Database, batch: pa.Table) -> None:
+    """Room for one thread to sort a few groups of such rows. DuckDB fills whatever it is allowed."""
+    database.execute("SET threads = 1")
+    allow_memory(database, 96 * 2**20 + 4 * ROW_GROUP * (batch.nbytes // len(batch) + 16 * batch.num_columns))
 
 
 def _reorder(database: Database, rule: Monotonic, fields: dict[str, str]) -> int:
@@ -47,11 +54,13 @@ def in_order(
     """Whole rows are sorted by `first`, which keeps their cells together. For `others`, one column's cells move."""
     fields = {column.name: f"c{number}" for number, column in enumerate(columns)}
     with tempfile.TemporaryDirectory() as folder, closing(connect(Path(folder) / "spool.duckdb")) as database:
-        limit_memory(database, len(columns))
         done = 0
         for table in batches:
             cells = {field: table.rows[name] for name, field in fields.items()}
-            rows = database.from_arrow(pa.table(cells | {"place": np.arange(done, done + len(table))}))
+            arrow = pa.table(cells | {"place": np.arange(done, done + len(table))})
+            if not done:
+                _limit_memory(database, arrow)
+            rows = database.from_arrow(arrow)
             rows.insert_into("spool") if done else rows.create("spool")
             done += len(table)
         order = f"{fields[first.column]} {'DESC' if first.falling else 'ASC'}, place" if first else "place"

@@ -64,7 +64,10 @@ def connect(path: Path | None = None, read_only: bool = False) -> Database:
 
 def limit_memory(database: Database, width: int) -> None:
     """Each thread holds one group of rows at a time, so the need grows with the columns and not with the rows."""
-    wanted = THREADS * (300 + 6 * width) * 2**20
+    allow_memory(database, THREADS * (300 + 6 * width) * 2**20)
+
+
+def allow_memory(database: Database, wanted: int) -> None:
     database.execute(f"SET memory_limit = '{min(wanted, psutil.virtual_memory().total * 3 // 4)}B'")
 
 
