@@ -20,7 +20,7 @@ from tabstudio.workspace.runs import Run
 NEURAL = {"encoder", "epochs", "device", "order", "cells_a_pass", "temperature"}
 TEXT = {"language_model", "epochs", "device"}
 OWN_SETTINGS = {"neural": NEURAL, "language": TEXT | {"column_order", "temperature"}}
-MEASURED = "In our test, 0.2% of its rows needed repair in dependency order, and 42% in random order."
+MEASURED = "In one test of one rule, 0.2% of its rows broke the rule in dependency order, and 42% in random order."
 
 
 def first_rows() -> Table:
