@@ -34,7 +34,7 @@ few = settings(max_examples=6)
 
 @functools.cache
 def trained(option):
-    table = read(orders(400)[["placed", "city", "country", "quantity", "total", "status", "shipped"]])
+    table = read(orders(400)[["placed", "city", "country", "quantity", "total", "express", "shipped"]])
     vectors = np.random.default_rng(0).normal(size=(len(table.columns), 16)) / 4
     model = pretrain(table, Pretraining(epochs=20, device="cpu", **OPTIONS[option]), vectors=vectors)
     return model, model.encode(table)
