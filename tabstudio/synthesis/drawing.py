@@ -65,7 +65,24 @@ class Drawer:
                 drawn = drawn.with_column(
                     column, from_numbers(np.asarray(values), column) if column.is_ordered else values
                 )
-        return card.plan.restore(drawn, self.rules, given).select(self.synthesizer.columns)
+        return self._restored(drawn, given).select(self.synthesizer.columns)
+
+    def _restored(self, drawn: Table, given: Table | None) -> Table:
+        """Of two columns that determine a third, one is matched to it. Drawing again would favour common values."""
+        plan = self.card.plan
+        table = plan.restore(drawn, self.rules, given)
+        for rule in plan.second_lookups(self.rules):
+            given = given or self.synthesizer.blank_table(len(table))
+            if (rows := rule.broken(table) & ~recorded(given, rule.source)).any():
+                given = put(given, rule.source, rows, self._sources(rule, table, rows))
+                table = plan.restore(drawn, self.rules, given)
+                self.findings[id(rule)].repaired("matched", int((rows & ~rule.broken(table)).sum()))
+        return table
+
+    def _sources(self, rule: Determines, table: Table, rows: np.ndarray) -> pd.Series:
+        bins = self.card.marginals.get(rule.source)
+        counts = dict(zip(bins.labels, bins.label_counts)) if isinstance(bins, LabelBins) else {}
+        return rule.sources(table, rows, counts, self.rng)
 
     def _steered(self, count: int, conditions: Sequence[Condition]) -> Table:
         """Cells that meet the conditions, for the engine to complete. Waiting for a rare row would take too long."""
@@ -93,16 +110,7 @@ class Drawer:
                 and rule.lookup
                 and (open_ := recorded(given, rule.column) & ~recorded(given, rule.source)).any()
             ):
-                known, wanted, bins = rule.known(given), keys(given, rule.column), self.card.marginals.get(rule.source)
-                counts = (
-                    {} if bins is None or isinstance(bins, NumberBins) else dict(zip(bins.labels, bins.label_counts))
-                )
-                sources = keys(given, rule.source).copy()
-                for value, options in known.groupby(known):
-                    weights = np.array([counts.get(key, 1) for key in options.index])
-                    rows = open_ & (wanted == value).to_numpy()
-                    sources[rows] = self.rng.choice(options.index, rows.sum(), p=weights / weights.sum())
-                given = put(given, rule.source, open_, sources)
+                given = put(given, rule.source, open_, self._sources(rule, given, open_))
         return given
 
     def _broken(self, rule: Rule, table: Table) -> np.ndarray:

@@ -55,6 +55,12 @@ class Plan:
                 parts |= {column.name: values.where(known) for column, values in leg.route.parts(leg.column, given)}
         return pd.DataFrame(parts, given.rows.index)
 
+    def second_lookups(self, rules: Sequence[Rule]) -> list[Determines]:
+        """The lookups from a drawn column to one that another rule computes."""
+        computed = {leg.column.name: leg.computed_by for leg in self.legs if leg.computed_by is not None}
+        lookups = ((number, rule) for number, rule in enumerate(rules) if isinstance(rule, Determines) and rule.lookup)
+        return [r for number, r in lookups if computed.get(r.column, number) != number and r.source not in computed]
+
     def restore(self, drawn: Table, rules: Sequence[Rule], given: Table | None = None) -> Table:
         done = Table(pd.DataFrame(index=drawn.rows.index), ())
         for leg in self.legs:

@@ -229,3 +229,18 @@ def test_300_000_distinct_strings_take_under_2_gb(tmp_path):
     code += "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     assert int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)) < 2 * 2**20
     assert pd.read_csv(tmp_path / "o.csv")["code"].nunique() == 300_000
+
+
+@pytest.mark.parametrize("spell", [int, "office {}".format])
+def test_a_column_that_two_others_determine_keeps_its_shares(spell):
+    rng, shares = np.random.default_rng(0), [0.55, 0.25, 0.1, 0.05, 0.05]
+    region = rng.choice(5, 2_000, p=shares)
+    office, depot = (rng.permutation(40).reshape(5, 8)[region, rng.integers(8, size=2_000)] for _ in range(2))
+    real = pd.DataFrame({"region": [f"r{n}" for n in region], "load": rng.normal(size=2_000)})
+    real = ts.read(real.assign(office=list(map(spell, office)), depot=list(map(spell, depot))))
+    drawn = ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(engine="copula")), ts.Drawing(rows=4_000))
+    fake = drawn.table().rows
+    assert fake["region"].value_counts(normalize=True).sort_index().tolist() == pytest.approx(shares, abs=0.04)
+    for source in ("office", "depot"):
+        assert set(zip(fake[source], fake["region"])) == set(zip(real.rows[source], real.rows["region"]))
+    assert sum(finding.repairs.get("drawn again", 0) for finding in drawn.validation.findings) < 100

@@ -206,6 +206,22 @@ class Determines(Derived):
             expected = expected.fillna(source[rest].map(commonest(source[rest], keys(table, self.column)[rest])))
         return expected
 
+    def sources(self, table: Table, rows: np.ndarray, counts: dict[str, int], rng: np.random.Generator) -> pd.Series:
+        """For `rows`, a source that gives the row's value, drawn by `counts`.
+
+        One that is there already keeps its rank among those with one value: 9:40 becomes 14:40, and not 14:00.
+        """
+        known, sources, wanted = self.known(table).sort_index(), keys(table, self.source), keys(table, self.column)
+        shares = pd.Series([counts.get(key, 1) for key in known.index], known.index)
+        shares = shares / shares.groupby(known).transform("sum")
+        ends = shares.groupby(known).cumsum()
+        ranks = sources.map(ends).fillna(1) - rng.random(len(table)) * sources.map(shares).fillna(1)
+        sources = sources.copy()
+        for value, options in ends.groupby(known):
+            here = rows & (wanted == value).to_numpy()
+            sources[here] = options.index[np.searchsorted(options.to_numpy()[:-1], ranks[here])]
+        return sources
+
 
 def commonest(groups: pd.Series, values: pd.Series) -> pd.Series:
     """The most frequent value in each group."""
