@@ -88,8 +88,8 @@ def encoder() -> None:
         accept_new_options=state.may_use_paths(),
         help="It reads the descriptions. You can type another Hugging Face name, or a folder. Flag: `--encoder`",
     )
-    if chosen and chosen.strip() != table.info.encoder:
-        table.use_encoder(chosen.strip())
+    if chosen and (name := state.model_name(chosen)) != table.info.encoder:
+        table.use_encoder(name)
         st.rerun()
 
 

@@ -56,7 +56,7 @@ def settings_form(start: Pretraining, base: str | None) -> Pretraining:
 def without_encoder(run: Run, job: Pretrain) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         folder = st.text_input("A folder that holds a sentence encoder").strip() if state.may_use_paths() else ""
-        chosen = folder if st.button("Use this folder", disabled=not folder) else None
+        chosen = state.model_name(folder) if st.button("Use this folder", disabled=not folder) else None
         chosen = "none" if st.button("Train on learned embeddings alone", type="primary") else chosen
     if chosen:
         run.remove()

@@ -34,7 +34,8 @@ def widget(option: Option, value: Any, key: str, choices: list[str] | None = Non
     if option.type is str:
         locked = option.name in _FOLDERS and not state.may_use_paths()
         typed = st.text_input(option.label, value or "", placeholder=empty, disabled=locked, **common)
-        return value if locked else typed.strip() or option.default
+        typed = state.model_name(typed) if option.name in _FOLDERS else typed.strip()
+        return value if locked else typed or option.default
     low, high = (None if side is None else option.type(side) for side in (option.low, option.high))
     # Only a widget that starts out empty can be emptied again.
     if option.default is None:

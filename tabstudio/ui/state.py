@@ -1,6 +1,7 @@
 """The workspace, and the table that this browser tab is working on."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import streamlit as st
 
@@ -23,6 +24,14 @@ def workspace() -> Workspace:
 def may_use_paths() -> bool:
     """Only when nobody else can reach the app."""
     return is_loopback(st.get_option("server.address"))
+
+
+def model_name(typed: str) -> str:
+    """A model's name as it is, and a model's folder in full: jobs run in another folder than the app."""
+    with suppress(OSError, RuntimeError):  # a name that cannot be a path
+        if (name := typed.strip()) and (Path(name).expanduser() / "config.json").is_file():
+            return str(Path(name).expanduser().resolve())
+    return name
 
 
 def choose_table(table_id: str) -> None:

@@ -101,3 +101,13 @@ def test_a_schema_is_kept_and_gives_invented_rows(studio):
     studio.see("Invented, not learned from data")
     rows = pd.read_csv(studio.download("Download the rows"))
     assert len(rows) == 1000 and (rows["items"] <= rows["price"]).all()
+
+
+def test_a_model_folder_is_found_from_where_the_app_was_started(studio):
+    (folder := studio.workspace.folder / "mine").mkdir()
+    (folder / "config.json").write_text("{}")
+    studio.workspace.tables.add(orders(50), "shop")
+    studio.open("columns")
+    studio.page.get_by_test_id("stMain").get_by_text("Settings").click()
+    studio.type("Sentence encoder", "./mine")
+    assert studio.workspace.tables.all()[0][0].info.encoder == str(folder)
