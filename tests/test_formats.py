@@ -55,3 +55,10 @@ def test_the_rules_and_the_synthesizer(stored):
 def test_the_schema():
     rules = ts.load_outline(STORED / "schema.json").checked_rules()
     assert {"total = items × price", "genre is one of crime, poetry"} <= set(map(str, rules.enabled))
+
+
+def test_the_base_gives_what_it_gave(stored):
+    rows = stored[0].learning_rows()
+    model = ts.pretrain(rows, ts.Pretraining(start=str(STORED / "base"), epochs=0, device="cpu"))
+    predicted = ts.predict(model, rows.take(slice(3)), "price").rows["prediction"]
+    assert predicted.tolist() == pytest.approx([17.209, 20.59, 20.051], rel=1e-3)
