@@ -1,6 +1,6 @@
 """How time and memory grow with the rows, and what loading and starting cost beside bare DuckDB and Streamlit.
 
-python -m benchmarks.scale DATA {jobs,load,start} [--table NAME] [--times 0.1 1 10]
+python -m benchmarks.scale DATA {jobs,load,start} [--table NAME] [--times 0.1 1 10] [--ray ADDRESS]
 """
 
 import argparse
@@ -36,7 +36,8 @@ def copies(source: Path, times: list[float], folder: Path) -> Iterator[tuple[int
             yield rows, path
 
 
-def jobs(rows: int, file: Path, target: str) -> None:
+def jobs(rows: int, file: Path, target: str, ray: str | None) -> None:
+    """With `ray`, only the jobs that can use a cluster, each here and then there."""
     folder = file.parent
     out, model = ("--out", folder / "out.parquet"), folder / "model"
     runs: list[tuple[object, ...]] = [
@@ -49,11 +50,16 @@ def jobs(rows: int, file: Path, target: str) -> None:
         ("synth", "--engine", "copula", "--rows", rows, *out),
     ]
     for name, *flags in runs:
-        seconds, peak = command(name, file, *flags)
-        print(f"  {name}{f' {flags[1]}' * (name == 'synth')}: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
+        label = f"{name} {flags[1]}" if name == "synth" else str(name)
+        if not ray:
+            seconds, peak = command(name, file, *flags)
+            print(f"  {label}: {seconds:.0f} s, peak {peak:.2f} GB", flush=True)
+        elif name in ("pretrain", "features", "synth"):
+            here = command(name, file, *flags)[0]
+            line(f"{label} on the cluster", command(name, file, *flags, "--ray", ray)[0], here, "here")
 
 
-def load(rows: int, file: Path, target: str) -> None:
+def load(rows: int, file: Path) -> None:
     """Both into a database file. Ours includes deciding the kinds and the profile."""
 
     def bare(number: int) -> None:
@@ -105,6 +111,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["jobs", "load", "start"])
     parser.add_argument("--table", default="flights")
     parser.add_argument("--times", type=float, nargs="+", default=[0.1, 1, 10])
+    parser.add_argument("--ray", help="compare the jobs here and on this cluster")
     args = parser.parse_args()
     print(tables.hardware())
     with tempfile.TemporaryDirectory() as scratch:
@@ -114,4 +121,7 @@ if __name__ == "__main__":
         column = json.loads((args.data / f"{args.table}.json").read_text())["target"]
         for count, copy in copies(args.data / f"{args.table}.csv.gz", args.times, Path(scratch)):
             print(f"{count:,} rows", flush=True)
-            (jobs if args.what == "jobs" else load)(count, copy, column)
+            if args.what == "jobs":
+                jobs(count, copy, column, args.ray)
+            else:
+                load(count, copy)
