@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tabstudio import InputError, Reading, read, write
-from tabstudio.table.columns import KINDS
+from tabstudio.sources.loading import load
+from tabstudio.sources.profile import profile
+from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.table.profile import profile
-from tabstudio.table.samples import orders
-from tabstudio.table.source import load
+from tabstudio.table.kinds import kind_names
 
 PIECES = [
     *(
@@ -65,7 +65,7 @@ def mangled(data: bytes, rng: random.Random) -> bytes:
 
 def exercise(path: Path, rng: random.Random) -> None:
     source = load(path, Reading())
-    changed = source.edited({rng.choice(source.schema.columns).name: Edit(kind=rng.choice(KINDS))})
+    changed = source.edited({rng.choice(source.schema.columns).name: Edit(kind=rng.choice(kind_names()))})
     for each in (source, changed):
         profile(each)
         write(each.table(), path.with_name("out.csv"), as_read=True)

@@ -12,9 +12,9 @@ import pandas as pd
 
 import tabstudio as ts
 from benchmarks import tables
+from tabstudio.language.cost import expected_time
 from tabstudio.progress import silent
 from tabstudio.synthesis.engines.language import Language
-from tabstudio.synthesis.language.cost import expected_time
 
 DRAWN = 500
 

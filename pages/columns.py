@@ -2,10 +2,10 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.errors import explain
+from tabstudio.language.settings import FIRST_USE, Asking
 from tabstudio.model.settings import ENCODERS
-from tabstudio.synthesis.settings import FIRST_USE, Asking
-from tabstudio.table.columns import KINDS
 from tabstudio.table.edits import Edit, decode_edits, encode_edits
+from tabstudio.table.kinds import kind_names
 from tabstudio.ui import forms, running, state, text
 from tabstudio.workspace.jobs import Describe
 
@@ -113,7 +113,7 @@ st.data_editor(
     column_config={
         "Use": st.column_config.CheckboxColumn(width=50, help="A column that is not used is left out of every model."),
         "Column": st.column_config.TextColumn(width=150),
-        "Kind": st.column_config.SelectboxColumn(options=KINDS, required=True, width=115),
+        "Kind": st.column_config.SelectboxColumn(options=kind_names(), required=True, width=115),
         "Description": st.column_config.TextColumn(width=330),
         "Means missing": st.column_config.TextColumn(width=110, help="Values to read as blank, such as -200; unknown"),
         "Values": st.column_config.TextColumn(width=170),

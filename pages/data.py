@@ -4,10 +4,10 @@ from typing import Literal
 import pandas as pd
 import streamlit as st
 
+from tabstudio.report.page import REAL
 from tabstudio.table.edits import Edit
-from tabstudio.table.reading import counted
 from tabstudio.ui import downloads, forms, loading, state, text
-from tabstudio.ui.charts import REAL
+from tabstudio.wording import counted
 from tabstudio.workspace.tables import StoredTable, Upload
 
 

@@ -3,14 +3,14 @@ from collections.abc import Iterator
 import pandas as pd
 import streamlit as st
 
-from tabstudio import storage
 from tabstudio.features.findings import Findings, Ranked
 from tabstudio.features.operators import OPERATORS
 from tabstudio.features.recipe import Recipe, load_recipe, widen_batches, widen_training
 from tabstudio.features.settings import Searching
 from tabstudio.features.sql import to_sql
-from tabstudio.table.columns import Table
+from tabstudio.storage import documents, formats
 from tabstudio.table.edits import Edit
+from tabstudio.table.table import Table
 from tabstudio.ui import charts, downloads, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
 from tabstudio.workspace.jobs import SearchFeatures, TryFeature
@@ -59,7 +59,7 @@ def exports(run: Run, recipe: Recipe) -> None:
         downloads.add_to_workspace(widened, f"{table.info.name} with features", run.id)
         st.download_button(
             "Recipe",
-            lambda: storage.dumps("recipe", recipe),
+            lambda: documents.dumps(formats.RECIPE, recipe),
             "recipe.json",
             on_click="ignore",
             key=f"recipe {run.id}",

@@ -3,12 +3,12 @@ from dataclasses import astuple
 import pandas as pd
 import streamlit as st
 
-from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.synthesis.invention.outline import Field, Outline, load_outline
-from tabstudio.synthesis.rules.ruleset import Finding
-from tabstudio.synthesis.settings import FIRST_USE, Asking
-from tabstudio.table.columns import KINDS
+from tabstudio.invention.outline import Field, Outline, load_outline
+from tabstudio.language.settings import FIRST_USE, Asking
+from tabstudio.rules.ruleset import Finding
+from tabstudio.storage import documents, formats
+from tabstudio.table.kinds import kind_names
 from tabstudio.ui import downloads, forms, rules, running, state, text
 from tabstudio.workspace.jobs import DraftSchema, Invent
 from tabstudio.workspace.runs import Run
@@ -42,7 +42,7 @@ def edited_schema(about: str) -> Outline:
         height="content",
         column_config={
             "Column": st.column_config.TextColumn(width=150),
-            "Kind": st.column_config.SelectboxColumn(options=KINDS, required=True, default="label", width=120),
+            "Kind": st.column_config.SelectboxColumn(options=kind_names(), required=True, default="label", width=120),
             "Description": st.column_config.TextColumn(width=280),
             "Values": st.column_config.TextColumn(width=290, help=VALUES),
         },
@@ -121,10 +121,10 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     running.start_button(
         "Invent the rows", None, Invent(outline, rows, settings, way != ways[0]), disabled=not is_ready
     )
-    st.download_button("Export schema", storage.dumps("schema", outline, 1), "schema.json", on_click="ignore")
+    st.download_button("Export schema", documents.dumps(formats.OUTLINE, outline), "schema.json", on_click="ignore")
     with st.popover("Import schema"), text.errors_as_messages():
         if file := st.file_uploader("A schema file", key=f"import {st.session_state.get('schemas', 0)}"):
-            put_in_the_grid(storage.loads(file.getvalue(), "schema", Outline, file.name))
+            put_in_the_grid(documents.loads(file.getvalue(), formats.OUTLINE, Outline, file.name))
             st.rerun()
 if (run := running.latest(None, Invent)) and isinstance(run.order.job, Invent):
     result(run, run.order.job)

@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.table.bins import LabelBins, band_names, coarse_classes
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 from tabstudio.ui import charts, downloads, running, state, text
 from tabstudio.ui.charts import curves, grids
 

@@ -4,10 +4,10 @@ import streamlit as st
 
 from tabstudio.model import scoring
 from tabstudio.model.settings import Evaluation, Finetuning, Imputing
-from tabstudio.synthesis.rules.base import listed
-from tabstudio.table.reading import Reading
+from tabstudio.sources.reading import Reading
 from tabstudio.ui import charts, downloads, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
+from tabstudio.wording import listed
 from tabstudio.workspace.jobs import Evaluate, Impute, Predict, Surprises
 from tabstudio.workspace.runs import Run
 

@@ -7,10 +7,10 @@ import streamlit as st
 
 from tabstudio.model import masks
 from tabstudio.model.settings import Pretraining
-from tabstudio.progress import duration
 from tabstudio.relations.matrices import Relations, agreement
 from tabstudio.ui import bases, charts, forms, running, state, text
 from tabstudio.ui.charts import curves, grids
+from tabstudio.wording import duration
 from tabstudio.workspace.jobs import Pretrain
 from tabstudio.workspace.runs import Run
 
@@ -23,7 +23,7 @@ GROUPS = {
 
 @st.cache_resource(show_spinner="Looking for a GPU")
 def device_words(wish: str) -> tuple[str, str | None]:
-    from tabstudio.model import device
+    from tabstudio import device
 
     return device.describe(device.choose(wish)), device.advice()
 

@@ -3,7 +3,7 @@ import streamlit as st
 from tabstudio.features.findings import Findings
 from tabstudio.model.scoring import Comparison
 from tabstudio.relations.matrices import Relations, sentences
-from tabstudio.synthesis.report.figures import Report
+from tabstudio.report.figures import Report
 from tabstudio.ui import loading, running, state, text
 from tabstudio.workspace.jobs import Evaluate, Job, Pretrain, SearchFeatures, Synthesize
 from tabstudio.workspace.runs import Run

@@ -3,17 +3,17 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from tabstudio.synthesis.fresh import is_made_up
-from tabstudio.synthesis.language.cost import expected_time
-from tabstudio.synthesis.language.prose import writable
-from tabstudio.synthesis.report.figures import CAUTION, Report, Versus
-from tabstudio.synthesis.report.page import render
-from tabstudio.synthesis.rules.base import listed
-from tabstudio.synthesis.rules.ruleset import Rules
+from tabstudio.language.cost import expected_time
+from tabstudio.privacy.made_up import is_made_up
+from tabstudio.report.figures import CAUTION, Report, Versus
+from tabstudio.report.page import render
+from tabstudio.rules.ruleset import Rules
+from tabstudio.synthesis.free_text import writable
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 from tabstudio.ui import charts, downloads, forms, rules, running, state, text
 from tabstudio.ui.charts import grids
+from tabstudio.wording import listed
 from tabstudio.workspace.jobs import FindRules, Pretrain, Synthesize
 from tabstudio.workspace.runs import Run
 

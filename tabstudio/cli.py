@@ -12,10 +12,11 @@ from typing import Any, NoReturn
 
 from tabstudio.errors import explain
 from tabstudio.features.settings import Searching
+from tabstudio.language.settings import Asking
 from tabstudio.model.settings import Evaluation, Finetuning, Imputing, Pretraining
-from tabstudio.options import Settings
-from tabstudio.synthesis.settings import Asking, Drawing, Fitting
-from tabstudio.table.reading import Reading
+from tabstudio.settings import Settings
+from tabstudio.sources.reading import Reading
+from tabstudio.synthesis.settings import Drawing, Fitting
 
 Flags = dict[str, dict[str, Any]]
 

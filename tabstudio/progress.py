@@ -4,6 +4,8 @@ from typing import Protocol
 
 
 class Progress(Protocol):
+    """What long work calls as it goes."""
+
     def __call__(self, done: float, stage: str, /, **figures: float) -> None:
         """`done` runs from 0 to 1. `figures` are points on curves, such as a loss."""
 
@@ -19,9 +21,3 @@ def part(progress: Progress, start: float, end: float) -> Progress:
         progress(start + (end - start) * done, stage, **figures)
 
     return report
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5_400 else f"{seconds / 3_600:,.0f} hours"

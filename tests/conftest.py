@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 
 import tabstudio
 from tabstudio.cli import main
-from tabstudio.table.samples import SAMPLES, orders
+from tabstudio.sources.samples import SAMPLES, orders
 from tabstudio.workspace import stages
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.worker import Reporter

@@ -10,9 +10,9 @@ import pytest
 
 from tabstudio.cli import COMMANDS, make_parser
 from tabstudio.commands.call import Call
-from tabstudio.options import Settings
-from tabstudio.table.reading import Reading
-from tabstudio.table.samples import orders
+from tabstudio.settings import Settings
+from tabstudio.sources.reading import Reading
+from tabstudio.sources.samples import orders
 from tabstudio.workspace.workspace import Workspace
 
 QUICK = ("--encoder", "none", "--epochs", 1)

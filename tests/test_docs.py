@@ -7,8 +7,8 @@ import pytest
 
 import tabstudio
 from tabstudio.cli import COMMANDS
-from tabstudio.synthesis.invention import seeds
-from tabstudio.table.samples import orders
+from tabstudio.invention import seeds
+from tabstudio.sources.samples import orders
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,7 +10,7 @@ import pytest
 import tabstudio as ts
 from tabstudio.features.findings import Findings
 from tabstudio.relations.matrices import Relations
-from tabstudio.synthesis.report.figures import Report
+from tabstudio.report.figures import Report
 from tabstudio.workspace.workspace import Workspace
 
 STORED = Path(__file__).parent / "format_1"

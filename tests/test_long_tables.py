@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
+from tabstudio.rules.cells import Unique
+from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.ruleset import Rules
+from tabstudio.sources import loading as source
+from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
-from tabstudio.synthesis.rules.cells import Unique
-from tabstudio.synthesis.rules.monotonic import Monotonic
-from tabstudio.synthesis.rules.ruleset import Rules
-from tabstudio.table import source
-from tabstudio.table.samples import orders
 
 
 def test_commands_learn_from_a_sample_say_so_and_write_every_row(cli, monkeypatch):

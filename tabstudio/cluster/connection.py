@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from tabstudio.cluster.executor import Executor, executor
 from tabstudio.errors import InputError, explain
-from tabstudio.placing import Placement, placement
 from tabstudio.progress import Progress
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def _run(work: Callable[[Any, Any], T], shared: bytes, item: Any) -> T:
     return work(pickle.loads(shared), item)
 
 
-class Cluster(Placement):
+class Cluster(Executor):
     def __init__(self, address: str) -> None:
         self.address, self.is_connected = reachable(address), False
 
@@ -121,9 +121,9 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if not address:
         yield
         return
-    token = placement.set(cluster := Cluster(address))
+    token = executor.set(cluster := Cluster(address))
     try:
         yield
     finally:
-        placement.reset(token)
+        executor.reset(token)
         cluster.close()

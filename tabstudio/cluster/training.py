@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 import ray
 import torch
 
-from tabstudio import storage
 from tabstudio.errors import InputError, explain
 from tabstudio.progress import Progress
+from tabstudio.storage.replacing import replacing
 
 T = TypeVar("T")
 MAX_WORKERS = 8
@@ -99,7 +99,7 @@ def train(work: Callable[[Progress, Path | None], T], device: str, progress: Pro
                 if subject == "progress":
                     progress(content[0], content[1], **content[2])
                 elif subject == "checkpoint" and checkpoint:
-                    with storage.replacing(checkpoint) as draft:
+                    with replacing(checkpoint) as draft:
                         draft.write_bytes(content)
                 elif subject == "error":
                     raise InputError(content)

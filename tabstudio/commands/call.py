@@ -8,14 +8,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.options import Settings
-from tabstudio.table import export
-from tabstudio.table.columns import Column, Table
+from tabstudio.settings import Settings
+from tabstudio.sources import export
+from tabstudio.sources.loading import LoadedTable, load
+from tabstudio.sources.reading import Reading
+from tabstudio.storage import documents
+from tabstudio.storage.replacing import replacing
+from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit, decode_edits
-from tabstudio.table.reading import Reading, counted
-from tabstudio.table.source import Source, load
+from tabstudio.table.table import Table
+from tabstudio.wording import counted
 
 S = TypeVar("S", bound=Settings)
 
@@ -30,7 +33,7 @@ def edits_from(given: object) -> dict[str, Edit]:
     return decode_edits(str(given).encode() if str(given).lstrip().startswith("{") else Path(str(given)).read_bytes())
 
 
-def learning_rows(source: Source) -> Table:
+def learning_rows(source: LoadedTable) -> Table:
     say(*filter(None, [source.schema.sampling_note]))
     return source.learning_rows()
 
@@ -62,7 +65,7 @@ class Call:
                 )
         return edits
 
-    def source(self, like: Sequence[Column] = ()) -> Source:
+    def source(self, like: Sequence[Column] = ()) -> LoadedTable:
         source = load(self.args.file, self.settings(Reading), self.edits(), like)
         say(*source.schema.notes)
         return source
@@ -81,9 +84,9 @@ class Call:
 
 
 def write_text(path: Path, text: str) -> None:
-    with storage.replacing(path) as draft:
+    with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 def print_json(content: object) -> None:
-    print(json.dumps(content, default=storage.plain))
+    print(json.dumps(content, default=documents.plain))

@@ -10,13 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 import tabstudio
-from tabstudio import storage
 from tabstudio.commands.call import Call, edits_from, learning_rows, print_json, say
 from tabstudio.errors import InputError
 from tabstudio.model.settings import Evaluation, Finetuning, Imputing, Pretraining
-from tabstudio.table.columns import Table, unused_name
-from tabstudio.table.reading import Reading, counted
-from tabstudio.table.source import load
+from tabstudio.sources.loading import load
+from tabstudio.sources.reading import Reading
+from tabstudio.table.table import Table
+from tabstudio.wording import counted, unused_name
 
 
 def pretrain(call: Call) -> None:
@@ -78,7 +78,7 @@ def evaluate(call: Call) -> None:
 
 def predict(call: Call) -> None:
     model = tabstudio.load_model(call.args.model)
-    source, target = call.source(model.columns), call.args.target or model.card.target
+    source, target = call.source(model.columns), call.args.target or model.info.target
     if absent := set(model.names) - {column.name for column in source.schema.columns} - {target}:
         say(f"Predicting without {', '.join(sorted(absent))}, which the file does not have.")
     call.write(tabstudio.predict(model, batch, target) for batch in source.batches())

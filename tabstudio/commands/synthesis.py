@@ -6,18 +6,18 @@ from dataclasses import replace
 from itertools import groupby
 
 import tabstudio
-from tabstudio import storage
 from tabstudio.commands.call import Call, say, write_text
 from tabstudio.errors import InputError
+from tabstudio.language.cost import expected_time
+from tabstudio.language.settings import Asking
 from tabstudio.progress import part
+from tabstudio.report.page import render
+from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.generation import Generation
-from tabstudio.synthesis.language.cost import expected_time
-from tabstudio.synthesis.report.page import render
-from tabstudio.synthesis.rules.ruleset import Rules
-from tabstudio.synthesis.settings import Asking, Drawing, Fitting
+from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.synthesis.synthesizer import CARD, Synthesizer
-from tabstudio.table.columns import Table
-from tabstudio.table.reading import counted
+from tabstudio.table.table import Table
+from tabstudio.wording import counted
 
 
 def rules(call: Call) -> None:

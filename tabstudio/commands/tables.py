@@ -6,9 +6,10 @@ import pandas as pd
 
 import tabstudio
 from tabstudio.commands.call import Call, print_json, say, write_text
-from tabstudio.synthesis.settings import Asking
-from tabstudio.table.profile import profile
-from tabstudio.table.reading import Reading, counted
+from tabstudio.language.settings import Asking
+from tabstudio.sources.profile import profile
+from tabstudio.sources.reading import Reading
+from tabstudio.wording import counted
 
 
 def inspect(call: Call) -> None:

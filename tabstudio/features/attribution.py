@@ -4,17 +4,17 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
-from tabstudio.features.bench import Bench
 from tabstudio.features.findings import Point
 from tabstudio.features.formulas import Feature
 from tabstudio.features.problem import Matrix
+from tabstudio.features.search_rows import SearchRows
 from tabstudio.features.values import Values
 
 SAME = 0.998  # rank correlation from which two features count as one
 SAME_AS_SIMPLER = 0.98
 
 
-def without_duplicates(bench: Bench, features: list[Feature], values: list[Values]) -> list[int]:
+def without_duplicates(bench: SearchRows, features: list[Feature], values: list[Values]) -> list[int]:
     """The places of those that sort the rows unlike every original column and every earlier or simpler feature."""
     first = len(bench.originals)
     ranks = pd.DataFrame(bench.matrix(values).cells[: min(bench.size, 4_000)]).rank(na_option="top").to_numpy()
@@ -30,7 +30,7 @@ def without_duplicates(bench: Bench, features: list[Feature], values: list[Value
     return [place - first for place in kept[first:]]
 
 
-def permutation_rises(bench: Bench, trees: lightgbm.Booster, cells: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def permutation_rises(bench: SearchRows, trees: lightgbm.Booster, cells: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """(added features, rows): how much the loss rises when each added feature is shuffled."""
     cells, truth = cells[:4_000].copy(), truth[:4_000]
     order, rises = np.random.default_rng(0).permutation(len(cells)), []
@@ -43,7 +43,7 @@ def permutation_rises(bench: Bench, trees: lightgbm.Booster, cells: np.ndarray, 
     return np.reshape(rises, (-1, len(cells)))
 
 
-def attribute(bench: Bench, matrix: Matrix) -> np.ndarray:
+def attribute(bench: SearchRows, matrix: Matrix) -> np.ndarray:
     """Each added feature's share of the credit, by the method in the settings."""
     cells, truth, method = matrix.cells[: bench.size][bench.stop], bench.truth[bench.stop], bench.settings.attribution
     if method == "permutation":
@@ -66,7 +66,7 @@ def attribute(bench: Bench, matrix: Matrix) -> np.ndarray:
     return np.mean(shares, 0)[len(bench.originals) :]
 
 
-def point(bench: Bench, count: int, losses: np.ndarray, before: np.ndarray) -> Point:
+def point(bench: SearchRows, count: int, losses: np.ndarray, before: np.ndarray) -> Point:
     score, error = bench.problem.score(losses.mean()), standard_error(before - losses)
     return Point(count, score, bench.problem.score(losses.mean() + error) - score)
 

@@ -10,7 +10,7 @@ from tabstudio.features.formulas import Feature
 from tabstudio.features.values import Values
 
 if TYPE_CHECKING:
-    from tabstudio.features.bench import Bench
+    from tabstudio.features.search_rows import SearchRows
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Ranked:
     measure: str
 
 
-def describe(bench: "Bench", feature: Feature, values: Values, credit: float, effect: float, kept: bool) -> Ranked:
+def describe(bench: "SearchRows", feature: Feature, values: Values, credit: float, effect: float, kept: bool) -> Ranked:
     series, problem = values.series[: bench.size], bench.problem
     if values.is_text:
         bands = series.where(series.isin(series.value_counts().index[:15]))
@@ -76,7 +76,7 @@ class Findings:
     @classmethod
     def of(
         cls,
-        bench: "Bench",
+        bench: "SearchRows",
         ranked: list[Ranked],
         funnel: list[Round],
         curve: list[Point],

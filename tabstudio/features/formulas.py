@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabstudio.features.operators import SMOOTHING, Operator, operator_named
 from tabstudio.features.values import Groups, Values, finite
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 FOLDS = 5
 

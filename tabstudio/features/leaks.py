@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from tabstudio.features.bench import Bench
+from tabstudio.features.search_rows import SearchRows
 from tabstudio.table.information import coarse_codes, entropy
 
 ROWS, SUSPECTS = 5_000, 5
 
 
-def _lookups(bench: Bench) -> dict[str, float]:
+def _lookups(bench: SearchRows) -> dict[str, float]:
     """Trees are slow to learn a lookup from many labels, so each column is also counted against the target."""
     rows = bench.rows.select(map(bench.rows.column, [*bench.originals, bench.target])).sample(ROWS)
     target = coarse_codes(rows.select(rows.columns[-1:]))[0]
@@ -21,7 +21,7 @@ def _lookups(bench: Bench) -> dict[str, float]:
     }
 
 
-def _fewest(bench: Bench, enough: float) -> tuple[list[str], float]:
+def _fewest(bench: SearchRows, enough: float) -> tuple[list[str], float]:
     """As few of the strongest columns as leave only `enough` unexplained, so that no bystander is named."""
     problem, rows = bench.problem, np.random.default_rng(0).permutation(bench.size)[:ROWS]
     matrix, truth, stop = bench.matrix([]).rows(rows), bench.truth[rows], np.arange(len(rows)) % 4 == 0
@@ -40,7 +40,7 @@ def _fewest(bench: Bench, enough: float) -> tuple[list[str], float]:
     return [], 1
 
 
-def find_leaks(bench: Bench) -> tuple[list[str], list[str]]:
+def find_leaks(bench: SearchRows) -> tuple[list[str], list[str]]:
     """The columns, and the warning about them."""
     problem, truth = bench.problem, bench.truth
     left = problem.losses(truth, bench.base.strong).mean() / problem.losses(truth, problem.constant(truth)).mean()

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from tabstudio.errors import InputError
 from tabstudio.features.values import Groups, Values
-from tabstudio.table.columns import DAY
+from tabstudio.table.kinds.base import DAY
 
 Input = Literal["number", "label", "time", "any"]
 RANK_POINTS = 32

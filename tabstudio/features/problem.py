@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_softmax, softmax
 
-from tabstudio.errors import InputError
 from tabstudio.features.values import Values
+from tabstudio.table.targets import check_class_count
 
-MAX_CLASSES = 50
 MAX_TREES = 400
 
 
@@ -25,8 +24,7 @@ class Problem:
     @classmethod
     def of(cls, target: Values, name: str, seed: int) -> "Problem":
         classes = sorted(target.series.dropna().unique()) if target.is_text else []
-        if len(classes) > MAX_CLASSES:
-            raise InputError(f'"{name}" has {len(classes):,} different labels. A target can have {MAX_CLASSES}.')
+        check_class_count(name, len(classes))
         return cls(classes, seed)
 
     @property

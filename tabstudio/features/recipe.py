@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.features.formulas import Feature, Learner, finish, learner_for
 from tabstudio.features.settings import Searching
 from tabstudio.features.values import Groups, Values
-from tabstudio.table.columns import Column, Table, as_target, find, recast, unused_name
+from tabstudio.storage import documents, formats
+from tabstudio.table.columns import Column, find_column
 from tabstudio.table.splits import split_keys
+from tabstudio.table.table import Table
+from tabstudio.table.targets import as_target, recast
+from tabstudio.wording import unused_name
 
 if TYPE_CHECKING:
-    from tabstudio.table.source import Source
+    from tabstudio.sources.loading import LoadedTable
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Recipe:
         return table
 
     def save(self, path: str | Path) -> None:
-        storage.save(Path(path), "recipe", self)
+        documents.save(Path(path), formats.RECIPE, self)
 
 
 def training_learner(table: Table, target: str, features: Iterable[Feature], settings: Searching) -> Learner:
@@ -97,7 +100,7 @@ def widen_training(table: Table, recipe: Recipe, settings: Searching) -> Table:
     return recipe.widen(table, {name: learner.values(feature) for name, feature in recipe.features.items()})
 
 
-def widen_batches(source: "Source", recipe: Recipe, learned: Table) -> Iterator[Table]:
+def widen_batches(source: "LoadedTable", recipe: Recipe, learned: Table) -> Iterator[Table]:
     """All rows with their features. The learning rows taught the recipe, and take theirs from `learned`."""
     if len(learned) == source.schema.size:
         yield learned
@@ -114,7 +117,7 @@ def widen_batches(source: "Source", recipe: Recipe, learned: Table) -> Iterator[
 
 
 def load_recipe(path: str | Path) -> Recipe:
-    return storage.load(Path(path), "recipe", Recipe)
+    return documents.load(Path(path), formats.RECIPE, Recipe)
 
 
 def transform(table: Table, recipe: Recipe) -> Table:
@@ -123,7 +126,7 @@ def transform(table: Table, recipe: Recipe) -> Table:
     for name in dict.fromkeys(name for feature in recipe.features.values() for name in feature.columns):
         if name not in table:
             raise InputError(f'The recipe needs the column "{name}", which this table does not have.')
-        ours, theirs = find(recipe.columns, name), table.column(name)
+        ours, theirs = find_column(recipe.columns, name), table.column(name)
         if ours.is_time != theirs.is_time:
             raise InputError(f'"{name}" is of kind {theirs.kind} here and {ours.kind} in the recipe.')
         source = recast(table, name, not ours.is_number) if ours.is_number != theirs.is_number else table

@@ -8,12 +8,12 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from tabstudio.cluster.executor import Executor, executor
 from tabstudio.features import kernel
 from tabstudio.features.formulas import Feature, Learner
 from tabstudio.features.operators import OPERATORS, Operator, registered
 from tabstudio.features.problem import Problem
 from tabstudio.features.values import Groups
-from tabstudio.placing import Placement, placement
 
 T = TypeVar("T")
 MIN_BLOCK = 2_000
@@ -87,7 +87,7 @@ def halve(
         report(len(candidates), rows)
         block = learner.head(rows)
         chunks = _chunks(candidates, max(32, len(candidates) // 24))
-        gains = np.concatenate(list(placement.get().map(_score, (block, scorer, registered()), chunks, threaded=True)))
+        gains = np.concatenate(list(executor.get().map(_score, (block, scorer, registered()), chunks, threaded=True)))
         # Each family is ranked apart, or one with many lookalikes, such as target encodings, would crowd out the rest.
         families = [(feature.op.keys > 0, feature.op.uses_target, feature.op.gives_label) for feature in candidates]
         ranks = (
@@ -113,9 +113,7 @@ def pick_greedily(
     pool, picked = dict(pool), dict[Feature, float]()
     while pool and len(picked) < count:
         scorer = Scorer(problem, truth, [base], folds)
-        gains = dict(
-            zip(pool, chain(*Placement().map(_gains, scorer, _chunks(list(pool.values()), 32), threaded=True)))
-        )
+        gains = dict(zip(pool, chain(*Executor().map(_gains, scorer, _chunks(list(pool.values()), 32), threaded=True))))
         best = max(gains, key=gains.__getitem__)
         if gains[best] <= 0:
             break

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from tabstudio.features.problem import Matrix, Problem
 from tabstudio.features.values import Values
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 
 def reference_predictions(table: Table, target: str, held: np.ndarray, seed: int) -> dict[str, pd.DataFrame]:

@@ -7,17 +7,17 @@ import numpy as np
 
 from tabstudio.errors import InputError
 from tabstudio.features import attribution
-from tabstudio.features.bench import Bench
 from tabstudio.features.expansion import expand
 from tabstudio.features.findings import Findings, Point, Ranked, Round, describe
 from tabstudio.features.formulas import Feature
 from tabstudio.features.leaks import find_leaks
 from tabstudio.features.recipe import Recipe, training_learner, widen_training
 from tabstudio.features.reduction import Binned, Scorer, binned, halve, pick_greedily
+from tabstudio.features.search_rows import SearchRows
 from tabstudio.features.settings import Searching
 from tabstudio.features.values import Values
 from tabstudio.progress import Progress, part, silent
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 MAX_LABELS = 40
 WINNERS = 6  # features that are combined again at the next order
@@ -44,7 +44,7 @@ def _worth_their_order(pool: dict[Feature, Binned], scorer: Scorer, simpler: lis
     return {f: codes for f, codes in pool.items() if f in simpler or gains[f] > 1.5 * to_beat(f) + scorer.chance}
 
 
-def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Feature]:
+def _finalists(bench: SearchRows, funnel: list[Round], progress: Progress) -> list[Feature]:
     settings, problem, base = bench.settings, bench.problem, bench.base
     # A histogram of the strong model's errors misses a feature that only makes the trees' work easier.
     bases = [base.strong, base.weak, np.zeros_like(base.weak) + problem.constant(bench.truth)]
@@ -87,7 +87,7 @@ def _finalists(bench: Bench, funnel: list[Round], progress: Progress) -> list[Fe
 
 
 def _ranked(
-    bench: Bench, features: list[Feature], funnel: list[Round]
+    bench: SearchRows, features: list[Feature], funnel: list[Round]
 ) -> tuple[list[Feature], list[Values], np.ndarray]:
     """Attribute, drop the weakest and attribute again, as credit moves between features that overlap."""
     values = bench.computed(features)
@@ -102,7 +102,7 @@ def _ranked(
     return [features[n] for n in order], [values[n] for n in order], credit
 
 
-def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int], list[Point], np.ndarray]:
+def _confirmed(bench: SearchRows, values: list[Values], top: int) -> tuple[list[int], list[Point], np.ndarray]:
     """The places of the features to keep, the held-out curve, and each feature's held-out effect."""
     matrix, first = bench.matrix(values), len(bench.originals)
 
@@ -133,7 +133,7 @@ def _confirmed(bench: Bench, values: list[Values], top: int) -> tuple[list[int],
     return useful[:count], curve, rises.mean(1) / before.mean()
 
 
-def _result(bench: Bench, features: Sequence[Feature], kept: Sequence[int], findings: Findings) -> Search:
+def _result(bench: SearchRows, features: Sequence[Feature], kept: Sequence[int], findings: Findings) -> Search:
     learner = training_learner(bench.source, bench.target, features, bench.settings)
     offered = Recipe.learn(features, learner, bench.source.columns, bench.target)
     recipe = offered.only([list(offered.features)[n] for n in kept])
@@ -146,7 +146,7 @@ def search_features(
     """Find up to `settings.top` new columns that help LightGBM predict `target`."""
     settings, funnel = settings or Searching(), list[Round]()
     progress(0, "Fitting the base model")
-    bench = Bench(table, target, settings)
+    bench = SearchRows(table, target, settings)
     finalists = _finalists(bench, funnel, part(progress, 0.15, 0.55))
     progress(0.55, "Ranking the finalists")
     features, values, credit = _ranked(bench, finalists, funnel)
@@ -162,7 +162,7 @@ def search_features(
 
 def try_feature(table: Table, target: str, feature: Feature, settings: Searching | None = None) -> Search:
     """Score one feature of the analyst's own, as the search would."""
-    bench = Bench(table, target, settings or Searching())
+    bench = SearchRows(table, target, settings or Searching())
     for name, need in zip(feature.inputs, feature.op.inputs):
         kinds = bench.kinds.get(str(name), set())
         if need not in kinds and not (need == "label" and kinds):

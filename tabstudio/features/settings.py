@@ -1,12 +1,11 @@
 """Settings of a feature search."""
 
-from dataclasses import dataclass
 from typing import Literal
 
-from tabstudio.options import Settings, seed_setting, setting
+from tabstudio.settings import Settings, frozen, seed_setting, setting
 
 
-@dataclass(frozen=True)
+@frozen
 class Searching(Settings):
     top: int = setting(10, "Features at most", "Fewer are kept if fewer help.", 1, 200)
     task: Literal["auto", "classification", "regression"] = setting(

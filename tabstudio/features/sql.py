@@ -5,8 +5,8 @@ from typing import Any
 from tabstudio.errors import InputError
 from tabstudio.features.formulas import Feature
 from tabstudio.features.recipe import Recipe
-from tabstudio.table.columns import Column, find
-from tabstudio.table.parsing import literal
+from tabstudio.table.columns import Column, find_column
+from tabstudio.table.sql import literal
 
 
 def _name(text: str) -> str:
@@ -30,8 +30,8 @@ def to_sql(recipe: Recipe, table: str = "input") -> str:
     lookups = {lookup.feature: lookup for lookup in recipe.lookups}
     names = list(dict.fromkeys(name for feature in recipe.features.values() for name in feature.columns))
     fields: dict[Feature | str, str] = {name: f"_x{n}" for n, name in enumerate(names)}
-    is_text: dict[Feature | str, bool] = {name: not find(recipe.columns, name).is_ordered for name in names}
-    inputs = "".join(f", {_input(find(recipe.columns, name))} AS {fields[name]}" for name in names)
+    is_text: dict[Feature | str, bool] = {name: not find_column(recipe.columns, name).is_ordered for name in names}
+    inputs = "".join(f", {_input(find_column(recipe.columns, name))} AS {fields[name]}" for name in names)
     stages = [f"s0 AS (SELECT t.*, row_number() OVER () AS _row{inputs} FROM {_name(table)} AS t)"]
     for step in dict.fromkeys(step for feature in recipe.features.values() for step in feature.steps()):
         op, number, join, statistic = step.op, len(stages), "", ""

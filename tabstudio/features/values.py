@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tabstudio.table.columns import as_numbers
+from tabstudio.table.kinds.base import as_numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,11 @@ import pandas as pd
 import torch
 from pydantic import Discriminator
 
-from tabstudio.model.device import send
+from tabstudio.device import send
 from tabstudio.table.bins import UNKNOWN, Bins, LabelBins, NumberBins, fit_bins
-from tabstudio.table.columns import DAY, Column, Table, as_numbers
+from tabstudio.table.columns import Column
+from tabstudio.table.kinds.base import DAY, as_numbers
+from tabstudio.table.table import Table
 
 LABEL_CLASSES = 320
 MANY_LABELS = 30

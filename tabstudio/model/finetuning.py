@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from tabstudio.cluster.executor import executor
+from tabstudio.device import choose, send
 from tabstudio.errors import InputError
 from tabstudio.model import semantics
-from tabstudio.model.device import choose, send
 from tabstudio.model.encoding import RANK, SCALED, Coder, Encoded, encode
 from tabstudio.model.losses import Losses, Scored
 from tabstudio.model.model import Model, fingerprint
@@ -18,10 +19,10 @@ from tabstudio.model.network import Network
 from tabstudio.model.pretraining import MIN_ROWS, hold_back
 from tabstudio.model.settings import Finetuning, Schedule
 from tabstudio.model.training import Trainer
-from tabstudio.placing import placement
 from tabstudio.progress import Progress, silent
 from tabstudio.table.bins import LabelBins
-from tabstudio.table.columns import Table, as_target
+from tabstudio.table.table import Table
+from tabstudio.table.targets import as_target
 
 TARGET_WEIGHT = 10
 INPUT_MASK_RATE = 0.05
@@ -33,7 +34,7 @@ class TargetLesson:
     def __init__(self, model: Model, target: int, train: Encoded, valid: Encoded) -> None:
         self.model, self.target, self.size = model, target, len(train)
         self.known, self.cells = train.known, train.to(model.device)
-        self.losses = Losses(model.coders, model.card.settings).to(model.device)
+        self.losses = Losses(model.coders, model.info.settings).to(model.device)
         self.exams = {"training": train[: len(valid)], "validation": valid}
 
     def _target_loss(self, scored: Scored, scaled: torch.Tensor) -> torch.Tensor:
@@ -58,7 +59,7 @@ class TargetLesson:
     def check(self, network: Network, done: float) -> dict[str, float]:
         figures, coder = {}, self.model.coders[self.target]
         for name, data in self.exams.items():
-            answer = Model(self.model.card, network).ask_column(data, self.target)
+            answer = Model(self.model.info, network).ask_column(data, self.target)
             if coder.column.is_label:
                 errors = -np.log(answer.chances[np.arange(len(data)), data.codes[:, self.target]] + 1e-9)
             else:
@@ -69,12 +70,12 @@ class TargetLesson:
 
 def _retyped(model: Model, coder: Coder, position: int, seed: int) -> Model:
     """The model with another coder for the target. Weights that belong to its old classes start afresh."""
-    card = replace(model.card, coders=(*model.coders[:position], coder, *model.coders[position + 1 :]))
-    card = replace(card, columns=tuple(coder.column if c.name == coder.column.name else c for c in card.columns))
-    labels = None if model.network.labels is None else semantics.label_vectors(card.coders, card.settings.encoder)
+    info = replace(model.info, coders=(*model.coders[:position], coder, *model.coders[position + 1 :]))
+    info = replace(info, columns=tuple(coder.column if c.name == coder.column.name else c for c in info.columns))
+    labels = None if model.network.labels is None else semantics.label_vectors(info.coders, info.settings.encoder)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(card.coders, model.network.descriptions.cpu().numpy(), card.settings, card.shape, labels)
+        network = Network(info.coders, model.network.descriptions.cpu().numpy(), info.settings, info.shape, labels)
     weights, start = network.state_dict(), int(network.starts[position])
     for name, old in model.network.state_dict().items():
         if name in ("classes.free", "head.weights.free", "head.bias"):
@@ -82,7 +83,7 @@ def _retyped(model: Model, coder: Coder, position: int, seed: int) -> Model:
             old = torch.cat([old[:start].cpu(), weights[name][start : start + coder.size + 1], rest])
         weights[name] = weights[name] if name == "labels" else old
     network.load_state_dict(weights)
-    return Model(card, network)
+    return Model(info, network)
 
 
 def _with_target_statistics(model: Model, train: Table, target: int, seed: int) -> tuple[Model, Encoded]:
@@ -102,7 +103,7 @@ def _with_target_statistics(model: Model, train: Table, target: int, seed: int) 
         if not coder.target_statistics:
             model.network.extras.data[position, RANK] = 0
         coders[position] = replace(coder, target_statistics=(sums.sum(0) / (counts.sum(0) + 20))[1:].tolist())
-    return Model(replace(model.card, coders=tuple(coders)), model.network), data
+    return Model(replace(model.info, coders=tuple(coders)), model.network), data
 
 
 def finetune(
@@ -110,8 +111,8 @@ def finetune(
 ) -> Model:
     """A copy of `model`, trained on the rows of `table` that have a value in `target`."""
     settings = settings or Finetuning()
-    work = partial(_finetune, Model(model.card, copy.deepcopy(model.network).cpu()), table, target, settings)
-    return placement.get().train(work, settings.device, progress, None)
+    work = partial(_finetune, Model(model.info, copy.deepcopy(model.network).cpu()), table, target, settings)
+    return executor.get().train(work, settings.device, progress, None)
 
 
 def _finetune(
@@ -121,7 +122,7 @@ def _finetune(
     table, column = as_target(table, model.names[position], settings.task)
     values, coder = table.rows[column.name], model.coders[position]
     if column.is_label != coder.column.is_label or (values.notna().to_numpy() & (coder.bins.encode(values) < 0)).any():
-        model = _retyped(model, Coder.fit(column, values, model.card.shape.bins), position, settings.seed)
+        model = _retyped(model, Coder.fit(column, values, model.info.shape.bins), position, settings.seed)
     model.network.to(choose(settings.device))
     labelled = np.flatnonzero(values.notna())
     if len(labelled) < MIN_ROWS:
@@ -133,15 +134,15 @@ def _finetune(
         valid = labelled[hold_back(len(labelled), settings.seed)[1]]
     rows = np.random.default_rng(settings.seed).permutation(np.setdiff1d(labelled, valid))
     model, train = _with_target_statistics(
-        model, table.take(rows[: model.card.settings.max_rows]), position, settings.seed
+        model, table.take(rows[: model.info.settings.max_rows]), position, settings.seed
     )
     lesson = TargetLesson(model, position, train, encode(model.coders, table.take(valid)))
     record = Trainer(model.network, lesson, _schedule(model, len(train), settings), settings.seed).run(
         progress, None, checkpoint
     )
-    card = replace(model.card, target=column.name, history=record.history, snapshots=record.snapshots)
-    card = replace(card, fingerprint=fingerprint(table, model.names), held_back=valid.tolist())
-    return Model(card, model.network.eval())
+    info = replace(model.info, target=column.name, history=record.history, snapshots=record.snapshots)
+    info = replace(info, fingerprint=fingerprint(table, model.names), held_back=valid.tolist())
+    return Model(info, model.network.eval())
 
 
 def _schedule(model: Model, rows: int, settings: Finetuning) -> Schedule:
@@ -149,4 +150,4 @@ def _schedule(model: Model, rows: int, settings: Finetuning) -> Schedule:
     epochs = settings.tuning_epochs or min(30, 5e6 / (rows * (len(model.coders) + 4)))
     steps = max(int(epochs * rows / batch), 1 if settings.tuning_epochs else 100)
     # With one target to learn from, free value embeddings would memorise the rows, so they are all but frozen.
-    return Schedule(steps, batch, 4e-3 * 64 / max(64, model.card.shape.width), decay=0.2, class_pace=0.03)
+    return Schedule(steps, batch, 4e-3 * 64 / max(64, model.info.shape.width), decay=0.2, class_pace=0.03)

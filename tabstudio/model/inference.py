@@ -13,8 +13,10 @@ from tabstudio.model.sampling import fill
 from tabstudio.model.settings import Imputing
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.bins import LabelBins, NumberBins
-from tabstudio.table.columns import Column, Table, as_numbers, from_numbers, unused_name
-from tabstudio.table.export import as_text
+from tabstudio.table.columns import Column, as_text, from_numbers
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
+from tabstudio.wording import unused_name
 
 MAX_CHANCE_COLUMNS = 1_000
 
@@ -38,7 +40,7 @@ def quantile(answer: Answer, bins: NumberBins, share: float) -> np.ndarray:
 
 def predict(model: Model, table: Table, target: str | None = None) -> Table:
     """`prediction`, with `p_<label>` for labels, or the 90% interval `low` and `high` for numbers."""
-    if (target := target or model.card.target) is None:
+    if (target := target or model.info.target) is None:
         raise InputError("Name the column to predict with --target.")
     position = model.position(target)
     coder = model.coders[position]

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from tabstudio.model.device import send
+from tabstudio.device import send
 from tabstudio.model.encoding import RANK, SCALED, Cells, Coder
 from tabstudio.model.heads import Guess
 from tabstudio.model.model import asked_cells

@@ -9,22 +9,27 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from tabstudio import storage
+from tabstudio.device import choose, send
 from tabstudio.errors import InputError
-from tabstudio.model.device import choose, send
 from tabstudio.model.encoding import Coder, Encoded, encode
 from tabstudio.model.heads import Guess
 from tabstudio.model.network import Network, State
 from tabstudio.model.settings import Pretraining, Shape
+from tabstudio.storage import documents, formats
+from tabstudio.storage.folders import writing_folder
+from tabstudio.storage.formats import WEIGHTS
+from tabstudio.storage.tensors import save_tensors
 from tabstudio.table.bins import NumberBins
-from tabstudio.table.columns import Column, Table, find, recast
+from tabstudio.table.columns import Column, find_column
+from tabstudio.table.table import Table
+from tabstudio.table.targets import recast
 
-CARD, WEIGHTS = "model.json", "weights.safetensors"
+CARD = "model.json"
 CELLS_A_BATCH = 8_192
 
 
 @dataclass(frozen=True)
-class Card:
+class ModelInfo:
     """Everything about a model except its weights."""
 
     columns: tuple[Column, ...]  # of the training file, modelled or not
@@ -66,16 +71,16 @@ def asked_cells(asked: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.
 
 @dataclass(frozen=True)
 class Model:
-    card: Card
+    info: ModelInfo
     network: Network
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return self.card.columns
+        return self.info.columns
 
     @property
     def coders(self) -> tuple[Coder, ...]:
-        return self.card.coders
+        return self.info.coders
 
     @cached_property
     def names(self) -> list[str]:
@@ -86,7 +91,7 @@ class Model:
         return self.network.always.device
 
     def position(self, name: str) -> int:
-        name = find(self.columns, name).name
+        name = find_column(self.columns, name).name
         if name not in self.names:
             raise InputError(f'The model did not learn "{name}": it is text, an identifier, constant or left out.')
         return self.names.index(name)
@@ -107,7 +112,7 @@ class Model:
 
     def held_back(self, table: Table) -> np.ndarray | None:
         """The rows of `table` that did not train the model, or None if it is not the table that did."""
-        return np.array(self.card.held_back) if self.card.fingerprint == fingerprint(table, self.names) else None
+        return np.array(self.info.held_back) if self.info.fingerprint == fingerprint(table, self.names) else None
 
     def states(self, data: Encoded, masked: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, State]]:
         size = max(8, CELLS_A_BATCH // (len(columns) + 1))
@@ -139,14 +144,9 @@ class Model:
         return self.ask(data, np.asarray(masked), np.arange(len(self.coders)) == position)[position]
 
     def save(self, path: str | Path) -> None:
-        with storage.replacing_folder(Path(path), CARD) as folder:
-            storage.save(folder / CARD, "model", self.card)
+        with writing_folder(Path(path), formats.MODEL) as folder:
+            documents.save(folder / CARD, formats.MODEL, self.info)
             save_tensors(self.network.state_dict(), folder / WEIGHTS)
-
-
-def save_tensors(tensors: dict[str, torch.Tensor], path: Path, notes: dict[str, str] | None = None) -> None:
-    with storage.replacing(path) as draft:
-        draft.write_bytes(safetensors.torch.save({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, notes))
 
 
 def fingerprint(table: Table, names: list[str]) -> str:
@@ -155,11 +155,11 @@ def fingerprint(table: Table, names: list[str]) -> str:
 
 def load_model(path: str | Path, device: str = "auto") -> Model:
     """Open the folder that `Model.save` wrote, on any device."""
-    card = storage.load(Path(path) / CARD, "model", Card)
-    with storage.undamaged("model", path), torch.random.fork_rng(devices=[]):
+    info = documents.load(Path(path) / CARD, formats.MODEL, ModelInfo)
+    with documents.undamaged("model", path), torch.random.fork_rng(devices=[]):
         weights = safetensors.torch.load_file(Path(path) / WEIGHTS)
         network = Network(
-            card.coders, weights["descriptions"].numpy(), card.settings, card.shape, weights.get("labels")
+            info.coders, weights["descriptions"].numpy(), info.settings, info.shape, weights.get("labels")
         )
         network.load_state_dict(weights)
-    return Model(card, network.to(choose(device)).eval())
+    return Model(info, network.to(choose(device)).eval())

@@ -11,7 +11,7 @@ from tabstudio.model.classes import ClassVectors
 from tabstudio.model.encoding import EXTRAS, Cells, Coder, extras_count
 from tabstudio.model.heads import BeliefHead, Guess, TokenHead
 from tabstudio.model.settings import Pretraining, Shape
-from tabstudio.table.columns import KINDS
+from tabstudio.table.kinds import KINDS
 
 LIFT = 4
 _OF_COLUMNS = ("residual", "masked", "extras", "own", "free", "head.bias")  # how the names of such parameters end
@@ -70,7 +70,7 @@ class Network(nn.Module):
         self.settings = settings
         sizes = torch.tensor([coder.size + 1 for coder in coders])
         self.register_buffer("descriptions", torch.tensor(descriptions, dtype=torch.float32))
-        self.register_buffer("kinds", torch.tensor([KINDS.index(c.column.kind) for c in coders]), persistent=False)
+        self.register_buffer("kinds", torch.tensor([KINDS.index(c.column.type) for c in coders]), persistent=False)
         self.register_buffer("starts", sizes.cumsum(0) - sizes, persistent=False)
         self.register_buffer("labels", labels)
 

@@ -9,23 +9,23 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tabstudio import storage
+from tabstudio.cluster.executor import executor
+from tabstudio.device import choose, send
 from tabstudio.errors import InputError
 from tabstudio.model import semantics
 from tabstudio.model.base import Base, load_base
-from tabstudio.model.device import choose, send
 from tabstudio.model.encoding import Coder, Encoded
 from tabstudio.model.losses import Losses, relation_loss, similarity_goal
 from tabstudio.model.masks import draw_masks
-from tabstudio.model.model import CELLS_A_BATCH, Card, Model, fingerprint
+from tabstudio.model.model import CELLS_A_BATCH, Model, ModelInfo, fingerprint
 from tabstudio.model.network import Network
 from tabstudio.model.sampling import correlation_agreement
 from tabstudio.model.settings import Pretraining, Schedule, Shape, plan
 from tabstudio.model.training import Trainer
-from tabstudio.placing import placement
 from tabstudio.progress import Progress, part, silent
-from tabstudio.table.columns import Table
+from tabstudio.storage import documents
 from tabstudio.table.information import explained_shares
+from tabstudio.table.table import Table
 
 MIN_ROWS = 10
 MAX_HELD_BACK = 2_000
@@ -35,7 +35,7 @@ class MaskedLesson:
     stage = "Pretraining"
 
     def __init__(self, model: Model, train: Encoded, valid: Encoded, goal: np.ndarray | None = None) -> None:
-        self.card, self.settings, self.size = model.card, model.card.settings, len(train)
+        self.info, self.settings, self.size = model.info, model.info.settings, len(train)
         self.train, self.cells = train, train.to(model.device)
         self.goal = None if goal is None else send(goal, model.device)
         self.losses = Losses(model.coders, self.settings).to(model.device)
@@ -82,7 +82,7 @@ class MaskedLesson:
         figures = {name: mean_loss(self.losses, network, *exam) for name, exam in self.exams.items()}
         if int(done * 5) > self._fifths:
             self._fifths = int(done * 5)
-            agreement = correlation_agreement(Model(self.card, network), self.train)
+            agreement = correlation_agreement(Model(self.info, network), self.train)
             figures |= {} if agreement is None else {"correlations": agreement}
         return figures
 
@@ -142,16 +142,18 @@ def untrained(
     bins = min(shape.bins, shared.bins) if shared and len(train) < 400 else (shared or shape).bins
     coders = tuple(Coder.fit(column, train.rows[column.name], bins) for column in usable.columns)
     labels = semantics.label_vectors(coders, settings.encoder) if shared else None
-    card = Card(table.columns, coders, settings, shared or shape, fingerprint(table, usable.names), held_back.tolist())
+    info = ModelInfo(
+        table.columns, coders, settings, shared or shape, fingerprint(table, usable.names), held_back.tolist()
+    )
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        return Model(card, Network(coders, vectors, settings, card.shape, labels).to(device)), train, schedule
+        return Model(info, Network(coders, vectors, settings, info.shape, labels).to(device)), train, schedule
 
 
 def _from_base(table: Table, settings: Pretraining, base: Base) -> tuple[Model, Table, Schedule]:
-    settings = replace(base.suited(settings), size="large" if base.card.shape.width > 64 else "laptop")
-    model, train, schedule = untrained(table, settings, shared=base.card.shape, device=torch.device("cpu"))
-    with storage.undamaged("base model", settings.start):
+    settings = replace(base.suited(settings), size="large" if base.info.shape.width > 64 else "laptop")
+    model, train, schedule = untrained(table, settings, shared=base.info.shape, device=torch.device("cpu"))
+    with documents.undamaged("base model", settings.start):
         model.network.load_state_dict(model.network.state_dict() | base.weights)
     return model, train, schedule
 
@@ -166,12 +168,12 @@ def _train(
     """`start` is the description vectors, or a model from a base. The size of a new one depends on the device."""
     model, train, schedule = start if isinstance(start, tuple) else untrained(table, settings, start)
     model.network.to(choose(settings.device))
-    card, goal = model.card, similarity_goal(explained_shares(train, settings.seed))
-    lesson = MaskedLesson(model, model.encode(train), model.encode(table.take(np.array(card.held_back))), goal)
-    if len(train) + len(card.held_back) < len(table):
+    info, goal = model.info, similarity_goal(explained_shares(train, settings.seed))
+    lesson = MaskedLesson(model, model.encode(train), model.encode(table.take(np.array(info.held_back))), goal)
+    if len(train) + len(info.held_back) < len(table):
         lesson.stage = f"Pretraining on a sample of {len(train):,} rows"
     record = Trainer(model.network, lesson, schedule, settings.seed).run(progress, settings.minutes, checkpoint)
-    return Model(replace(card, history=record.history, snapshots=record.snapshots), model.network.eval())
+    return Model(replace(info, history=record.history, snapshots=record.snapshots), model.network.eval())
 
 
 def pretrain(
@@ -198,4 +200,4 @@ def pretrain(
         Path(checkpoint).mkdir(exist_ok=True)
         run = repr((usable.fingerprint(), usable.columns, settings)).encode()
         file = Path(checkpoint) / f"{hashlib.sha256(run).hexdigest()[:16]}.safetensors"
-    return placement.get().train(partial(_train, table, settings, start), settings.device, progress, file)
+    return executor.get().train(partial(_train, table, settings, start), settings.device, progress, file)

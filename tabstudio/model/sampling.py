@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tabstudio.model.device import fast_precision
+from tabstudio.device import fast_precision
 from tabstudio.model.encoding import RANK, Encoded, extras_count
 from tabstudio.model.model import Model
 from tabstudio.table.bins import draw_classes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tabstudio.table.columns import DAY, as_numbers
+from tabstudio.table.kinds.base import DAY, as_numbers
 
 
 @dataclass(frozen=True)

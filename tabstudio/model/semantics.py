@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from tabstudio import hub
 from tabstudio.errors import InputError
-from tabstudio.model import hub
 from tabstudio.model.encoding import Coder
 from tabstudio.progress import Progress, silent
 from tabstudio.table.bins import LabelBins

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tabstudio.errors import InputError
-from tabstudio.options import Settings, seed_setting, setting
+from tabstudio.settings import Device, Settings, frozen, seed_setting, setting
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODERS = {
@@ -13,12 +13,11 @@ ENCODERS = {
     "none": "descriptions are not used",
 }
 LARGE_FROM_ROWS = 100_000
-Device = Literal["auto", "cuda", "mps", "cpu"]
 Task = Literal["auto", "classification", "regression"]
 Split = Literal["random", "time", "group"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Pretraining(Settings):
     size: Literal["auto", "laptop", "large"] = setting(
         "auto", "Size", "Large has 6 layers of width 256. Auto picks it on a GPU from 100,000 rows."
@@ -66,7 +65,6 @@ class Pretraining(Settings):
     correlation_weight: float = setting(0.05, "Correlation loss", "Keeps predicted and real correlations alike.", 0)
 
     def __post_init__(self) -> None:
-        super().__post_init__()
         if not sum(self.mask_weights.values()):
             raise InputError("At least one mask strategy needs a weight above 0.")
         if self.epochs == 0 and not self.start:
@@ -77,7 +75,7 @@ class Pretraining(Settings):
         return {name: getattr(self, f"{name}_masks") for name in ("cell", "row", "column", "block", "value")}
 
 
-@dataclass(frozen=True)
+@frozen
 class Finetuning(Settings):
     task: Task = setting("auto", "Task", "Auto classifies labels and yes/no columns, and regresses numbers.")
     tuning_epochs: int | None = setting(None, "Fine-tuning epochs", "The default suits the table.", 1, 100_000)
@@ -85,13 +83,13 @@ class Finetuning(Settings):
     seed: int = seed_setting()
 
 
-@dataclass(frozen=True)
+@frozen
 class Evaluation(Settings):
     split: Split = setting("random", "Hold out", "Rows at random, the latest rows, or whole groups.")
     by: str | None = setting(None, "Split by", "The column of times or groups.")
 
 
-@dataclass(frozen=True)
+@frozen
 class Imputing(Settings):
     draw: bool = setting(False, "Draw jointly", "Draw plausible values that fit each other, not the likeliest ones.")
     mark: bool = setting(False, "Mark filled cells", "Add a column that names the cells filled in each row.")

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from tabstudio.cluster.executor import executor
+from tabstudio.device import choose
 from tabstudio.errors import InputError
 from tabstudio.model import semantics
-from tabstudio.model.base import Base, BaseCard
-from tabstudio.model.device import choose
+from tabstudio.model.base import Base, BaseInfo
 from tabstudio.model.model import Model
 from tabstudio.model.network import Network
 from tabstudio.model.pretraining import MaskedLesson, mean_loss, untrained
 from tabstudio.model.settings import Pretraining, Schedule, Shape
 from tabstudio.model.training import Trainer
-from tabstudio.placing import placement
 from tabstudio.progress import Progress, part, silent
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 ROWS = 20_000  # of each table
 TABLES_A_STEP, CELLS_A_TABLE = 3, 600
@@ -43,7 +43,7 @@ class SharedLesson:
         losses = []
         for number in rng.choice(len(self.lessons), TABLES_A_STEP, p=self.shares):
             lesson, member = self.lessons[number], self.networks[number].borrow(network)
-            count = max(8, CELLS_A_TABLE // len(lesson.card.coders))
+            count = max(8, CELLS_A_TABLE // len(lesson.info.coders))
             losses.append(lesson.loss(member, rng.integers(lesson.size, size=count), done, rng))
         return torch.stack(losses).mean()
 
@@ -60,16 +60,16 @@ class SharedLesson:
 def _train(
     members: list[tuple[Model, Table, Table]], names: list[str], progress: Progress, checkpoint: Path | None
 ) -> Base:
-    card = members[0][0].card
+    info = members[0][0].info
     for model, _, _ in members:
-        model.network.to(choose(card.settings.device)).freeze_columns()
+        model.network.to(choose(info.settings.device)).freeze_columns()
     network, lesson = copy.deepcopy(members[0][0].network), SharedLesson(members)
     batch = TABLES_A_STEP * int(np.mean([max(8, CELLS_A_TABLE // len(model.coders)) for model, _, _ in members]))
-    steps = (card.settings.epochs or 0) * lesson.size // batch or int(np.clip(10 * lesson.size / batch, 300, 5_000))
-    schedule = Schedule(steps, min(batch, lesson.size), 3e-3 * 64 / card.shape.width)
-    record = Trainer(network, lesson, schedule, card.settings.seed).run(progress, card.settings.minutes, checkpoint)
+    steps = (info.settings.epochs or 0) * lesson.size // batch or int(np.clip(10 * lesson.size / batch, 300, 5_000))
+    schedule = Schedule(steps, min(batch, lesson.size), 3e-3 * 64 / info.shape.width)
+    record = Trainer(network, lesson, schedule, info.settings.seed).run(progress, info.settings.minutes, checkpoint)
     weights = {name: parameter.detach().cpu() for name, parameter in network.common().items()}
-    return Base(BaseCard(names, card.settings, card.shape, record.history), weights)
+    return Base(BaseInfo(names, info.settings, info.shape, record.history), weights)
 
 
 def pretrain_together(
@@ -89,6 +89,6 @@ def pretrain_together(
             model, train, _ = untrained(table, settings, shared=shape, device=torch.device("cpu"))
         except InputError as error:
             raise InputError(f'In "{name}": {error}') from error
-        members.append((model, train, table.take(np.array(model.card.held_back))))
+        members.append((model, train, table.take(np.array(model.info.held_back))))
     work = partial(_train, members, list(tables))
-    return placement.get().train(work, settings.device, part(progress, 0.05, 1), None)
+    return executor.get().train(work, settings.device, part(progress, 0.05, 1), None)

@@ -13,14 +13,14 @@ import safetensors
 import torch
 from torch import nn
 
-from tabstudio import storage
-from tabstudio.model.device import fast_precision
+from tabstudio.device import fast_precision
 from tabstudio.model.losses import Losses
-from tabstudio.model.model import save_tensors
 from tabstudio.model.network import Network
+from tabstudio.model.process_group import ProcessGroup
 from tabstudio.model.settings import Schedule
-from tabstudio.model.team import Team
 from tabstudio.progress import Progress
+from tabstudio.storage import documents, formats
+from tabstudio.storage.tensors import save_tensors
 
 CHECKS = 20
 FEWEST_STEPS = 8  # between checks, which would otherwise use up a short run or a small time budget
@@ -75,7 +75,7 @@ class Trainer:
     def __init__(self, network: Network, lesson: Lesson, schedule: Schedule, seed: int) -> None:
         self.lesson, self.schedule, self.seed, self.record = lesson, schedule, seed, Record()
         self.network, self.average, self.best = network, copy.deepcopy(network), copy.deepcopy(network)
-        self.device, self.team = network.always.device, Team.current()
+        self.device, self.team = network.always.device, ProcessGroup.current()
         self.parameters = [p for module in (network, lesson.losses) for p in module.parameters() if p.requires_grad]
         for parameter in self.parameters:
             parameter.grad = torch.zeros_like(parameter)
@@ -167,11 +167,11 @@ class Trainer:
             for number, state in self.optimizer.state_dict()["state"].items()
             for name, tensor in state.items()
         }
-        notes = {"record": json.dumps(asdict(self.record)), "version": str(storage.VERSION)}
+        notes = {"record": json.dumps(asdict(self.record)), "version": str(formats.VERSION)}
         save_tensors(self._modules().state_dict() | moments, path, notes)
 
     def _resume(self, path: Path) -> None:
-        with storage.undamaged("checkpoint", path), safetensors.safe_open(path, "pt") as file:
+        with documents.undamaged("checkpoint", path), safetensors.safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             self.record = Record(**json.loads(file.metadata()["record"]))
             state: dict[int, dict[str, torch.Tensor]] = {}

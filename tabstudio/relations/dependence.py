@@ -7,8 +7,8 @@ from tabstudio.model.model import Answer, Model
 from tabstudio.progress import Progress, part, silent
 from tabstudio.relations.matrices import Relations, cosines
 from tabstudio.table.bins import coarse_classes
-from tabstudio.table.columns import Table
 from tabstudio.table.information import explained_shares
+from tabstudio.table.table import Table
 
 EXACT_UP_TO = 24  # columns; wider tables hide a group of targets in each pass
 GROUPS = 6
@@ -122,5 +122,5 @@ def measure_relations(model: Model, table: Table, *, progress: Progress = silent
         given_floor=listed(given_floor, 0.002),
         counted=listed(counted),
         explained=listed(explained),
-        snapshots=[*model.card.snapshots[:-1], tokens.tolist()],
+        snapshots=[*model.info.snapshots[:-1], tokens.tolist()],
     )

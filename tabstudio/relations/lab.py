@@ -11,9 +11,8 @@ from tabstudio.model import semantics
 from tabstudio.model.encoding import Encoded, extras_count
 from tabstudio.model.model import Answer, Model
 from tabstudio.table.bins import UNKNOWN
-from tabstudio.table.columns import Table, from_numbers
-from tabstudio.table.conditions import parse_value
-from tabstudio.table.export import as_text
+from tabstudio.table.columns import as_text, from_numbers, parse_value
+from tabstudio.table.table import Table
 
 TOLERANCE = 2e-5  # reordering changes float32 sums by about 1e-7
 
@@ -88,7 +87,7 @@ class Lab:
         return int(codes[0]), extras[0, : extras_count(self.model.coders)]
 
     def _vectors(self, cards: Cards) -> torch.Tensor:
-        stored, encoder = self.model.network.descriptions, self.model.card.settings.encoder
+        stored, encoder = self.model.network.descriptions, self.model.info.settings.encoder
         vectors, known = stored.clone(), {coder.column.meaning: n for n, coder in enumerate(self.model.coders)}
         for card in cards:
             text = card.description
@@ -149,7 +148,7 @@ class Lab:
         cards = self._with({place: replace(self.cards[place], description=text) for place, text in changed.items()})
         if cards == self.cards:
             why = "The descriptions are equal, so the evidence is the same."
-        elif self.model.card.settings.encoder == semantics.NO_ENCODER:
+        elif self.model.info.settings.encoder == semantics.NO_ENCODER:
             why = "This model was trained without a sentence encoder, so descriptions play no part."
         else:
             why = "The description is one part of a column's token. What the column learned on top of it stays."

@@ -7,7 +7,7 @@ import numpy as np
 from tabstudio.model.model import Model
 from tabstudio.relations.dependence import coarse_chances
 from tabstudio.table.bins import band_names, coarse_classes
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 BANDS = 10
 

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from tabstudio.model.device import send
+from tabstudio.device import send
 from tabstudio.model.encoding import Encoded
 from tabstudio.model.model import Model
 from tabstudio.relations.dependence import coarse_chances, unseen_rows
 from tabstudio.relations.lab import relative_change
 from tabstudio.table.bins import coarse_classes
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 PAIRS, VALUES, CONTROL = "Pairs reordered", "Values shuffled", "Control: pairs reordered, positions added"
 

@@ -6,7 +6,7 @@ import torch
 
 from tabstudio.model.model import Model
 from tabstudio.table.bins import band_names, coarse_classes, fit_bins
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 MAP_ROWS = 1_000
 

@@ -7,20 +7,22 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
+from tabstudio.privacy.made_up import HashSet, hashes
+from tabstudio.rules.base import Context, Rule, put, recorded
+from tabstudio.rules.cells import Unique
+from tabstudio.rules.conflicts import contradiction
+from tabstudio.rules.logic import Determines, keys
+from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.ruleset import Finding
+from tabstudio.rules.transforms import Constant
 from tabstudio.synthesis.engines.copula import restore_correlations
-from tabstudio.synthesis.fresh import HashSet, hashes
-from tabstudio.synthesis.routes import Constant
-from tabstudio.synthesis.rules.base import Context, Rule, put, recorded
-from tabstudio.synthesis.rules.cells import Unique
-from tabstudio.synthesis.rules.conflicts import contradiction
-from tabstudio.synthesis.rules.logic import Determines, keys
-from tabstudio.synthesis.rules.monotonic import Monotonic
-from tabstudio.synthesis.rules.ruleset import Finding, quoted
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.table.bins import LabelBins, NumberBins, draw_classes
-from tabstudio.table.columns import Table, from_numbers
+from tabstudio.table.columns import from_numbers
 from tabstudio.table.conditions import Condition
+from tabstudio.table.table import Table
+from tabstudio.wording import quoted
 
 REDRAWS = 4  # rounds of drawing again before a cell is repaired in place
 PATIENCE = 4  # rounds without one good row before giving up

@@ -6,23 +6,24 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from tabstudio.cluster.executor import executor
 from tabstudio.errors import InputError
-from tabstudio.placing import placement
+from tabstudio.privacy.made_up import Maker
 from tabstudio.progress import Progress, silent
+from tabstudio.rules.base import numbers, put, recorded
+from tabstudio.rules.cells import Pattern, Unique
+from tabstudio.rules.conflicts import check_together, contradiction
+from tabstudio.rules.logic import Determines, keys
+from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.ruleset import Finding
 from tabstudio.synthesis.drawing import Drawer, concat
-from tabstudio.synthesis.fresh import Maker
-from tabstudio.synthesis.rules.base import numbers, put, recorded
-from tabstudio.synthesis.rules.cells import Pattern, Unique
-from tabstudio.synthesis.rules.conflicts import check_together, contradiction
-from tabstudio.synthesis.rules.logic import Determines, keys
-from tabstudio.synthesis.rules.monotonic import Monotonic
-from tabstudio.synthesis.rules.ruleset import Finding
 from tabstudio.synthesis.settings import Drawing
-from tabstudio.synthesis.spool import in_order
+from tabstudio.synthesis.sorting import in_order
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.table.bins import LabelBins
-from tabstudio.table.columns import Table, find
+from tabstudio.table.columns import find_column
 from tabstudio.table.conditions import Condition, parse_condition
+from tabstudio.table.table import Table
 
 BATCH = 100_000
 SLOW_BATCH = 200  # for the language engine, so that progress shows
@@ -84,7 +85,7 @@ class Generation:
     def _widened(self, partial: Table) -> Table:
         given = self.synthesizer.blank_table(len(partial))
         for name in partial.names:
-            given = put(given, find(given.columns, name).name, recorded(partial, name), keys(partial, name))
+            given = put(given, find_column(given.columns, name).name, recorded(partial, name), keys(partial, name))
         return given
 
     def _maker(self, number: int) -> Maker:
@@ -109,7 +110,7 @@ class Generation:
         """Row n meets the conditions at n modulo their number."""
         if self.settings.balance is None:
             return [self.conditions]
-        column = find(self.synthesizer.columns, self.settings.balance)
+        column = find_column(self.synthesizer.columns, self.settings.balance)
         bins = self.synthesizer.card.marginals.get(column.name)
         lookups = [rule for rule in self.rules if isinstance(rule, Determines) and rule.column == column.name]
         labels = bins.labels if isinstance(bins, LabelBins) else sorted({v for r in lookups for v in r.lookup.values()})
@@ -134,7 +135,7 @@ class Generation:
             for start in range(0, self.total, size)
         ]
         self.progress(0, "Drawing rows")
-        drawn = placement.get().map(_draw, (self.synthesizer, self.settings, self.quotas), orders)
+        drawn = executor.get().map(_draw, (self.synthesizer, self.settings, self.quotas), orders)
         for order, (parts, findings) in zip(orders, drawn):
             for ours, theirs in zip((*self.drawer.findings.values(), self.drawer.copies), findings):
                 ours.add(theirs)

@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from pydantic import Discriminator
 
-from tabstudio.synthesis.fresh import Fresh
-from tabstudio.synthesis.routes import Calendar, Constant, Direct, Offset, Presence, Route, Share
-from tabstudio.synthesis.rules.base import Rule, numbers, put, recorded
-from tabstudio.synthesis.rules.cells import SECONDS, Labels, Resolution, Step
-from tabstudio.synthesis.rules.finding_arithmetic import near_sums
-from tabstudio.synthesis.rules.logic import BlankWhen, Derived, Determines, Order, keys, parsed
-from tabstudio.table.columns import DAY, Column, Table, from_numbers
+from tabstudio.privacy.made_up import Fresh
+from tabstudio.rules.base import Rule, numbers, put, recorded
+from tabstudio.rules.cells import SECONDS, Labels, Resolution, Step
+from tabstudio.rules.finding_arithmetic import near_sums
+from tabstudio.rules.logic import BlankWhen, Derived, Determines, Order, keys, parsed
+from tabstudio.rules.transforms import Calendar, Constant, Direct, Offset, Presence, Route, Share
+from tabstudio.table.columns import Column, from_numbers
+from tabstudio.table.kinds.base import DAY
+from tabstudio.table.table import Table
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,18 @@
 """Settings for fitting a synthesizer, and for drawing rows from one."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from tabstudio.model.settings import DEFAULT_ENCODER, Device
-from tabstudio.options import Settings, seed_setting, setting
-
-NO_MODEL = "none"
-FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first use, and needs 8 GB of memory."
+from tabstudio.model.settings import DEFAULT_ENCODER
+from tabstudio.settings import Choices, Device, Settings, frozen, seed_setting, setting
+from tabstudio.synthesis.engines import ENGINES
 
 
-@dataclass(frozen=True)
+@frozen
 class Fitting(Settings):
-    engine: Literal["trees", "neural", "copula", "language"] = setting(
+    engine: Annotated[str, Choices(ENGINES.keys)] = setting(
         "trees",
         "Engine",
-        "Trees are fast and faithful, neural uses the masked model, copula suits a few rows, and language is slow.",
+        "; ".join(f"{name} {listing.about}" for name, listing in ENGINES.items()).capitalize() + ".",
     )
     pool_below: int = setting(0, "Pool labels rarer than", "Labels that fewer rows hold become one label, Other.", 0)
     max_rows: int = setting(100_000, "Rows to learn from", "The engine sees a sample of a longer table.", 2)
@@ -33,7 +30,7 @@ class Fitting(Settings):
     seed: int = seed_setting()
 
 
-@dataclass(frozen=True)
+@frozen
 class Drawing(Settings):
     rows: int | None = setting(None, "Rows", "The default is as many as the real table has.", 1, 10**9)
     where: tuple[str, ...] = setting((), "Only rows where", "A condition such as: age >= 40")
@@ -46,15 +43,4 @@ class Drawing(Settings):
         1.0, "Temperature", "For the neural and language engines. Below 1 favours usual values.", 0.1, 5
     )
     copula_step: bool = setting(False, "Restore rank correlations", "Reorder numbers to match the real correlations.")
-    seed: int = seed_setting()
-
-
-@dataclass(frozen=True)
-class Asking(Settings):
-    language_model: str = setting(
-        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
-        "Language model",
-        "An instruction-tuned model that runs on this computer: a Hugging Face name, or a folder.",
-    )
-    device: Device = setting("auto", "Device", "Auto takes CUDA, then MPS, then the CPU.")
     seed: int = seed_setting()

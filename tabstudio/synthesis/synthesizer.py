@@ -9,23 +9,26 @@ import numpy as np
 import safetensors.numpy
 from pydantic import Discriminator
 
-from tabstudio import storage
 from tabstudio.errors import InputError
+from tabstudio.privacy.made_up import HashSet, hashes
+from tabstudio.privacy.people import personal_kind
 from tabstudio.progress import Progress, part, silent
-from tabstudio.synthesis.engines import Engine, engine_class
+from tabstudio.rules.cells import Labels
+from tabstudio.rules.conflicts import check_together
+from tabstudio.rules.finding import find_rules
+from tabstudio.rules.finding_links import completed
+from tabstudio.rules.logic import keys
+from tabstudio.rules.ruleset import Rules
+from tabstudio.storage import documents, formats
+from tabstudio.storage.folders import writing_folder
+from tabstudio.synthesis.engines import engine_class
+from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.engines.copula import rank_correlations
-from tabstudio.synthesis.fresh import HashSet, hashes
-from tabstudio.synthesis.personal import personal_kind
 from tabstudio.synthesis.plan import Plan, make_plan
-from tabstudio.synthesis.rules.cells import Labels
-from tabstudio.synthesis.rules.conflicts import check_together
-from tabstudio.synthesis.rules.finding import find_rules
-from tabstudio.synthesis.rules.finding_links import completed
-from tabstudio.synthesis.rules.logic import keys
-from tabstudio.synthesis.rules.ruleset import Rules
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.bins import Bins, fit_bins
-from tabstudio.table.columns import Column, Table, row_hashes
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table, row_hashes
 
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
@@ -71,16 +74,16 @@ class Synthesizer:
         return self._real_rows.has(_learned_hashes(table, self.card.plan))
 
     def save(self, path: str | Path) -> None:
-        with storage.replacing_folder(Path(path), CARD) as folder:
-            storage.save(folder / CARD, "synthesizer", self.card)
+        with writing_folder(Path(path), formats.SYNTHESIZER) as folder:
+            documents.save(folder / CARD, formats.SYNTHESIZER, self.card)
             safetensors.numpy.save_file(self.real, folder / HASHES)
             if self.engine:
                 self.engine.save(folder)
 
 
 def load_synthesizer(path: str | Path) -> Synthesizer:
-    card = storage.load(Path(path) / CARD, "synthesizer", Card)
-    with storage.undamaged("synthesizer", path):
+    card = documents.load(Path(path) / CARD, formats.SYNTHESIZER, Card)
+    with documents.undamaged("synthesizer", path):
         real = safetensors.numpy.load_file(Path(path) / HASHES)
     has_engine = len(card.constants) < len(card.engine_columns)
     return Synthesizer(card, engine_class(card.settings.engine).load(Path(path)) if has_engine else None, real)
@@ -142,7 +145,7 @@ def fit_synthesizer(
     if model and settings.engine == "neural":
         from tabstudio.synthesis.engines.neural import Neural
 
-        if (seen_by_model is not None or not hold_out) and (engine := Neural.reuse(model, varied)):
+        if (seen_by_model is not None or not hold_out) and (engine := Neural.from_model(model, varied)):
             held = np.sort(seen_by_model) if seen_by_model is not None and len(held) else held[:0]
         else:
             notes.append(

@@ -1,1 +1,1 @@
-"""Reading files, column kinds, profiles, bins and export."""
+"""A table in memory: its columns, their kinds and roles, and bins."""

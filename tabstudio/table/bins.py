@@ -9,7 +9,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tabstudio.table.columns import DAY, Column, as_numbers, from_numbers, unused_name
+from tabstudio.table.columns import Column, from_numbers
+from tabstudio.table.kinds.base import DAY, as_numbers
+from tabstudio.wording import unused_name
 
 UNKNOWN = -1
 _POINTS = 48

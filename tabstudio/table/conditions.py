@@ -1,6 +1,5 @@
 """Conditions of the form COLUMN OP VALUE, for filtering rows and steering synthesis."""
 
-import math
 import operator
 import re
 from collections.abc import Sequence
@@ -10,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.table.columns import Column, as_numbers, find
-from tabstudio.table.parsing import literal
+from tabstudio.table.columns import Column, find_column, parse_value
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.sql import literal
 
 OPERATORS = {
     "=": operator.eq,
@@ -21,32 +21,6 @@ OPERATORS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-
-
-def parse_values(column: Column, texts: list[str]) -> pd.Series:
-    """Typed texts as labels, or as numbers on the scale of `as_numbers`."""
-    if not column.is_ordered:
-        return pd.Series(texts, dtype="str")
-    if column.is_time:
-        stamps = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-        numbers = as_numbers(stamps.tz_localize(None).to_series())
-    else:
-        numbers = np.array([_number(text) for text in texts], float)
-    if (unread := ~np.isfinite(numbers)).any():
-        example = "a date such as 2024-03-31" if column.is_time else "a number such as 1200.5"
-        raise InputError(f'"{column.name}" needs {example}, not "{texts[unread.argmax()]}".')
-    return pd.Series(numbers)
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
-
-
-def parse_value(column: Column, text: str) -> float | str:
-    return float(parse_values(column, [text])[0]) if column.is_ordered else text
 
 
 @dataclass(frozen=True)
@@ -79,7 +53,7 @@ class Condition:
     def sql(self, value: str) -> str:
         if not self.column.is_ordered:
             return f"lower({value}) {self.op} lower({literal(self.text)})"
-        return f"{'epoch' if self.column.is_time else ''}({value}) {self.op} {self.value!r}::DOUBLE"
+        return f"{self.column.type.number_sql(value)} {self.op} {self.value!r}::DOUBLE"
 
 
 def parse_condition(text: str, columns: Sequence[Column]) -> Condition:
@@ -88,7 +62,7 @@ def parse_condition(text: str, columns: Sequence[Column]) -> Condition:
     for number, match in enumerate(re.finditer(r"<=|>=|!=|==|[=<>]", text)):
         name, value = _unquoted(text[: match.start()]), _unquoted(text[match.end() :])
         try:
-            column = find(columns, name)
+            column = find_column(columns, name)
         except InputError as error:
             failure = failure if number else error
             continue

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.table.columns import KINDS, Kind
+from tabstudio.storage import documents
+from tabstudio.table.kinds import kind_named, kind_names
 
 
 @dataclass(frozen=True)
@@ -15,10 +15,14 @@ class Edit:
 
     __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
 
-    kind: Kind | None = None
+    kind: str | None = None
     description: str | None = None
     included: bool | None = None
     missing: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind is not None:
+            kind_named(self.kind)
 
 
 def parse_edits(content: object) -> dict[str, Edit]:
@@ -28,11 +32,11 @@ def parse_edits(content: object) -> dict[str, Edit]:
     edits = {}
     for name, value in content.items():
         try:
-            edits[name] = Edit(description=value) if isinstance(value, str) else storage.parse(value, Edit)
+            edits[name] = Edit(description=value) if isinstance(value, str) else documents.parse(value, Edit)
         except ValueError as error:
             raise InputError(
                 f'The settings of "{name}" must be a description, or an object with any of "description", "included" '
-                f'(true or false), "missing" (a list) and "kind" ({", ".join(KINDS)}). They are: {value}'
+                f'(true or false), "missing" (a list) and "kind" ({", ".join(kind_names())}). They are: {value}'
             ) from error
     return edits
 

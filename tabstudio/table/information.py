@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabstudio.table.bins import coarse_classes, fit_bins
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 
 def entropy(classes: np.ndarray) -> float:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.table.columns import Table, as_numbers
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
 
 
 def held_out(table: Table, split: str, by: str | None, share: float, seed: int) -> np.ndarray:

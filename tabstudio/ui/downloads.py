@@ -11,10 +11,11 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.errors import InputError
-from tabstudio.table import export
-from tabstudio.table.columns import Column, Table
+from tabstudio.report.page import SYNTHETIC
+from tabstudio.sources import export
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table
 from tabstudio.ui import state, text
-from tabstudio.ui.charts import SYNTHETIC
 from tabstudio.workspace.runs import Run
 
 IN_BROWSER = 2_000_000  # rows; a download is held in memory

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from tabstudio.options import Option, Settings
+from tabstudio.settings import Option, Settings
 from tabstudio.table.columns import Column
 from tabstudio.ui import state
 

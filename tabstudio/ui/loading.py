@@ -7,9 +7,9 @@ from typing import Any
 import streamlit as st
 
 from tabstudio.errors import Ambiguous, explain
+from tabstudio.sources.reading import Reading
+from tabstudio.sources.samples import SAMPLES
 from tabstudio.table.edits import parse_edits
-from tabstudio.table.reading import Reading
-from tabstudio.table.samples import SAMPLES
 from tabstudio.ui import forms, running, state, text
 from tabstudio.workspace.jobs import Load
 from tabstudio.workspace.tables import Upload

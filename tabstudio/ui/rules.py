@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.synthesis.rules.base import Rule, accepts
-from tabstudio.synthesis.rules.conflicts import check_together
-from tabstudio.synthesis.rules.ruleset import RULE_TYPES, Finding, Rules
-from tabstudio.table.columns import Table
+from tabstudio.rules.base import Rule, accepts
+from tabstudio.rules.conflicts import check_together
+from tabstudio.rules.ruleset import RULE_TYPES, Finding, Rules
+from tabstudio.storage import documents, formats
+from tabstudio.table.table import Table
 from tabstudio.ui import downloads, state, text
 from tabstudio.workspace.jobs import FindRules
 from tabstudio.workspace.tables import StoredTable
@@ -154,10 +154,10 @@ def editor(table: StoredTable, rules: Rules) -> None:
         kinds = {kind.title: kind for kind in RULE_TYPES}
         _form(table, rules, kinds[st.selectbox("Kind of rule", list(kinds))], None, rows)
     with st.container(horizontal=True):
-        st.download_button("Export rules", storage.dumps("rules file", rules, 1), "rules.json", on_click="ignore")
+        st.download_button("Export rules", documents.dumps(formats.RULES, rules), "rules.json", on_click="ignore")
         with st.popover("Import rules"), text.errors_as_messages():
             if (file := st.file_uploader("A rules file")) and st.button("Replace the rules with these"):
-                imported = storage.loads(file.getvalue(), "rules file", Rules, file.name)
+                imported = documents.loads(file.getvalue(), formats.RULES, Rules, file.name)
                 check_together(imported.enabled, rows)
                 table.change_rules(lambda _: replace(imported, columns=rules.columns))
                 st.rerun()

@@ -11,8 +11,8 @@ import streamlit as st
 
 import tabstudio
 from tabstudio.model.settings import Pretraining
-from tabstudio.progress import duration
 from tabstudio.ui import state, text
+from tabstudio.wording import duration
 from tabstudio.workspace.jobs import AnyJob, Job, Pretrain, Surprises
 from tabstudio.workspace.runs import Run, State
 from tabstudio.workspace.tables import StoredTable

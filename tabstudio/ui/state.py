@@ -5,12 +5,13 @@ from pathlib import Path
 
 import streamlit as st
 
-from tabstudio import storage
 from tabstudio.cluster.connection import WARNING, reachable
 from tabstudio.errors import InputError
 from tabstudio.server import NO_LOGIN, is_loopback
-from tabstudio.table.columns import Column, unused_name
+from tabstudio.storage import documents, formats
+from tabstudio.table.columns import Column
 from tabstudio.ui import text
+from tabstudio.wording import unused_name
 from tabstudio.workspace.tables import StoredTable
 from tabstudio.workspace.workspace import Workspace
 
@@ -37,7 +38,7 @@ def model_name(typed: str) -> str:
 def choose_table(table_id: str) -> None:
     st.session_state["table id"] = table_id
     with suppress(OSError):
-        storage.save(workspace().folder / LAST_TABLE, "last table", table_id)
+        documents.save(workspace().folder / LAST_TABLE, formats.LAST_TABLE, table_id)
 
 
 def sidebar() -> None:
@@ -47,7 +48,7 @@ def sidebar() -> None:
         names[table.id] = unused_name(table.info.name, names.values())
     if "table id" not in st.session_state:
         with suppress(InputError):
-            st.session_state["table id"] = storage.load(workspace().folder / LAST_TABLE, "last table", str)
+            st.session_state["table id"] = documents.load(workspace().folder / LAST_TABLE, formats.LAST_TABLE, str)
     if st.session_state.get("table id") not in names:
         st.session_state["table id"] = tables[-1].id if tables else None
     if tables:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from tabstudio import storage
+from tabstudio.storage import documents, formats
 
 VARIABLE = "TABSTUDIO_WORKSPACE"
 
@@ -15,9 +15,9 @@ def prepare(given: str | Path | None) -> Path:
     folder = Path(given or os.environ.get(VARIABLE) or platformdirs.user_data_dir("TabStudio", False))
     folder = folder.expanduser().resolve()
     if (marker := folder / "workspace.json").exists():
-        storage.load(marker, "workspace", dict)
+        documents.load(marker, formats.WORKSPACE, dict)
     for name in ("tables", "runs"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     if not marker.exists():
-        storage.save(marker, "workspace", {})
+        documents.save(marker, formats.WORKSPACE, {})
     return folder

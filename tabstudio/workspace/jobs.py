@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from tabstudio.features.settings import Searching
+from tabstudio.invention.outline import Outline
+from tabstudio.language.settings import NO_MODEL, Asking
 from tabstudio.model.settings import Evaluation, Finetuning, Imputing, Pretraining
-from tabstudio.synthesis.invention.outline import Outline
-from tabstudio.synthesis.settings import NO_MODEL, Asking, Drawing, Fitting
-from tabstudio.table.reading import Reading
+from tabstudio.sources.reading import Reading
+from tabstudio.synthesis.settings import Drawing, Fitting
 
 
 @dataclass(frozen=True)

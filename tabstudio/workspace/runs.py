@@ -18,9 +18,11 @@ import pyarrow as pa
 import pyarrow.parquet
 from pydantic import Discriminator
 
-from tabstudio import storage
 from tabstudio.errors import InputError
-from tabstudio.table.columns import Column, Table
+from tabstudio.storage import documents, formats
+from tabstudio.storage.replacing import replacing
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table
 from tabstudio.workspace.jobs import AnyJob
 from tabstudio.workspace.tables import RULES, StoredTable, TableInfo
 
@@ -62,7 +64,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path) -> "Run":
-        return cls(folder, storage.load(folder / ORDER, "run", Order))
+        return cls(folder, documents.load(folder / ORDER, formats.RUN, Order))
 
     @property
     def id(self) -> str:
@@ -99,7 +101,7 @@ class Run:
 
     def _process(self) -> psutil.Process | None:
         with suppress(psutil.Error, InputError):
-            number, born = storage.load(self.folder / PROCESS, "process", tuple[int, float])
+            number, born = documents.load(self.folder / PROCESS, formats.RUN_PROCESS, tuple[int, float])
             process = psutil.Process(number)
             # The number may since have gone to another program.
             if abs(process.create_time() - born) < 2 and process.status() != psutil.STATUS_ZOMBIE:
@@ -107,11 +109,11 @@ class Run:
         return None
 
     def claim(self, number: int) -> None:
-        storage.save(self.folder / PROCESS, "process", (number, psutil.Process(number).create_time()))
+        documents.save(self.folder / PROCESS, formats.RUN_PROCESS, (number, psutil.Process(number).create_time()))
 
     def saved_state(self) -> State:
         try:
-            return storage.load(self.folder / STATE, "state", State)
+            return documents.load(self.folder / STATE, formats.RUN_STATE, State)
         except (InputError, FileNotFoundError) as error:
             return State("failed", message=str(error))
 
@@ -121,7 +123,7 @@ class Run:
         return replace(state, status="interrupted") if state.is_active and not is_alive else state
 
     def update(self, **changes: Any) -> None:
-        storage.save(self.folder / STATE, "state", replace(self.saved_state(), **changes))
+        documents.save(self.folder / STATE, formats.RUN_STATE, replace(self.saved_state(), **changes))
 
     def launch(self) -> None:
         """Start the run, or go on with one that stopped, in a process that outlives this one."""
@@ -157,17 +159,17 @@ class Run:
         remove_folder(self.folder)
 
     def put(self, name: str, result: object) -> None:
-        storage.save(self.folder / f"{name}.json", name, result)
+        documents.save(self.folder / f"{name}.json", name, result)
 
     def get(self, name: str, shape: type[T]) -> T:
-        return storage.load(self.folder / f"{name}.json", name, shape)
+        return documents.load(self.folder / f"{name}.json", name, shape)
 
     def put_rows(self, name: str, tables: Table | Iterable[Table]) -> None:
         batches = iter([tables] if isinstance(tables, Table) else tables)
         first = next(batches)
         arrow = pa.Table.from_pandas(first.rows, preserve_index=False)
         with (
-            storage.replacing(self.folder / f"{name}.parquet") as draft,
+            replacing(self.folder / f"{name}.parquet") as draft,
             pyarrow.parquet.ParquetWriter(draft, arrow.schema) as writer,
         ):
             writer.write_table(arrow)
@@ -177,12 +179,12 @@ class Run:
 
     def batches(self, name: str, size: int = 100_000) -> Iterator[Table]:
         columns = self.get(f"{name} columns", tuple[Column, ...])
-        with storage.undamaged("result", self.folder / f"{name}.parquet"):
+        with documents.undamaged("result", self.folder / f"{name}.parquet"):
             for batch in pyarrow.parquet.ParquetFile(self.folder / f"{name}.parquet").iter_batches(size):
                 yield Table(batch.to_pandas(), columns)
 
     def size(self, name: str) -> int:
-        with storage.undamaged("result", self.folder / f"{name}.parquet"):
+        with documents.undamaged("result", self.folder / f"{name}.parquet"):
             return pyarrow.parquet.read_metadata(self.folder / f"{name}.parquet").num_rows
 
     def rows(self, name: str) -> Table:

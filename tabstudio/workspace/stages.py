@@ -12,8 +12,11 @@ import pandas as pd
 import tabstudio
 from tabstudio.model import scoring
 from tabstudio.progress import Progress, part
-from tabstudio.table.columns import Column, Table, as_target, unused_name
+from tabstudio.table.columns import Column
 from tabstudio.table.splits import held_out
+from tabstudio.table.table import Table
+from tabstudio.table.targets import as_target
+from tabstudio.wording import unused_name
 from tabstudio.workspace import jobs
 from tabstudio.workspace.runs import INPUT, Run
 from tabstudio.workspace.tables import RULES
@@ -22,7 +25,7 @@ from tabstudio.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from tabstudio.features.search import Search
     from tabstudio.model.model import Model
-    from tabstudio.synthesis.rules.ruleset import Rules
+    from tabstudio.rules.ruleset import Rules
 
 
 def _workspace(run: Run) -> Workspace:
@@ -52,7 +55,7 @@ def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
         ).save(folder)
     shutil.rmtree(run.folder / "checkpoint", ignore_errors=True)
     model = tabstudio.load_model(folder, job.settings.device)
-    run.put("history", model.card.history)
+    run.put("history", model.info.history)
     run.put("relations", tabstudio.measure_relations(model, table, progress=part(progress, 0.85, 0.97)))
     progress(0.97, "Mapping the rows")
     points = unit_map(model, table)
@@ -60,7 +63,7 @@ def pretrain(run: Run, job: jobs.Pretrain, progress: Progress) -> None:
     with run.table.source() as source:
         points["row"] = source.learning_places()[points["row"]]
     run.put_rows("map", Table(points, tuple(Column(name, "number") for name in points)))
-    run.put_rows("held back", table.take(np.array(model.card.held_back)))
+    run.put_rows("held back", table.take(np.array(model.info.held_back)))
 
 
 def pretrain_together(run: Run, job: jobs.PretrainTogether, progress: Progress) -> None:
@@ -117,7 +120,7 @@ def predict(run: Run, job: jobs.Predict, progress: Progress) -> None:
     model = _model(run, job.model)
     table = tabstudio.read(run.folder / INPUT, job.reading, like=model.columns)
     predicted = tabstudio.predict(model, table)
-    run.put("absent", [name for name in model.names if name not in table and name != model.card.target])
+    run.put("absent", [name for name in model.names if name not in table and name != model.info.target])
     for column in predicted.columns:
         table = table.with_column(
             replace(column, name=unused_name(column.name, table.names)), predicted.rows[column.name]

@@ -15,21 +15,23 @@ import duckdb
 import pandas as pd
 from filelock import FileLock
 
-from tabstudio import storage
 from tabstudio.errors import InputError
 from tabstudio.model.settings import DEFAULT_ENCODER
 from tabstudio.progress import Progress, silent
-from tabstudio.table.cells import connect, limit_memory
-from tabstudio.table.columns import Column, Table, unused_name
+from tabstudio.sources.cells import connect, limit_memory
+from tabstudio.sources.export import write
+from tabstudio.sources.loading import LoadedTable, Schema, load
+from tabstudio.sources.profile import Profile, profile, profile_column
+from tabstudio.sources.reading import Reading
+from tabstudio.storage import documents, formats
+from tabstudio.table.columns import Column
 from tabstudio.table.conditions import parse_condition
 from tabstudio.table.edits import Edit
-from tabstudio.table.export import write
-from tabstudio.table.profile import Profile, profile, profile_column
-from tabstudio.table.reading import Reading
-from tabstudio.table.source import Schema, Source, load
+from tabstudio.table.table import Table
+from tabstudio.wording import unused_name
 
 if TYPE_CHECKING:
-    from tabstudio.synthesis.rules.ruleset import Rules
+    from tabstudio.rules.ruleset import Rules
 
 INFO, RULES = "table.json", "rules.json"
 
@@ -65,7 +67,7 @@ class StoredTable:
     def open(cls, folder: Path) -> "StoredTable":
         if not (folder / INFO).exists():
             raise InputError("This table has been deleted.")
-        return cls(folder, storage.load(folder / INFO, "table", TableInfo))
+        return cls(folder, documents.load(folder / INFO, formats.TABLE, TableInfo))
 
     @property
     def id(self) -> str:
@@ -80,11 +82,11 @@ class StoredTable:
         return self.folder / self.info.origin if self.info.origin else None
 
     @contextmanager
-    def source(self) -> Iterator[Source]:
+    def source(self) -> Iterator[LoadedTable]:
         try:
             with closing(connect(self.folder / self.info.cells, read_only=True)) as database:
                 limit_memory(database, len(self.columns))
-                yield Source(database, self.info.schema)
+                yield LoadedTable(database, self.info.schema)
         except (
             duckdb.IOException,
             duckdb.SerializationException,
@@ -111,7 +113,7 @@ class StoredTable:
         """Apply `change` to the newest state, so that edits from two tabs both survive."""
         with self._locked():
             info = change(StoredTable.open(self.folder))
-            storage.save(self.folder / INFO, "table", info)
+            documents.save(self.folder / INFO, formats.TABLE, info)
         return StoredTable(self.folder, info)
 
     def rename(self, name: str) -> "StoredTable":
@@ -156,7 +158,7 @@ class StoredTable:
             return self._change(change)
 
     def rules(self) -> "Rules | None":
-        from tabstudio.synthesis.rules.ruleset import load_rules
+        from tabstudio.rules.ruleset import load_rules
 
         return load_rules(self.folder / RULES) if (self.folder / RULES).exists() else None
 
@@ -237,7 +239,7 @@ class Tables:
     ) -> StoredTable:
         with self._new(name) as (folder, name), _writing(folder, source) as (cells, origin):
             info = _read(cells, name, origin, source, reading or Reading(), edits or {}, like, progress)
-            storage.save(folder / INFO, "table", info)
+            documents.save(folder / INFO, formats.TABLE, info)
         return StoredTable(folder, info)
 
     def add_rows(self, batches: Iterator[Table], name: str) -> StoredTable:
@@ -261,5 +263,5 @@ class Tables:
                 info = TableInfo(name, cells.name, None, "table.csv", copy.schema, tuple(profile(copy)))
             if (table.folder / RULES).exists():
                 shutil.copy(table.folder / RULES, folder / RULES)
-            storage.save(folder / INFO, "table", info)
+            documents.save(folder / INFO, formats.TABLE, info)
         return StoredTable(folder, info)

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from tabstudio import storage
 from tabstudio.errors import InputError
+from tabstudio.storage import documents, formats
 from tabstudio.workspace.folder import prepare
 from tabstudio.workspace.jobs import AnyJob, Job, Synthesize
 from tabstudio.workspace.runs import INPUT, ORDER, STATE, Order, Run, State, remove_folder
@@ -41,8 +41,8 @@ class Workspace:
                 (draft / INPUT).write_bytes(data)
             if table and (table.folder / RULES).exists():
                 shutil.copy(table.folder / RULES, draft / RULES)
-            storage.save(draft / STATE, "state", State())
-            storage.save(
+            documents.save(draft / STATE, formats.RUN_STATE, State())
+            documents.save(
                 draft / ORDER,
                 "run",
                 Order(

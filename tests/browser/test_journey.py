@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from tabstudio.table.samples import orders
+from tabstudio.sources.samples import orders
 
 
 def test_from_upload_to_download(studio, tmp_path):

@@ -1,7 +1,7 @@
 from tabstudio import Drawing, Finetuning, Fitting, Imputing, Pretraining, Searching
 from tabstudio.model.settings import Evaluation
+from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.table.samples import orders
 from tabstudio.workspace import jobs
 
 # These point at a closed loopback port under another name, so even a failing test sends nothing off this machine.

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
+from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
-from tabstudio.table.samples import orders
 from tabstudio.workspace import jobs
 
 SEARCH = ts.Searching(top=3, depth=1, budget=400)
@@ -43,8 +43,8 @@ def test_a_pretraining_job_reaches_the_local_loss_even_if_a_worker_is_killed(clu
         cluster.workers("ray::RayTrainWorker")[-1].kill()
     assert (state := wait(run)).status == "done", state.message
     there, here = ts.load_model(run.folder / "model"), ts.pretrain(table.learning_rows(), TRAINING)
-    first, best = here.card.history[0]["validation"], min(point["validation"] for point in here.card.history)
-    assert min(point["validation"] for point in there.card.history) == pytest.approx(best, abs=0.1 * (first - best))
+    first, best = here.info.history[0]["validation"], min(point["validation"] for point in here.info.history)
+    assert min(point["validation"] for point in there.info.history) == pytest.approx(best, abs=0.1 * (first - best))
     assert f"--ray {cluster.address}" in run.command()
 
 

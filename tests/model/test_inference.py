@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tabstudio import Finetuning, Imputing, InputError, finetune, impute, predict, read, surprises
-from tabstudio.table.samples import orders
+from tabstudio.sources.samples import orders
 
 
 @pytest.fixture(scope="module")

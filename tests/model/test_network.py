@@ -12,7 +12,7 @@ from tabstudio import Pretraining, pretrain, read
 from tabstudio.model.encoding import Cells
 from tabstudio.model.losses import Losses
 from tabstudio.model.model import asked_cells
-from tabstudio.table.samples import orders
+from tabstudio.sources.samples import orders
 
 OPTIONS = [
     {},
@@ -63,7 +63,7 @@ def outputs(model, cells, masked, order=None):
 
 @every_option
 def test_the_option_trains(option):
-    history = trained(option)[0].card.history
+    history = trained(option)[0].info.history
     assert min(point["validation"] for point in history) < history[0]["validation"] - 0.05
 
 
@@ -96,7 +96,7 @@ def test_a_missing_cell_never_counts_in_a_value_loss(option, seed):
     model, cells, masked, rng = batch(option, seed)
     blank = torch.tensor(masked & (rng.random(masked.shape) < 0.5) | (np.arange(12) == 0)[:, None])
     codes = torch.where(blank, torch.tensor([coder.size for coder in model.coders]), cells.codes)
-    scored = Losses(model.coders, model.card.settings).score(model.network, Cells(codes, cells.extras), masked, masked)
+    scored = Losses(model.coders, model.info.settings).score(model.network, Cells(codes, cells.extras), masked, masked)
     is_blank = blank[scored.rows, scored.columns]
     assert not scored.value[is_blank].any()
     assert (scored.blank[is_blank] > 0).all()

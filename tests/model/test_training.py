@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import torch
 
-from tabstudio import InputError, Pretraining, load_model, predict, pretrain
-from tabstudio.model import device, pretraining, semantics
+from tabstudio import InputError, Pretraining, device, load_model, predict, pretrain
+from tabstudio.model import pretraining, semantics
 from tabstudio.model.settings import plan
 
 SHORT = Pretraining(epochs=3, encoder="none", device="cpu")
@@ -35,14 +35,14 @@ def test_a_seed_gives_one_model_even_when_stopped_and_resumed(shop, tmp_path):
 
 
 def test_a_time_budget_cuts_the_schedule(shop):
-    history = pretrain(shop, replace(SHORT, epochs=100_000, minutes=0.02)).card.history
+    history = pretrain(shop, replace(SHORT, epochs=100_000, minutes=0.02)).info.history
     assert history[-1]["epoch"] < 1000
     assert all(np.diff([point["epoch"] for point in history[:-1]]) > 0.9), "checks crowd out the steps"
 
 
 def test_normalisation_comes_from_training_rows(shop, shop_model):
     price = shop_model.coders[shop_model.position("price")]
-    assert price.center == pytest.approx(shop.rows["price"].drop(shop_model.card.held_back).mean())
+    assert price.center == pytest.approx(shop.rows["price"].drop(shop_model.info.held_back).mean())
 
 
 def test_sizes():

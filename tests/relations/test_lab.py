@@ -13,7 +13,7 @@ def lab(shop, shop_model):
 
 
 def place(lab, name):
-    return next(n for n, card in enumerate(lab.cards) if lab.model.names[card.column] == name)
+    return next(n for n, info in enumerate(lab.cards) if lab.model.names[info.column] == name)
 
 
 def test_reordering_is_same(lab):

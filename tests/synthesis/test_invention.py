@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
-from tabstudio.synthesis.invention import drafting, seeds
+from tabstudio.invention import drafting, seeds
 
 SMALLEST = ("--language-model", "HuggingFaceTB/SmolLM2-135M-Instruct")
 SHOP = ts.Outline(

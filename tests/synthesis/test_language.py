@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
+from tabstudio.language import cost
 from tabstudio.synthesis.engines.language import Language, dependency_order
-from tabstudio.synthesis.language import cost
 
 PLACES = {"Lyon, FR; 1": "France", "Paris | <|endoftext|>": "France", "Porto\nNorte": "Portugal", "北京": "China"}
 

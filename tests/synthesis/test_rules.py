@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabstudio import Drawing, Fitting, InputError, find_rules, fit_synthesizer, load_rules, read, synthesize, validate
-from tabstudio.synthesis.rules.cells import Filled, Labels, Range, Step, Unique
-from tabstudio.synthesis.rules.logic import BlankWhen, Formula, Order
-from tabstudio.synthesis.rules.monotonic import Monotonic
-from tabstudio.synthesis.rules.ruleset import Rules
+from tabstudio.rules.cells import Filled, Labels, Range, Step, Unique
+from tabstudio.rules.logic import BlankWhen, Formula, Order
+from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.ruleset import Rules
 
 COPULA = Fitting(engine="copula")
 

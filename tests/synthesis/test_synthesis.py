@@ -8,9 +8,9 @@ import pytest
 from faker import Faker
 
 import tabstudio as ts
+from tabstudio.report.page import render
+from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
-from tabstudio.synthesis.report.page import render
-from tabstudio.table.samples import orders
 
 ENGINES = ["trees", "neural", "copula"]
 

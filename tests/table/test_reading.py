@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 
 from tabstudio import InputError, Reading, read, write
 from tabstudio.errors import Ambiguous
-from tabstudio.table import files
+from tabstudio.sources import files
+from tabstudio.sources.loading import load
+from tabstudio.sources.profile import profile
 from tabstudio.table.edits import Edit
-from tabstudio.table.export import text_rows
-from tabstudio.table.profile import profile
-from tabstudio.table.source import load
 
 CLEAN = "name,amount,day\nZoë,1200.5,2024-03-31\nAnn,-3,2024-04-01\nBob,7.25,2024-04-02\n"
 ROWS = [["Zoë", "1200.5", "2024-03-31"], ["Ann", "-3", "2024-04-01"], ["Bob", "7.25", "2024-04-02"]]
@@ -32,7 +31,7 @@ def opened(tmp_path):
 
 
 def cells(source):
-    return text_rows(source.table()).fillna("").to_numpy().tolist()
+    return source.table().text_rows().fillna("").to_numpy().tolist()
 
 
 def column(opened, *values, separator=",", **options):
@@ -228,7 +227,7 @@ def test_a_changed_kind_loses_nothing(opened):
 def test_a_later_file_is_read_as_its_training_file_was(opened, tmp_path):
     training = opened("zip,day,n\n01234,13/02/2024,1\n55555,14/02/2024,2\n77777,15/02/2024,3\n").schema.columns
     (tmp_path / "new.csv").write_text("N,Day,zip\n1.5,01/02/2024,55555\n")
-    assert text_rows(read(tmp_path / "new.csv", like=training)).to_dict("records") == [
+    assert read(tmp_path / "new.csv", like=training).text_rows().to_dict("records") == [
         {"n": "1.5", "day": "2024-02-01", "zip": "55555"}
     ]
 

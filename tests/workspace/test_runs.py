@@ -8,8 +8,8 @@ import pytest
 from tabstudio import Drawing, Finetuning, Fitting, Pretraining, Searching, load_model
 from tabstudio.model.scoring import Comparison
 from tabstudio.model.settings import Evaluation
+from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.table.samples import orders
 from tabstudio.workspace.jobs import Evaluate, Pretrain, SearchFeatures, Synthesize
 from tabstudio.workspace.workspace import Workspace
 

@@ -7,8 +7,8 @@ import pytest
 
 from tabstudio import InputError, Reading, find_rules
 from tabstudio.errors import explain
+from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.table.samples import orders
 from tabstudio.workspace.tables import Upload
 from tabstudio.workspace.workspace import Workspace
 

@@ -1,31 +1,32 @@
 """Engines learn a table of plain numbers, times and labels, and draw rows like it."""
 
-import importlib
-from pathlib import Path
-from typing import Protocol, Self
-
-import numpy as np
-import pandas as pd
-
-from tabstudio.progress import Progress
-from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.columns import Table
+import pkgutil
+from dataclasses import dataclass
+from typing import Any
 
 
-class Engine(Protocol):
-    @classmethod
-    def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self: ...
+@dataclass(frozen=True)
+class Listing:
+    """What is known of an engine without importing it, as torch and LightGBM must not share a process."""
 
-    def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
-        """One row for each row of `given`, which has any of the columns and is blank where a cell is open."""
-        ...
-
-    def save(self, folder: Path) -> None: ...
-
-    @classmethod
-    def load(cls, folder: Path) -> Self: ...
+    path: str  # of its class
+    about: str  # completes a sentence that starts with its name
+    settings: tuple[str, ...] = ()  # the fields of Fitting and Drawing that not every engine reads
 
 
-def engine_class(name: str) -> type[Engine]:
-    """Imported on use, because torch and LightGBM must not share a process."""
-    return getattr(importlib.import_module(f"{__name__}.{name}"), name.capitalize())
+_NETWORK = ("epochs", "device", "temperature")
+ENGINES = {
+    "trees": Listing(f"{__name__}.trees:Trees", "is fast and faithful"),
+    "neural": Listing(
+        f"{__name__}.neural:Neural", "uses the masked model", (*_NETWORK, "encoder", "order", "cells_a_pass")
+    ),
+    "copula": Listing(f"{__name__}.copula:Copula", "suits a few rows"),
+    "language": Listing(f"{__name__}.language:Language", "is slow", (*_NETWORK, "language_model", "column_order")),
+}
+FOR_FEW_ROWS = "copula"
+FOR_A_MODEL = "neural"  # the one that a pretrained model can serve
+
+
+def engine_class(name: str) -> Any:
+    """The subclass of Engine with that name."""
+    return pkgutil.resolve_name(ENGINES[name].path)

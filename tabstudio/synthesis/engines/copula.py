@@ -9,11 +9,14 @@ import pandas as pd
 from pydantic import Discriminator
 from scipy.special import ndtr, ndtri
 
-from tabstudio import storage
 from tabstudio.progress import Progress
+from tabstudio.storage import documents, formats
+from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.bins import Bins, NumberBins, fit_bins
-from tabstudio.table.columns import Column, Table, as_numbers, from_numbers
+from tabstudio.table.columns import Column, from_numbers
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
 
 SWEEPS = 12
 
@@ -64,7 +67,7 @@ def _sweep(
 
 
 @dataclass(frozen=True)
-class Copula:
+class Copula(Engine):
     columns: tuple[Column, ...]
     bins: tuple[Annotated[Bins, Discriminator("type")], ...]
     axes: tuple[Axis, ...]
@@ -124,11 +127,11 @@ class Copula:
         return pd.DataFrame(rows)
 
     def save(self, folder: Path) -> None:
-        storage.save(folder / "copula.json", "copula", self)
+        documents.save(folder / "copula.json", formats.COPULA_ENGINE, self)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return storage.load(folder / "copula.json", "copula", cls)
+        return documents.load(folder / "copula.json", formats.COPULA_ENGINE, cls)
 
 
 def _label_order(classes: np.ndarray, size: int, others: np.ndarray) -> list[int]:

@@ -14,19 +14,23 @@ import torch
 from pydantic import Discriminator
 from torch.nn import functional as F
 
-from tabstudio import storage
-from tabstudio.model import hub
-from tabstudio.model.device import choose, fast_precision
-from tabstudio.model.model import save_tensors
+from tabstudio import hub
+from tabstudio.device import choose, fast_precision
+from tabstudio.language import cost
+from tabstudio.language.cells import BLANK, START, LabelCell, NumberCell, Vocabulary, fit_cell
+from tabstudio.language.decoding import Pen, Script, decode
+from tabstudio.language.network import PLACES, PRIOR_PLACES, RowNetwork
 from tabstudio.model.training import rate_factor
 from tabstudio.progress import Progress, part
-from tabstudio.synthesis.language import cost
-from tabstudio.synthesis.language.cells import BLANK, START, LabelCell, NumberCell, Vocabulary, fit_cell
-from tabstudio.synthesis.language.decoding import Pen, Script, decode
-from tabstudio.synthesis.language.network import PLACES, PRIOR_PLACES, RowNetwork
+from tabstudio.storage import documents, formats
+from tabstudio.storage.tensors import save_tensors
+from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.columns import KINDS, Column, Table, as_numbers, from_numbers
+from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.information import entropy
+from tabstudio.table.kinds import KINDS
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
 
 RATE = 3e-4
 TOKENS_A_BATCH = 6_000  # in the key-value cache
@@ -78,9 +82,10 @@ def _loss_weight(column: Column) -> float:
 
 
 @dataclass(frozen=True)
-class Language:
+class Language(Engine):
     card: Card
     network: RowNetwork
+    rows_a_batch = 200
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
@@ -97,7 +102,7 @@ class Language:
         )
         known = pretrained.get_input_embeddings().weight.detach()
         embeddings = torch.stack([known[sources].mean(0) for sources in vocabulary.sources])
-        network = RowNetwork(pretrained.base_model, embeddings, [KINDS.index(slot.column.kind) for slot in slots])
+        network = RowNetwork(pretrained.base_model, embeddings, [KINDS.index(slot.column.type) for slot in slots])
         card = Card(slots, settings.column_order == "random", pretrained.config.to_json_string(use_diff=False))
         engine = cls(card, network.to(choose(settings.device)))
         rows = table.sample(max(20_000, steps * cost.BATCH), settings.seed).rows
@@ -187,17 +192,17 @@ class Language:
         )
 
     def save(self, folder: Path) -> None:
-        storage.save(folder / "language.json", "language engine", self.card)
+        documents.save(folder / "language.json", formats.LANGUAGE_ENGINE, self.card)
         save_tensors(self.network.state_dict(), folder / "language.safetensors")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         from transformers import AutoConfig, AutoModel
 
-        card = storage.load(folder / "language.json", "language engine", Card)
-        with storage.undamaged("language engine", folder):
+        card = documents.load(folder / "language.json", formats.LANGUAGE_ENGINE, Card)
+        with documents.undamaged("language engine", folder):
             weights = safetensors.torch.load_file(folder / "language.safetensors")
             body = AutoModel.from_config(AutoConfig.for_model(**json.loads(card.config)), trust_remote_code=False)
-            network = RowNetwork(body, weights["tokens"], [KINDS.index(slot.column.kind) for slot in card.slots])
+            network = RowNetwork(body, weights["tokens"], [KINDS.index(slot.column.type) for slot in card.slots])
             network.load_state_dict(weights)
         return cls(card, network.to(choose()).eval())

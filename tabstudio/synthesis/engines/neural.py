@@ -16,8 +16,9 @@ from tabstudio.model.pretraining import pretrain
 from tabstudio.model.sampling import fill
 from tabstudio.model.settings import Pretraining, plan
 from tabstudio.progress import Progress
+from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.columns import Table
+from tabstudio.table.table import Table
 
 ORDERS, ROWS_AN_ORDER = 24, 256
 FINE = 3.5  # nats: a column with about 33 equally likely values
@@ -25,7 +26,7 @@ LONGER = 2  # than pretraining: a joint draw needs finer detail than a predictio
 
 
 @dataclass(frozen=True)
-class Neural:
+class Neural(Engine):
     model: Model  # `model.columns` are the ones to draw; the network may know more
 
     @classmethod
@@ -43,12 +44,12 @@ class Neural:
         return cls(pretrain(table, training, progress=progress))
 
     @classmethod
-    def reuse(cls, model: Model, table: Table) -> Self | None:
+    def from_model(cls, model: Model, table: Table) -> Self | None:
         """A pretrained model serves as it is if it knows each of the columns that the rules leave to the engine."""
         known = {(coder.column.name, coder.column.kind) for coder in model.coders}
-        if model.card.target or any((column.name, column.kind) not in known for column in table.columns):
+        if model.info.target or any((column.name, column.kind) not in known for column in table.columns):
             return None
-        return cls(Model(replace(model.card, columns=table.columns), model.network))
+        return cls(Model(replace(model.info, columns=table.columns), model.network))
 
     def _passes(self, count: int, order: str, rng: np.random.Generator) -> Iterator[tuple[int, int, list[int] | None]]:
         """Stretches of rows, each with the columns to draw in turn.

@@ -11,14 +11,17 @@ import safetensors.numpy
 from pydantic import Discriminator
 from scipy.special import expit, log_expit
 
-from tabstudio import storage
 from tabstudio.progress import Progress
-from tabstudio.synthesis.engines.answers import Answerer, Evidence
-from tabstudio.synthesis.engines.halving import Halving, order_by_likeness
+from tabstudio.storage import documents, formats
+from tabstudio.synthesis.engines.base import Engine
+from tabstudio.synthesis.engines.branch_model import BranchModel, Evidence
+from tabstudio.synthesis.engines.class_tree import ClassTree, order_by_likeness
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.bins import Bins, LabelBins, NumberBins, coarse_classes, even_draws, fit_bins
-from tabstudio.table.columns import Column, Table, as_numbers, from_numbers
+from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.information import coarse_codes, explained_shares
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
 
 MAX_INPUTS = 24
 FEW_VALUES = 60
@@ -35,7 +38,7 @@ class Stage:
     inputs: list[int]  # earlier stages
     twins: list[int]
     guides: list[list[float]]  # weights over the inputs, and a constant, that estimate this column's number
-    halving: Halving
+    class_tree: ClassTree
 
     @cached_property
     def groups(self) -> np.ndarray:
@@ -137,9 +140,9 @@ def _order(table: Table, ties: np.ndarray) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Trees:
+class Trees(Engine):
     stages: list[Stage]
-    answerers: list[Answerer]
+    answerers: list[BranchModel]
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
@@ -157,17 +160,19 @@ class Trees:
                 related = [n for n in np.argsort(-shares[number])[:9] if n != number]
                 bins = _alike_together(bins, values, [coarse[n] for n in related])
             inputs = sorted(np.argsort(-shares[number, :number], kind="stable")[:MAX_INPUTS].tolist())
-            stage = Stage(column, bins, inputs, [], [], Halving([], 0))
+            stage = Stage(column, bins, inputs, [], [], ClassTree([], 0))
             if column.is_ordered:
                 numbers = as_numbers(values)
                 twins = [n for n in inputs if _is_copy(bins, numbers, cells.numbers[n]).mean() > 0.02 + 2 / bins.size]
                 stage = replace(stage, twins=twins[:4], guides=_guides(numbers, cells.matrix(inputs)))
             classes, specials = stage.classes(values, cells), len(stage.twins) + bool(bins.blanks)
             stage = replace(
-                stage, halving=Halving(np.bincount(classes, minlength=bins.size + specials).tolist(), specials)
+                stage, class_tree=ClassTree(np.bincount(classes, minlength=bins.size + specials).tolist(), specials)
             )
             engine.answerers.append(
-                Answerer.fit(stage.halving, classes, cells.evidence(stage, engine.stages), held, column.is_ordered)
+                BranchModel.fit(
+                    stage.class_tree, classes, cells.evidence(stage, engine.stages), held, column.is_ordered
+                )
             )
             engine.stages.append(stage)
             cells.add(stage, values)
@@ -200,24 +205,24 @@ class Trees:
         self, number: int, cells: Cells, forced: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """The classes, and the log likelihood of those that were `forced`."""
-        halving, evidence = self.stages[number].halving, cells.evidence(self.stages[number], self.stages)
-        evidence = self.answerers[number].located(halving, evidence)
-        nodes, likelihood, groups = np.full(cells.count, halving.root), np.zeros(cells.count), evidence.alike()
+        class_tree, evidence = self.stages[number].class_tree, cells.evidence(self.stages[number], self.stages)
+        evidence = self.answerers[number].located(class_tree, evidence)
+        nodes, likelihood, groups = np.full(cells.count, class_tree.root), np.zeros(cells.count), evidence.alike()
         while len(rows := np.flatnonzero(nodes >= 0)):
             here = nodes[rows]
-            inverse = pd.factorize(groups[rows] * len(halving.counts) + here)[0]
+            inverse = pd.factorize(groups[rows] * len(class_tree.counts) + here)[0]
             firsts = np.empty(inverse.max() + 1, int)
             firsts[inverse] = rows
-            odds = self.answerers[number].log_odds(halving, evidence, firsts, nodes[firsts])[inverse]
+            odds = self.answerers[number].log_odds(class_tree, evidence, firsts, nodes[firsts])[inverse]
             chance, is_forced = expit(odds), forced[rows] >= 0
             upper = np.where(is_forced, forced[rows] > here, even_draws(here + chance / 2, rng) < chance)
             if is_forced.any():
                 likelihood[rows] += is_forced * log_expit(np.where(upper, odds, -odds))
-            nodes[rows] = halving.child(here, upper)
+            nodes[rows] = class_tree.child(here, upper)
         return -1 - nodes, likelihood
 
     def save(self, folder: Path) -> None:
-        storage.save(folder / "stages.json", "trees engine", self.stages)
+        documents.save(folder / "stages.json", formats.TREES_ENGINE, self.stages)
         safetensors.numpy.save_file(
             {str(n): a.effects for n, a in enumerate(self.answerers)}, folder / "effects.safetensors"
         )
@@ -226,7 +231,7 @@ class Trees:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stages = storage.load(folder / "stages.json", "trees engine", list[Stage])
-        with storage.undamaged("trees engine", folder):
+        stages = documents.load(folder / "stages.json", formats.TREES_ENGINE, list[Stage])
+        with documents.undamaged("trees engine", folder):
             effects = safetensors.numpy.load_file(folder / "effects.safetensors")
-            return cls(stages, [Answerer.load(effects[str(n)], folder, n) for n in range(len(stages))])
+            return cls(stages, [BranchModel.load(effects[str(n)], folder, n) for n in range(len(stages))])

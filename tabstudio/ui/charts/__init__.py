@@ -7,8 +7,8 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from tabstudio.synthesis.report.page import REAL, SYNTHETIC
-from tabstudio.table.columns import unused_name
+from tabstudio.report.page import REAL, SYNTHETIC
+from tabstudio.wording import unused_name
 
 ACCENT, GREY = "#14958a", "#8a939b"
 __all__ = ["ACCENT", "GREY", "REAL", "SYNTHETIC", "figure", "labels", "safe", "shades", "show"]

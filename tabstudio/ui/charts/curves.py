@@ -10,8 +10,10 @@ from plotly.colors import qualitative
 
 from tabstudio.features.findings import Findings
 from tabstudio.relations.matrices import Relations, strongest
-from tabstudio.table.columns import Table, as_numbers
-from tabstudio.ui.charts import ACCENT, GREY, REAL, SYNTHETIC, figure, labels, safe
+from tabstudio.report.page import REAL, SYNTHETIC
+from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
+from tabstudio.ui.charts import ACCENT, GREY, figure, labels, safe
 
 History = Sequence[Mapping[str, float]]
 

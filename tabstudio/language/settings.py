@@ -1,0 +1,19 @@
+"""Settings for asking an instruction-tuned model."""
+
+from tabstudio.settings import Device, Settings, device_setting, frozen, seed_setting, setting
+
+NO_MODEL = "none"
+FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first use, and needs 8 GB of memory."
+
+
+@frozen
+class Asking(Settings):
+    """Which language model drafts descriptions, schemas and seed rows."""
+
+    language_model: str = setting(
+        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "Language model",
+        "An instruction-tuned model that runs on this computer: a Hugging Face name, or a folder.",
+    )
+    device: Device = device_setting()
+    seed: int = seed_setting()

@@ -1,0 +1,1 @@
+"""Tables in and out: finding one in a file, reading its cells, and writing it."""

@@ -1,0 +1,82 @@
+"""Decide each column's kind and spelling, from all of its cells and from the columns beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tabstudio.sources.counts import CellCounts
+from tabstudio.sources.reading import Reading
+from tabstudio.table.columns import Column
+from tabstudio.table.kinds import KINDS, kind_named
+from tabstudio.table.kinds.notation import Notation
+from tabstudio.table.kinds.survey import Survey, Wish
+from tabstudio.table.kinds.words import Words
+from tabstudio.table.spelling import Note
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How one column is read."""
+
+    column: Column
+    notes: tuple[Note, ...]  # what reading it that way does to its cells
+    is_plain: bool  # a bare cast reads every cell as the full parser does
+
+
+def decide_columns(
+    counts: CellCounts, wishes: Sequence[tuple[int, str, Wish]], reading: Reading, separator: str | None
+) -> list[Decision]:
+    """One decision for each (position, name, wish)."""
+    surveys = [
+        Survey(counts, position, name, wish, reading.exact_text, is_apart=wish.missing != reading.missing)
+        for position, name, wish in wishes
+    ]
+    notations = [_recognise(survey) for survey in surveys]
+    usual = _usual_variants(notations, separator)
+    return [_decide(notation, reading, usual, counts) for notation in notations]
+
+
+def _recognise(survey: Survey) -> Notation:
+    """The first notation that fits. A kind that was asked for is read in its last one, whether that fits or not."""
+    if survey.wish.kind:
+        *possible, last = kind_named(survey.wish.kind).notations
+    else:
+        of_every_kind = dict.fromkeys(kind.notations[0] for kind in reversed(KINDS))
+        possible, last = [notation for notation in of_every_kind if notation is not Words], Words
+    if not survey.count:
+        return last(survey, last.variants)
+    recognised = (notation.recognise(survey, is_forced=False) for notation in possible)
+    found = next(filter(None, recognised), None) or last.recognise(survey, is_forced=True)
+    assert found
+    return found
+
+
+def _usual_variants(notations: Sequence[Notation], separator: str | None) -> dict[str, str]:
+    """For each reading option, the variant that the file's unambiguous columns agree on."""
+    shown: dict[str, set[str]] = {}
+    for notation in notations:
+        if notation.option and len(notation.fitting) == 1 and notation.fitting[0] in notation.variants:
+            shown.setdefault(notation.option, set()).add(notation.fitting[0])
+    usual = {option: variants.pop() for option, variants in shown.items() if len(variants) == 1}
+    # Semicolons go with decimal commas. Elsewhere a point is a decimal point unless the file shows otherwise.
+    has_commas = any("," in (notation.example or "") for notation in notations if notation.option == "decimal")
+    if not (separator == "semicolon" or (separator in ("tab", "pipe") and has_commas)):
+        usual.setdefault("decimal", "point")
+    return usual
+
+
+def _decide(notation: Notation, reading: Reading, usual: dict[str, str], counts: CellCounts) -> Decision:
+    survey, option = notation.survey, notation.option
+    preferred = [getattr(reading, option), getattr(survey.wish.spelling, option), usual.get(option)] if option else []
+    if survey.count or not option:
+        kind, spelling = notation.decide(preferred)
+        column = Column(survey.name, kind, missing=survey.wish.missing, spelling=spelling)
+    else:  # numbers or dates that are all blank have no spelling
+        column = Column(survey.name, survey.wish.kind or "label", missing=survey.wish.missing)
+    return Decision(column, tuple(survey.notes), _is_plain(column, survey, counts))
+
+
+def _is_plain(column: Column, survey: Survey, counts: CellCounts) -> bool:
+    if column.missing or column.spelling.merged:
+        return False
+    cast, value = column.type.cast_sql("raw"), column.type.counted_sql(column.spelling, survey.exact_text)
+    return bool(counts.figures(survey.position, f"bool_and({cast} IS NOT DISTINCT FROM {value})", where="true")[0])

@@ -1,0 +1,30 @@
+"""The choices that reading a file involves, and the limits on what is read."""
+
+from typing import Literal
+
+from tabstudio.settings import Settings, frozen, setting
+
+MAX_FILE_BYTES = 16 * 2**30  # also the limit on a gzipped file's unpacked size
+MAX_WORKBOOK_BYTES = 2 * 2**30  # unpacked
+MAX_COLUMNS = 2_000
+MAX_CELL_LENGTH = 100_000
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+
+
+@frozen
+class Reading(Settings):
+    """An option left at None is decided from the file."""
+
+    sheet: str | None = setting(None, "Sheet", "The name of a workbook's sheet. The default is the first.")
+    encoding: str | None = setting(None, "Encoding", "Such as utf-8, cp1252, gbk or shift_jis.")
+    separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = setting(
+        None, "Separator", "What stands between cells."
+    )
+    skip: int | None = setting(None, "Title lines", "Lines above the table, blank ones included.", 0, 1000)
+    header: Literal["yes", "no"] | None = setting(None, "Header", "Whether the first row names the columns.")
+    footer: int | None = setting(None, "Footer lines", "Rows at the end that are not data.", 0, 1000)
+    decimal: Literal["point", "comma"] | None = setting(None, "Decimal mark", "1.5 or 1,5.")
+    dates: Literal["day-first", "month-first"] | None = setting(None, "Date order", "How to read 01/02/2024.")
+    missing: tuple[str, ...] = setting((), "Means missing", "A value, such as -200, that is a blank in any column.")
+    exact_text: bool = setting(False, "Keep text exactly", "Do not trim text or merge labels that differ in case.")

@@ -1,0 +1,83 @@
+"""Models, bases, fits and checkpoints are folders. Users keep files there too, so only TabStudio's own are touched."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tabstudio.errors import InputError
+from tabstudio.storage import documents
+from tabstudio.storage.formats import CHECKPOINT_NAME, CONTENTS, Format
+from tabstudio.storage.migrations import unlisted_files
+from tabstudio.storage.replacing import check_parent, draft_in
+
+
+def own_files(folder: Path) -> set[Path]:
+    """The files in `folder` that TabStudio wrote."""
+    if not folder.is_dir():
+        return set()
+    present = _names_in(folder)
+    if CONTENTS.file_name in present:
+        names = {CONTENTS.file_name, *documents.load_in(folder, CONTENTS, list[str])} & present
+    else:
+        names = unlisted_files(present)
+    return {folder / name for name in names}
+
+
+def _names_in(folder: Path) -> set[str]:
+    """TabStudio writes no deeper than one folder down."""
+    paths = (*folder.glob("*"), *folder.glob("*/*"))
+    return {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
+
+
+def check_folder(path: Path, marker: Format) -> None:
+    """A folder may be written to only if it is new, empty, or an earlier result of the same kind."""
+    check_parent(path)
+    if not path.exists() or (path / marker.file_name).exists():
+        return
+    if not path.is_dir() or any(not entry.name.startswith(".draft-") for entry in path.iterdir()):
+        raise InputError(f"{path} exists and holds something else. Choose another name.")
+
+
+@contextmanager
+def writing_folder(path: Path, marker: Format) -> Iterator[Path]:
+    """Give a folder to write to. If the block ends well, its files take the place of TabStudio's own in `path`."""
+    check_folder(path, marker)
+    draft = draft_in(path if path.exists() else path.parent)
+    draft.mkdir()
+    try:
+        yield draft
+        documents.save_in(draft, CONTENTS, sorted(_names_in(draft)))
+        if path.exists():
+            _move_in(draft, path, marker)
+        else:
+            draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_in(draft: Path, folder: Path, marker: Format) -> None:
+    earlier, names = own_files(folder), _names_in(draft)
+    for name in names:
+        if (folder / name).exists() and folder / name not in earlier:
+            raise InputError(f"{folder / name} is not TabStudio's, and would be replaced. Move it, or save elsewhere.")
+    # The marker goes first and comes back last, so a mix of old and new files is never taken for a whole.
+    _remove(sorted(earlier, key=lambda file: file != folder / marker.file_name), folder)
+    for name in sorted(names, key=lambda name: name == marker.file_name):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (draft / name).rename(folder / name)
+
+
+def _remove(files: list[Path], keeping: Path | None = None) -> None:
+    """Their folders go too once they are empty."""
+    for file in files:
+        file.unlink()
+    for folder in {file.parent for file in files} - {keeping}:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Remove the checkpoints in `folder`, and the folder if it held nothing else."""
+    _remove([file for file in folder.glob("*") if re.fullmatch(CHECKPOINT_NAME, file.name)])

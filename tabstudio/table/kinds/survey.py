@@ -1,0 +1,99 @@
+"""Questions about all of one column's cells, from which its kind is decided."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from tabstudio.table import sql
+from tabstudio.table.spelling import Note, Spelling
+
+FEW_CELLS = 5_000  # distinct ones, up to which a column's questions are asked together with those of others
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|key|uuid|guid|nbr|ssn|iban|sku|no)\.?$|^id[\W_]|编号)|[a-z](?:Id|ID)$")
+_CODE = r"^-?0\d|^\+\d{9}|^\d{16,}$"  # leading zeros, phone numbers, and more digits than a float keeps
+
+
+class DistinctCells(Protocol):
+    """Each column's distinct cells, as rows with these fields.
+
+    `raw` is the cell as it was read, `v` the cell trimmed, and `n` its count. `blank` marks a word such as NA. `x` is
+    its number and `iso` its time, if it is written as a program would write it.
+    """
+
+    sizes: dict[int, int]
+
+    def rows(self, position: int, query: str, alone: bool = False) -> list[tuple[Any, ...]]:
+        """`query` reads `{cells}` and gives `position` first. `alone` is for one that suits no other column."""
+        ...
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What the analyst, or the file that a model was trained on, says about a column."""
+
+    kind: str | None = None
+    missing: tuple[str, ...] = ()
+    spelling: Spelling = field(default_factory=Spelling)
+    is_inherited: bool = False  # the kind is that of an earlier file, and nobody chose it for this one
+
+
+@dataclass
+class Survey:
+    """One column's cells and what is wished of it. It collects the notes on what reading does to them."""
+
+    cells: DistinctCells
+    position: int
+    name: str
+    wish: Wish
+    exact_text: bool
+    is_apart: bool  # it has missing values of its own, so its questions are of no use to other columns
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def kept(self) -> str:
+        """SQL for the cells that are neither empty nor declared missing."""
+        return f"v IS NOT NULL AND NOT {sql.one_of('v', self.wish.missing)}"
+
+    @property
+    def is_named_like_an_id(self) -> bool:
+        """Such as "order_id", "customerID" or "Invoice No."."""
+        return bool(_ID_NAME.search(self.name))
+
+    @cached_property
+    def _basics(self) -> tuple[Any, ...]:
+        return self.ask("sum(n)", f"bool_or(regexp_matches(v, {sql.literal(_CODE)}))")
+
+    @property
+    def count(self) -> int:
+        """Of the cells that are no blank of any sort."""
+        return self._basics[0] or 0
+
+    @property
+    def has_codes(self) -> bool:
+        """Whether some cell has digits that a number would lose."""
+        return bool(self._basics[1])
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        """`query` reads `cells`, and gives `position` first."""
+        return self.cells.rows(self.position, f"WITH cells AS {{cells}} {query}", self.is_apart)
+
+    def ask(self, *figures: str, where: str = "NOT blank") -> tuple[Any, ...]:
+        """Aggregates over the kept cells, all None if none of them meets `where`."""
+        rows = self.rows(f"SELECT position, {', '.join(figures)} FROM cells WHERE {self.kept} AND {where} GROUP BY ALL")
+        return rows[0] if rows else (None,) * len(figures)
+
+    def failures(self, value: str) -> tuple[int, str | None]:
+        """How many cells the SQL `value` cannot read, and one of them."""
+        count, stray = self.ask("sum(n)", "min(v)", where=f"CASE WHEN NOT blank THEN ({value}) IS NULL END")
+        return count or 0, stray
+
+    def may_fit(self, value: str) -> bool:
+        """A few cells are enough to rule most readings out, which spares a long column a whole pass."""
+        if self.cells.sizes[self.position] <= FEW_CELLS:
+            return True
+        few = f"(FROM cells WHERE {self.kept} AND NOT blank LIMIT 20)"
+        return not self.rows(f"SELECT position FROM {few} WHERE ({value}) IS NULL")
+
+    def note(self, text: str, option: str | None = None) -> None:
+        """Say what reading does. The sentence is completed by "in" and the column's name."""
+        self.notes.append(Note(text, option))
