@@ -14,7 +14,7 @@ from tabstudio.errors import InputError
 
 T = TypeVar("T")
 Device = Literal["auto", "cuda", "mps", "cpu"]
-_CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+_CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 @dataclass_transform(frozen_default=True)

@@ -1,1 +1,1 @@
-"""Rules that a table obeys: finding them, storing them and checking them."""
+"""Rules that a table obeys. Each kind of rule finds, checks, takes out, puts back, repairs and describes itself."""

@@ -1,92 +1,203 @@
 """What every rule can do."""
 
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
+import pydantic
 
 from tabstudio.errors import InputError
-from tabstudio.table.columns import from_numbers
-from tabstudio.table.kinds.base import as_numbers
+from tabstudio.rules.limits import Limits
+from tabstudio.rules.search import RuleSearch
+from tabstudio.rules.transforms import Offer
+from tabstudio.settings import frozen_by_keyword, options
+from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
-
-def column_field(label: str, takes: str = "any", **default: Any) -> Any:
-    """A field that names columns. `takes` is any, number, time, ordered or text."""
-    return field(metadata={"label": label, "takes": takes}, **default)
+Family = Literal["logic", "monotonic", "range", "type"]
+ShowValue = Callable[[str, str], str]  # from a column's name and one of its values, to what a sentence may say
 
 
-def accepts(takes: str, table: Table, name: str) -> bool:
-    column = table.column(name)
-    return takes == "any" or (not column.is_ordered if takes == "text" else getattr(column, f"is_{takes}"))
+def as_it_is(name: str, value: str) -> str:
+    """Show every value."""
+    return value
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
+class NamesColumn:
+    """Marks a field that names one column or several."""
+
+    accepts: Callable[[Column], bool] = lambda column: True
+
+
+ANY_COLUMN = NamesColumn()
+NUMBER_COLUMN = NamesColumn(lambda column: column.is_number)
+TIME_COLUMN = NamesColumn(lambda column: column.is_time)
+ORDERED_COLUMN = NamesColumn(lambda column: column.is_ordered)
+TEXT_COLUMN = NamesColumn(lambda column: not column.is_ordered)
+
+
+def labelled(label: str) -> Any:
+    """Marks a field that the rule editor shows, under this label."""
+    return pydantic.Field(title=label)
+
+
+@dataclass(frozen=True)
+class RepairContext:
+    """What a repair may rely on."""
+
+    usual: Mapping[str, float | str | None]  # each column's mean or most frequent value
+    steps: Mapping[str, float]  # the smallest change that each ordered column can make
+    fixed: frozenset[str] = frozenset()  # columns to leave alone, where a rule has the choice
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """The values of `column` rise along `by`, or down the rows, within each value of `within`."""
+
+    column: str
+    by: str | None
+    within: str | None
+    falling: bool
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it names."""
+        return [name for name in (self.column, self.by, self.within) if name]
+
+    def row_order(self, table: Table) -> np.ndarray:
+        """The order of whole rows in which `column` rises, or falls."""
+        values = table.numbers(self.column)
+        return np.argsort(-values if self.falling else values, kind="stable")
+
+
+@frozen_by_keyword
 class Rule:
-    """A blank breaks no rule, except those that are about blanks."""
+    """A blank breaks no rule, except those that are about blanks.
 
-    __pydantic_config__: ClassVar = {"extra": "forbid", "coerce_numbers_to_str": True}
-    title: ClassVar[str]
-    family: ClassVar[str]  # type, range, logic or monotonic
-    remedy: ClassVar[str]  # what `repair` does to a cell
+    A kind of rule needs `describe` and `broken`. The other methods let it be found, and spare the engine from
+    learning it.
+    """
 
-    column: str = column_field("Column")
+    title: ClassVar[str]  # in the rule editor
+    family: ClassVar[Family]
+    remedy: ClassVar[str] = "replaced"  # what `repair` does to a cell
+    is_about_blanks: ClassVar[bool] = False  # it looks at whether `column` has a value, and not at the value
+
+    rule: str = ""  # the name of its kind in a rules file
+    column: str
     enabled: bool = True
     found: bool = False  # by TabStudio, as opposed to written by the analyst
     exceptions: float = 0.0  # the share of real rows that break it
 
+    # Describing and checking
+
+    def describe(self, show: ShowValue) -> str:
+        """The rule as a sentence, with each value of the table in it passed through `show`."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self.describe(as_it_is)
+
+    def broken(self, table: Table) -> np.ndarray:
+        """True for each row that breaks the rule."""
+        raise NotImplementedError
+
     @property
     def columns(self) -> list[str]:
-        return [name for name, _ in self._named()]
+        """The names in its fields, `column` first."""
+        return [name for name, _ in self._named_columns()]
 
-    def _named(self) -> list[tuple[str, str]]:
-        named = []
-        for key, about in self.__dataclass_fields__.items():
-            if "takes" in about.metadata and (value := getattr(self, key)):
-                named += [(name, about.metadata["takes"]) for name in ([value] if isinstance(value, str) else value)]
-        return named
+    def _named_columns(self) -> Iterator[tuple[str, NamesColumn]]:
+        for option in options(type(self)):
+            marker, value = option.marker(NamesColumn), getattr(self, option.name)
+            if marker and value:
+                yield from ((name, marker) for name in (value if option.is_repeated else [value]))
 
     def check(self, table: Table) -> None:
         """Refuse a rule that does not fit the table's columns."""
-        for name, takes in self._named():
+        for name, marker in self._named_columns():
             if name not in table:
                 raise InputError(f'The rule “{self}” needs the column "{name}", which the table does not have.')
-            if not accepts(takes, table, name):
+            if not marker.accepts(table.column(name)):
                 raise InputError(f'The rule “{self}” does not apply to "{name}", of kind {table.column(name).kind}.')
         if len(set(self.columns)) < len(self.columns):
             raise InputError(f"The rule “{self}” names one column twice.")
         self.broken(table.take(slice(0)))
 
-    def broken(self, table: Table) -> np.ndarray:
-        raise NotImplementedError
+    def limit(self, limits: Limits) -> None:
+        """State what the rule says about its columns' values, so that contradictions show before a row is drawn."""
 
-    def repair(self, table: Table, broken: np.ndarray, context: "Context") -> Table:
+    # Finding
+
+    @classmethod
+    def find(cls, search: RuleSearch) -> Iterator[Self]:
+        """Rules that chance does not explain. Each is then checked on every row, and adds to `search.limits`."""
+        yield from ()
+
+    def completed(self, table: Table) -> Self:
+        """The rule with what it has to look up in the real rows."""
+        return self
+
+    def pooled(self, name: str, pool: Callable[[str], str]) -> Self:
+        """The rule for a table in which each label of the column `name` has been passed through `pool`."""
+        return self
+
+    # Holding by construction
+
+    def take_out(self, table: Table, limits: Limits) -> Iterator[Offer]:
+        """Ways for the engine to learn less, or something else, so that the rule holds whatever it draws."""
+        yield from ()
+
+    def put_back(self, table: Table, wanted: np.ndarray) -> Table:
+        """Set the cells that the rule offered to compute or override. `wanted` marks those that are to have a value."""
+        return table
+
+    def overridden(self, table: Table) -> np.ndarray:
+        """The real cells of `column` that an offer to override keeps from the engine."""
+        return np.zeros(len(table), bool)
+
+    def snap(self, table: Table, name: str) -> Table:
+        """Move the drawn values of an ordered column to the nearest ones that the rule allows."""
+        return table
+
+    # Holding by repair
+
+    @property
+    def repaired_column(self) -> str:
+        """The one that `repair` changes unless it is fixed."""
+        return self.column
+
+    def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
         """Mend the `broken` rows as directly as possible. Another rule may then be broken."""
         return table
 
+    @property
+    def cause(self) -> str | None:
+        """A column that `draw_causes` can choose so as to suit a given value of `column`."""
+        return None
 
-@dataclass(frozen=True)
-class Context:
-    """What a repair may rely on."""
+    def draw_causes(
+        self, table: Table, rows: np.ndarray, counts: Mapping[str, int], rng: np.random.Generator
+    ) -> pd.Series:
+        """Values of `cause` under which the rule holds for `rows`. `counts` says how common each label is."""
+        raise NotImplementedError
 
-    usual: dict[str, float | str | None]  # each column's mean or most frequent value
-    steps: dict[str, float]  # the smallest change that each ordered column can make
-    fixed: frozenset[str] = frozenset()  # columns to leave alone, where a rule has the choice
+    # Holding across rows
 
+    @property
+    def group_column(self) -> str | None:
+        """A column whose equal values mark rows that must agree on `column`."""
+        return None
 
-def numbers(table: Table, name: str) -> np.ndarray:
-    return as_numbers(table.rows[name])
+    @property
+    def unique_columns(self) -> list[str]:
+        """Columns whose values, taken together, no two rows may share."""
+        return []
 
-
-def recorded(table: Table, *names: str) -> np.ndarray:
-    return table.rows[list(names)].notna().all(axis=1).to_numpy()
-
-
-def put(table: Table, name: str, where: np.ndarray, values: Any) -> Table:
-    """Set the cells `where` to `values`: one for all or one a row, on the scale of `as_numbers` if ordered."""
-    column = table.column(name)
-    if column.is_ordered:
-        new = np.where(where, np.nan if values is None else values, numbers(table, name))
-        return table.with_column(column, from_numbers(new, column))
-    return table.with_column(column, table.rows[name].mask(where, pd.Series(values, table.rows.index, dtype="str")))
+    @property
+    def ordering(self) -> Ordering | None:
+        """What the rule demands of the order of values."""
+        return None

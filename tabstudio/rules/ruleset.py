@@ -1,72 +1,90 @@
 """A table's rules as one stored thing, and validation against them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, get_args
 
 import numpy as np
-from pydantic import Discriminator
 
 from tabstudio.rules.base import Rule
-from tabstudio.rules.cells import Filled, Labels, Pattern, Range, Resolution, Step, Unique
-from tabstudio.rules.logic import BlankWhen, DatePart, Determines, Duration, Formula, Order
-from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.limits import Limits
+from tabstudio.rules.registry import StoredRule
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column
+from tabstudio.table.conditions import Condition
 from tabstudio.table.table import Table
-
-AnyRule = (
-    Range
-    | Order
-    | Formula
-    | Determines
-    | BlankWhen
-    | DatePart
-    | Duration
-    | Monotonic
-    | Step
-    | Resolution
-    | Labels
-    | Pattern
-    | Unique
-    | Filled
-)
-RULE_TYPES: tuple[type[Rule], ...] = get_args(AnyRule)
 
 
 @dataclass(frozen=True)
 class Rules:
-    rules: tuple[Annotated[AnyRule, Discriminator("rule")], ...]
+    """Found and written rules, on and off."""
+
+    rules: tuple[StoredRule, ...]
     columns: tuple[Column, ...] = ()  # of the table they were written for, so that another file is read alike
+    found_on: str | None = None  # names the cells of a stored table
 
     @property
     def enabled(self) -> list[Rule]:
+        """Those that are switched on."""
         return [rule for rule in self.rules if rule.enabled]
 
     def suits(self, columns: Sequence[Column]) -> bool:
-        ours, theirs = ([(c.name, c.kind, c.missing) for c in side if c.included] for side in (self.columns, columns))
-        return ours == theirs
+        """Whether the rules are for these very columns, read in the same way."""
+
+        def as_read(side: Sequence[Column]) -> list[object]:
+            return [(column.name, column.kind, column.missing) for column in side if column.included]
+
+        return as_read(self.columns) == as_read(columns)
 
     def keeping_choices_of(self, earlier: "Rules | None") -> "Rules":
-        """Newly found rules, with the ones that the analyst wrote, and with the switches as they left them."""
+        """Newly found rules, with the ones that the analyst wrote, and with the switches that they threw."""
+
+        def subject(rule: Rule) -> tuple[str, ...]:
+            return rule.rule, *rule.columns
+
         earlier_rules = earlier.rules if earlier else ()
-        own = tuple(rule for rule in earlier_rules if not rule.found)
-        switches = {
-            (rule.rule, *rule.columns): rule.enabled for rule in earlier_rules if rule.enabled == bool(rule.exceptions)
-        }
-        replaced = {(rule.rule, *rule.columns) for rule in own}
-        found = (rule for rule in self.rules if (rule.rule, *rule.columns) not in replaced)
-        return replace(
-            self, rules=(*(replace(r, enabled=switches.get((r.rule, *r.columns), r.enabled)) for r in found), *own)
-        )
+        own = [rule for rule in earlier_rules if not rule.found]
+        replaced = set(map(subject, own))
+        switched = {subject(rule): rule.enabled for rule in earlier_rules if rule.enabled == bool(rule.exceptions)}
+        found = [
+            replace(rule, enabled=switched.get(subject(rule), rule.enabled))
+            for rule in self.rules
+            if subject(rule) not in replaced
+        ]
+        return replace(self, rules=(*found, *own))
+
+    def swapped(self, old: Rule | None, new: Rule | None) -> "Rules":
+        """`new` in the place of `old`. Without `old` it is added, and without `new`, `old` is deleted."""
+        rules = list(self.rules)
+        place = rules.index(old) if old in rules else len(rules)
+        rules[place : place + 1] = [new] if new else []
+        return replace(self, rules=tuple(rules))
 
     def save(self, path: str | Path) -> None:
+        """As a JSON file that can be edited."""
         documents.save(Path(path), formats.RULES, self)
 
 
 def load_rules(path: str | Path) -> Rules:
+    """Open the file that `Rules.save` wrote.
+
+    >>> ts.find_rules(orders).save("rules.json")
+    >>> ts.load_rules("rules.json") == ts.find_rules(orders)
+    True
+    """
     return documents.load(Path(path), formats.RULES, Rules)
+
+
+def limits_of(rules: Iterable[Rule], table: Table, conditions: Iterable[Condition] = ()) -> Limits:
+    """What the rules and conditions say together. Raises if one does not fit the columns, or if they contradict."""
+    limits = Limits(table)
+    for rule in rules:
+        rule.check(table)
+        rule.limit(limits)
+    for condition in conditions:
+        limits.meet(condition)
+    limits.check()
+    return limits
 
 
 @dataclass
@@ -79,27 +97,44 @@ class Finding:
     repairs: dict[str, int] = field(default_factory=dict)
     left: int = 0
     rows: list[int] = field(default_factory=list)  # the first few that are left broken, counted from 1
+    given_up: bool = False  # a found rule that could not be kept together with the others
 
     @property
     def how(self) -> str:
-        return ", ".join(f"{count:,} {how}" for how, count in self.repairs.items())
+        """The repairs in words."""
+        repairs = [f"{count:,} {remedy}" for remedy, count in self.repairs.items()]
+        return ", ".join([*repairs, "given up"] if self.given_up else repairs)
 
-    def repaired(self, how: str, count: int) -> None:
+    def repaired(self, remedy: str, count: int) -> None:
+        """Count cells that were broken and have been mended."""
         if count:
             self.broken += count
-            self.repairs[how] = self.repairs.get(how, 0) + count
+            self.repairs[remedy] = self.repairs.get(remedy, 0) + count
+
+    def leave(self, count: int) -> None:
+        """Count rows that stay broken."""
+        self.broken += count
+        self.left += count
 
     def add(self, other: "Finding") -> None:
-        for how, count in other.repairs.items():
-            self.repaired(how, count)
-        self.broken, self.left = self.broken + other.left, self.left + other.left
+        """Count in what was seen of the same rule in other rows."""
+        for remedy, count in other.repairs.items():
+            self.repaired(remedy, count)
+        self.leave(other.left)
+        self.given_up |= other.given_up
 
 
 def validate(table: Table, rules: Rules) -> list[Finding]:
-    """Check each enabled rule. Nothing is changed."""
+    """Check each enabled rule. Nothing is changed.
+
+    >>> rules = ts.find_rules(orders)
+    >>> orders.rows.loc[6, "total"] += 0.01
+    >>> [(finding.rule, finding.rows) for finding in ts.validate(orders, rules) if finding.left]
+    [('total = quantity × price', [7])]
+    """
     findings = []
     for rule in rules.enabled:
         rule.check(table)
         rows = np.flatnonzero(rule.broken(table))
-        findings.append(Finding(str(rule), rule.family, len(rows), {}, len(rows), (rows[:10] + 1).tolist()))
+        findings.append(Finding(str(rule), rule.family, len(rows), left=len(rows), rows=(rows[:10] + 1).tolist()))
     return findings

@@ -1,125 +1,202 @@
-"""Each column's way into the engine and back. A route lets a rule hold by construction."""
+"""What the engine learns in place of a column, and the way back. A transform lets a rule hold by construction."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
+from pydantic import Discriminator
 
-from tabstudio.rules.base import numbers
-from tabstudio.rules.logic import keys
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.table import Table
 
-Parts = list[tuple[Column, pd.Series]]
+Part = tuple[Column, pd.Series]  # a column of the engine's table
 
 
-def _part(
-    column: Column, what: str, values: np.ndarray, kind: Literal["number", "label"] = "number"
-) -> tuple[Column, pd.Series]:
-    part = Column(f"{column.name} ‹{what}›", kind, f"{column.meaning}: {what}")
-    return part, pd.Series(values) if kind == "number" else pd.Series(values).astype("Int64").astype("str")
+def _part_name(column: Column, what: str) -> str:
+    return f"{column.name} ‹{what}›"
+
+
+def _number_part(column: Column, what: str, values: np.ndarray) -> Part:
+    return Column(_part_name(column, what), "number", f"{column.meaning}: {what}"), pd.Series(values)
+
+
+def _label_part(column: Column, what: str, values: np.ndarray) -> Part:
+    part, numbers = _number_part(column, what, values)
+    return replace(part, kind="label"), numbers.astype("Int64").astype("str")
+
+
+class Transform(ABC):
+    """Splits a column into the parts that the engine learns, and joins drawn parts again."""
+
+    rank: ClassVar[int] = 0  # of two transforms that are offered for a column, the lower is taken
+    is_drawn: ClassVar[bool] = True  # whether the engine says which cells are blank
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The other columns that it reads, which must be put back first."""
+        return ()
+
+    @abstractmethod
+    def split(self, column: Column, table: Table) -> list[Part]:
+        """The parts of a column of `table`."""
+
+    @abstractmethod
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        """The column, in the form of `Table.values`, from the `drawn` parts and the columns that are `done`."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Direct:
+class Direct(Transform):
     """The engine models the column as it is."""
 
-    route: Literal["direct"] = "direct"
+    transform: Literal["direct"] = "direct"
 
-    def parts(self, column: Column, table: Table) -> Parts:
+    def split(self, column: Column, table: Table) -> list[Part]:
         return [(replace(column, included=True), table.rows[column.name])]
 
-    def restore(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        return keys(drawn, column.name)
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        return drawn.values(column.name)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Constant:
+class Constant(Transform):
     """Not modelled. With no value, the column is blank until a rule computes it."""
 
-    route: Literal["constant"] = "constant"
+    is_drawn = False
+    transform: Literal["constant"] = "constant"
     value: float | str | None = None
 
-    def parts(self, column: Column, table: Table) -> Parts:
+    def split(self, column: Column, table: Table) -> list[Part]:
         return []
 
-    def restore(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
         return pd.Series(self.value, drawn.rows.index, dtype=float if column.is_ordered else "str")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Presence:
-    """Only whether the cell is blank is modelled. Its value is made up later."""
+class Presence(Transform):
+    """Only whether the cell is blank is modelled. It holds a 1 until its value is made up."""
 
-    route: Literal["presence"] = "presence"
+    transform: Literal["presence"] = "presence"
 
-    def parts(self, column: Column, table: Table) -> Parts:
-        return [_part(column, "recorded", table.rows[column.name].notna().to_numpy() * 1.0, "label")]
+    def split(self, column: Column, table: Table) -> list[Part]:
+        return [_label_part(column, "recorded", table.recorded(column.name).astype(float))]
 
-    def restore(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        marks = drawn.rows[f"{column.name} ‹recorded›"]
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        marks = drawn.rows[_part_name(column, "recorded")]
         return marks.where(marks == "1").astype(float if column.is_ordered else "str")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Offset:
+class Offset(Transform):
     """Model the distance from the latest, or from the sum, of other columns."""
 
-    route: Literal["offset"] = "offset"
+    rank = 1
+    transform: Literal["offset"] = "offset"
     anchors: tuple[str, ...]
     combine: Literal["max", "sum"]
     fallback: float  # the base of a row whose anchors are all blank
     step: float
 
-    def base(self, table: Table) -> np.ndarray:
-        anchors = np.array([numbers(table, name) for name in self.anchors])
+    @classmethod
+    def fit(
+        cls, table: Table, name: str, anchors: Sequence[str], combine: Literal["max", "sum"], step: float
+    ) -> "Offset":
+        """For the column `name`, whose values are `step` apart, or 0 if they lie on no grid."""
+        return cls(anchors=tuple(anchors), combine=combine, fallback=table.values(name).min(), step=step)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.anchors
+
+    def _base(self, table: Table) -> np.ndarray:
+        anchors = np.array([table.numbers(name) for name in self.anchors])
         base = np.fmax.reduce(anchors) if self.combine == "max" else np.nansum(anchors, 0)
         base = np.where(np.isnan(base), self.fallback, base)
         return np.floor(base / self.step + 1e-6) * self.step if self.step else base
 
-    def parts(self, column: Column, table: Table) -> Parts:
-        gap = numbers(table, column.name) - self.base(table)
-        return [_part(column, "offset", np.round(gap / self.step) if self.step else gap)]
+    def gaps(self, table: Table, name: str) -> np.ndarray:
+        """Each row's distance, in steps if there are any."""
+        gaps = table.numbers(name) - self._base(table)
+        return np.round(gaps / self.step) if self.step else gaps
 
-    def restore(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        gap = numbers(drawn, f"{column.name} ‹offset›")
-        return self.base(done) + (np.round(gap) * self.step if self.step else gap)
+    def split(self, column: Column, table: Table) -> list[Part]:
+        return [_number_part(column, "offset", self.gaps(table, column.name))]
+
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        gaps = drawn.numbers(_part_name(column, "offset"))
+        return self._base(done) + (np.round(gaps) * self.step if self.step else gaps)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Share:
+class Share(Transform):
     """Model the column as a share of one that it never exceeds."""
 
-    route: Literal["share"] = "share"
+    rank = 2
+    transform: Literal["share"] = "share"
     whole: str
 
-    def parts(self, column: Column, table: Table) -> Parts:
-        whole = numbers(table, self.whole)
-        return [_part(column, "share", numbers(table, column.name) / np.where(whole == 0, 1, whole))]
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (self.whole,)
 
-    def restore(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        return numbers(drawn, f"{column.name} ‹share›") * numbers(done, self.whole)
+    def split(self, column: Column, table: Table) -> list[Part]:
+        whole = table.numbers(self.whole)
+        return [_number_part(column, "share", table.numbers(column.name) / np.where(whole == 0, 1, whole))]
+
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        return drawn.numbers(_part_name(column, "share")) * done.numbers(self.whole)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calendar:
+class Calendar(Transform):
     """Model a time as week, weekday and time of day, so that daily and weekly rhythms survive."""
 
-    route: Literal["calendar"] = "calendar"
+    rank = 3
+    transform: Literal["calendar"] = "calendar"
     timed: bool
 
-    def parts(self, column: Column, table: Table) -> Parts:
-        days, seconds = np.divmod(numbers(table, column.name), DAY)
+    def split(self, column: Column, table: Table) -> list[Part]:
+        days, seconds = np.divmod(table.numbers(column.name), DAY)
         weeks, weekdays = np.divmod(days + 3, 7)  # 1970 began on a Thursday
-        parts = [_part(column, "week", weeks), _part(column, "weekday", weekdays, "label")]
-        return parts + [_part(column, "time of day", seconds)] * self.timed
+        parts = [_number_part(column, "week", weeks), _label_part(column, "weekday", weekdays)]
+        if self.timed:
+            parts.append(_number_part(column, "time of day", seconds))
+        return parts
 
-    def restore(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        weekdays = drawn.rows[f"{column.name} ‹weekday›"].astype(float).fillna(2).to_numpy()
-        seconds = np.nan_to_num(numbers(drawn, f"{column.name} ‹time of day›")) if self.timed else 0
-        return (np.round(numbers(drawn, f"{column.name} ‹week›")) * 7 + weekdays - 3) * DAY + seconds
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        weeks = np.round(drawn.numbers(_part_name(column, "week")))
+        weekdays = drawn.rows[_part_name(column, "weekday")].astype(float).fillna(2).to_numpy()
+        seconds = np.nan_to_num(drawn.numbers(_part_name(column, "time of day"))) if self.timed else 0
+        return (weeks * 7 + weekdays - 3) * DAY + seconds
 
 
-Route = Direct | Constant | Presence | Offset | Share | Calendar
+AnyTransform = Annotated[Direct | Constant | Presence | Offset | Share | Calendar, Discriminator("transform")]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A way to take a column out of the engine's hands, which is taken unless an earlier one stands in its way.
+
+    A rule that "computes" sets every cell of the column, and one that "overrides" sets some. One that "reshapes"
+    leaves it all to the transform.
+    """
+
+    effect: Literal["computes", "overrides", "reshapes"]
+    column: str
+    needs: Sequence[str]  # the columns that must be put back first
+    transform: Transform | None = None  # None leaves what the engine learns as it is
+
+    @classmethod
+    def to_reshape(cls, column: str, transform: Transform) -> "Offer":
+        """The engine is to learn the column through `transform`."""
+        return cls("reshapes", column, transform.needs, transform)
+
+    @property
+    def rank(self) -> int:
+        """Lower offers are looked at first."""
+        return self.transform.rank if self.transform else 0

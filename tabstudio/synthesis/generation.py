@@ -1,41 +1,30 @@
 """Stream validated synthetic rows in batches, with the rules that span rows holding across them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from tabstudio.cluster.executor import executor
 from tabstudio.errors import InputError
-from tabstudio.privacy.made_up import Maker
+from tabstudio.privacy.made_up import MadeUpColumn, NewValues
 from tabstudio.progress import Progress, silent
-from tabstudio.rules.base import numbers, put, recorded
-from tabstudio.rules.cells import Pattern, Unique
-from tabstudio.rules.conflicts import check_together, contradiction
-from tabstudio.rules.logic import Determines, keys
-from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Finding
-from tabstudio.synthesis.drawing import Drawer, concat
+from tabstudio.synthesis.grouping import Grouping
+from tabstudio.synthesis.repair import Settlement
+from tabstudio.synthesis.request import RowRequest
+from tabstudio.synthesis.sampling import RowSampler, keeps, meets
 from tabstudio.synthesis.settings import Drawing
-from tabstudio.synthesis.sorting import in_order
-from tabstudio.synthesis.synthesizer import Synthesizer
-from tabstudio.table.bins import LabelBins
-from tabstudio.table.columns import find_column
-from tabstudio.table.conditions import Condition, parse_condition
+from tabstudio.synthesis.sorting import sorted_on_disk
+from tabstudio.synthesis.synthesizer import Synthesizer, hashes_key
+from tabstudio.synthesis.validation import Validation
+from tabstudio.table.conditions import Condition
 from tabstudio.table.table import Table
+from tabstudio.wording import counted
 
 BATCH = 100_000
-SLOW_BATCH = 200  # for the language engine, so that progress shows
 SAMPLE = 20_000
-
-
-@dataclass
-class Validation:
-    """Complete once the last batch has been read."""
-
-    findings: list[Finding] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -45,186 +34,158 @@ class _Batch:
     given: Table | None
 
 
-def _draw(
+def _draw_batch(
     shared: tuple[Synthesizer, Drawing, list[list[Condition]]], batch: _Batch
 ) -> tuple[list[tuple[Table, list[Condition]]], list[Finding]]:
-    """The rows for each set of conditions, and what had to be repaired."""
+    """The rows for each quota, and the findings. A batch has a seed of its own, so it is the same wherever it runs."""
     synthesizer, settings, quotas = shared
-    drawer = Drawer(synthesizer, settings, np.random.default_rng([settings.seed, 2, batch.start]))
+    sampler = RowSampler(synthesizer, settings, np.random.default_rng([settings.seed, 2, batch.start]))
     counts = np.bincount(np.arange(batch.start, batch.start + batch.count) % len(quotas), minlength=len(quotas))
-    parts = [(drawer.rows(int(count), quota, batch.given), quota) for count, quota in zip(counts, quotas) if count]
-    return parts, [*drawer.findings.values(), drawer.copies]
+    parts = [(sampler.rows(int(count), quota, batch.given), quota) for count, quota in zip(counts, quotas) if count]
+    return parts, sampler.tally.all_findings
 
 
 class Generation:
     """Iterate for the batches, or call `table()` for all rows at once. Either can be done once."""
 
     def __init__(self, synthesizer: Synthesizer, settings: Drawing, partial: Table | None, progress: Progress) -> None:
-        self.synthesizer, self.settings, self.progress = synthesizer, settings, progress
-        self.rng = np.random.default_rng([settings.seed, 1])
-        self.drawer = Drawer(synthesizer, settings, self.rng)
-        self.rules = list(self.drawer.rules)
-        self.given = None if partial is None else self._widened(partial)
-        self.total = settings.rows or len(self.given or range(synthesizer.card.size))
-        self.conditions = [parse_condition(text, synthesizer.columns) for text in settings.where]
-        if made_up := self.drawer.fresh & {condition.column.name for condition in self.conditions}:
-            raise InputError(f'"{made_up.pop()}" gets made-up values, so it cannot be in a condition.')
-        if self.given and (self.total != len(self.given) or settings.balance):
-            raise InputError("A partial table sets the rows itself. Leave out --rows and --balance.")
-        check_together(self.rules, synthesizer.blank_table(0), self.conditions)
-        self.validation = Validation([*self.drawer.findings.values(), self.drawer.copies], list(synthesizer.card.notes))
-        self.makers = {fresh.column: self._maker(number) for number, fresh in enumerate(synthesizer.card.plan.fresh)}
-        self.trends = [rule for rule in self.rules if isinstance(rule, Monotonic)]
-        # A made-up group lies within one batch, so only the other monotonic rules span batches.
-        self.spanning = [rule for rule in self.trends if not self.makers.keys() & set(rule.columns)]
-        self.settled: set[str] = set()
-        self.quotas = self._quotas()
+        self.synthesizer, self.settings = synthesizer, settings
+        self.request = RowRequest.of(synthesizer, settings, partial)
         self.sample = synthesizer.blank_table(0)  # of all batches, for the report
-        self._done = 0
+        self._progress, self._plan, self._done = progress, synthesizer.info.plan, 0
+        self._rng = np.random.default_rng([settings.seed, 1])
+        self._sampler = RowSampler(synthesizer, settings, self._rng)
+        self._tally = self._sampler.tally
+        self.validation = Validation(self._tally.all_findings, list(synthesizer.info.notes))
+        self._new_values = {made_up.column: self._values_for(made_up) for made_up in self._plan.made_up}
 
-    def _widened(self, partial: Table) -> Table:
-        given = self.synthesizer.blank_table(len(partial))
-        for name in partial.names:
-            given = put(given, find_column(given.columns, name).name, recorded(partial, name), keys(partial, name))
-        return given
+        # A made-up group lies within one batch, so only the other orderings span batches.
+        self._spanning = [rule for rule in self._tally.in_force if rule.ordering and not self._is_about_made_up(rule)]
+        self._row_order = None if self.request.given else _of_whole_rows(self._spanning)
+        self._is_sorted_on_disk = bool(self._spanning) and not self.request.given and self.total > BATCH
 
-    def _maker(self, number: int) -> Maker:
-        fresh = self.synthesizer.card.plan.fresh[number]
-        own = [rule for rule in self.rules if rule.column == fresh.column and isinstance(rule, Pattern | Unique)]
-        pattern = next((rule for rule in own if isinstance(rule, Pattern)), None)
-        if pattern and set(pattern.masks) != set(fresh.masks):
-            fresh = replace(fresh, masks={mask: fresh.masks.get(mask, 0.1) for mask in pattern.masks}, next_serial=None)
-        real = self.synthesizer.real[f"column {fresh.column}"]
-        maker = Maker(fresh, real, self.total, any(isinstance(rule, Unique) for rule in own), self.rng)
-        if maker.room() < self.total:
-            if pattern and not pattern.found:
-                raise InputError(f"“{pattern}” allows too few new values for {self.total:,} rows. Widen it.")
-            maker.widen()
-            self.validation.notes.append(f'"{fresh.column}" got more digits, as its pattern has too few new values.')
-            if pattern:
-                self.rules.remove(pattern)
-                self.validation.findings.remove(self.drawer.findings[id(pattern)])
-        return maker
-
-    def _quotas(self) -> list[list[Condition]]:
-        """Row n meets the conditions at n modulo their number."""
-        if self.settings.balance is None:
-            return [self.conditions]
-        column = find_column(self.synthesizer.columns, self.settings.balance)
-        bins = self.synthesizer.card.marginals.get(column.name)
-        lookups = [rule for rule in self.rules if isinstance(rule, Determines) and rule.column == column.name]
-        labels = bins.labels if isinstance(bins, LabelBins) else sorted({v for r in lookups for v in r.lookup.values()})
-        if (
-            bins is not None
-            and not isinstance(bins, LabelBins)
-            and (bins.lows == bins.highs).all()
-            and column.is_number
-        ):
-            labels = [repr(value) for value in bins.means]
-        if not labels:
-            raise InputError(f'"{column.name}" cannot be rebalanced. Choose a column of labels that vary.')
-        allowed = [c for c in self.conditions if c.column == column and column.is_label]
-        labels = [label for label in labels if all(c.holds(pd.Series([label], dtype="str"))[0] for c in allowed)]
-        return [[*self.conditions, Condition(column, "=", label)] for label in labels]
-
-    def _drawn(self, size: int) -> Iterator[Table]:
-        """Each batch has a seed of its own, so the rows are the same wherever they are drawn."""
-        size = min(size, SLOW_BATCH) if self.synthesizer.card.settings.engine == "language" else size
-        orders = [
-            _Batch(start, min(size, self.total - start), self.given and self.given.take(slice(start, start + size)))
-            for start in range(0, self.total, size)
-        ]
-        self.progress(0, "Drawing rows")
-        drawn = executor.get().map(_draw, (self.synthesizer, self.settings, self.quotas), orders)
-        for order, (parts, findings) in zip(orders, drawn):
-            for ours, theirs in zip((*self.drawer.findings.values(), self.drawer.copies), findings):
-                ours.add(theirs)
-            table = concat([self.drawer.without_repeats(rows, quota, order.given) for rows, quota in parts])
-            yield table if self.given else table.take(self.rng.permutation(order.count))
-            self.progress((order.start + order.count) / self.total, "Drawing rows")
-
-    def _reordered(self, rule: Monotonic, count: int) -> None:
-        self.drawer.findings[id(rule)].repaired("reordered", count)
-
-    def _sorted(self) -> Iterator[Table]:
-        """Whole rows are put in order where possible, which keeps what ties a row's cells together."""
-        first = min((rule for rule in self.spanning if rule.by is None), key=lambda r: bool(r.within), default=None)
-        if not self.spanning:
-            yield from self._drawn(BATCH)
-        elif self.given or self.total <= BATCH:
-            table = concat(list(self._drawn(BATCH)))
-            if first and not self.given:
-                self._reordered(first, int(first.broken(table).sum()))
-                table = table.take(np.argsort(first.sign * numbers(table, first.column), kind="stable"))
-            yield table
-        else:
-            self.settled = {name for rule in self.spanning for name in rule.columns}
-            others = [rule for rule in self.spanning if rule is not first]
-            columns = self.synthesizer.columns
-            for table in in_order(self._counted(first), columns, first, others, BATCH, self._reordered):
-                self.progress(1, f"Validating the rows from {self._done + 1:,}")
-                yield table
-
-    def _counted(self, rule: Monotonic | None) -> Iterator[Table]:
-        for table in self._drawn(BATCH):
-            if rule:
-                self._reordered(rule, int(rule.broken(table).sum()))
-            yield table
-
-    def _with_fresh(self, table: Table) -> Table:
-        for name, maker in self.makers.items():
-            rows = np.flatnonzero(recorded(table, name) & ~(recorded(self._given_now(table), name)))
-            shared = [rule.column for rule in self.rules if isinstance(rule, Determines) and rule.source == name]
-            groups = maker.groups(len(rows))
-            if len(rows) and groups[-1] + 1 < len(rows):
-                # Rows that already agree on what the identifier determines go together, so little has to change.
-                rows = self.rng.permutation(rows)
-                rows = rows[table.take(rows).rows.sort_values(shared, kind="stable").index] if shared else rows
-                for other in shared:
-                    values = keys(table, other).copy()
-                    values.iloc[rows] = values.iloc[rows[np.searchsorted(groups, groups)]].array
-                    table = put(table, other, np.ones(len(table), bool), values)
-            values = (
-                maker.values(groups[-1] + 1 if len(rows) else 0).iloc[groups].set_axis(rows).reindex(range(len(table)))
-            )
-            values = values.astype(float) if table.column(name).is_ordered else values
-            table = put(table, name, values.notna().to_numpy(), values)
-        return table
-
-    def _given_now(self, table: Table) -> Table:
-        return (
-            self.given.take(slice(self._done, self._done + len(table)))
-            if self.given
-            else self.synthesizer.blank_table(len(table))
-        )
-
-    def _finished(self, drawn: Table) -> Table:
-        table = self._with_fresh(drawn)
-        shared = {rule.column for rule in self.rules if isinstance(rule, Determines) and rule.source in self.makers}
-        fixed = {rule.column for rule in self.trends} | shared | self.settled
-        for _ in range(3):
-            table = self.drawer.repair(table, self.trends, fixed)
-            table = self.drawer.repair(table, [rule for rule in self.rules if rule not in self.trends], fixed)
-            if not (left := [rule for rule in self.rules if rule.broken(table).any()]):
-                break
-        # A cell that was put in order across all batches must stay, as this batch alone cannot show a fault.
-        moved = {name for name in self.settled if not table.rows[name].equals(drawn.rows[name])}
-        if left or moved:
-            raise contradiction(
-                *left, *(r for r in self.rules if r.family == "logic" and moved & set(r.columns)), *self.trends
-            )
-        return table
+    @property
+    def total(self) -> int:
+        """The number of rows."""
+        return self.request.total
 
     def __iter__(self) -> Iterator[Table]:
         if self._done:
             raise InputError("These rows have been drawn already. Call synthesize again.")
-        for table in map(self._finished, self._sorted()):
+        for drawn in self._in_order():
+            table = self._finished(drawn)
             self._done += len(table)
-            self.sample = concat([self.sample, table.sample(-(-SAMPLE * len(table) // self.total))])
+            self.sample = Table.concat([self.sample, table.sample(-(-SAMPLE * len(table) // self.total))])
             yield table
+        for rule in self._tally.given_up:
+            self.validation.notes.append(
+                f"Gave up the found rule “{rule}”, as it could not be kept together with all else that was asked for. "
+                f"It is broken in {counted(self._tally[rule].left, 'row')}."
+            )
 
     def table(self) -> Table:
-        return concat(list(self))
+        """All rows."""
+        return Table.concat(self)
+
+    def _is_about_made_up(self, rule: Rule) -> bool:
+        return bool(self._plan.made_up_names & set(rule.columns))
+
+    def _values_for(self, made_up: MadeUpColumn) -> NewValues:
+        name, masks = made_up.column, self.request.limits.masks.get(made_up.column)
+        if masks and set(masks) != set(made_up.masks):
+            made_up = replace(made_up, masks={mask: made_up.masks.get(mask, 0.1) for mask in masks}, next_serial=None)
+        own_rules = [rule for rule in self._tally.in_force if rule.columns == [name]]
+        is_unique = any(rule.unique_columns for rule in own_rules)
+        values = NewValues(made_up, self.synthesizer.real[hashes_key(name)], self.total, is_unique, self._rng)
+        if values.room() < self.total:
+            values.widen()
+            self.validation.notes.append(f'"{name}" got more digits, as its pattern has too few new values.')
+            widened = self.synthesizer.blank_table(1).put(name, values.take(1).astype(self.sample.values(name).dtype))
+            for rule in own_rules:
+                if rule.broken(widened).any() and not rule.found:
+                    raise InputError(f"“{rule}” allows too few new values for {self.total:,} rows. Widen it.")
+        return values
+
+    def _drawn(self) -> Iterator[Table]:
+        """Batches whose rows each obey the rules, with no unique value repeated across them."""
+        engine, given = self.synthesizer.engine, self.request.given
+        size = min(BATCH, (engine and engine.rows_a_batch) or BATCH)
+        batches = [
+            _Batch(start, min(size, self.total - start), given and given.take(slice(start, start + size)))
+            for start in range(0, self.total, size)
+        ]
+        self._progress(0, "Drawing rows")
+        results = executor.get().map(_draw_batch, (self.synthesizer, self.settings, self.request.quotas), batches)
+        for batch, (parts, findings) in zip(batches, results):
+            self._tally.add(findings)
+            table = Table.concat(self._sampler.without_repeats(rows, quota, batch.given) for rows, quota in parts)
+            if not given:
+                table = table.take(self._rng.permutation(batch.count))
+            if rule := self._row_order:
+                self._tally[rule].repaired(rule.remedy, int(rule.broken(table).sum()))
+            yield table
+            self._progress((batch.start + batch.count) / self.total, "Drawing rows")
+
+    def _in_order(self) -> Iterator[Table]:
+        """Whole rows are put in order where possible, which keeps what ties a row's cells together."""
+        first = self._row_order
+        if not self._spanning:
+            yield from self._drawn()
+        elif self._is_sorted_on_disk:
+            others = [rule for rule in self._spanning if rule is not first]
+            for table in sorted_on_disk(self._drawn(), self.synthesizer.columns, first, others, self._tally, BATCH):
+                self._progress(1, f"Validating the rows from {self._done + 1:,}")
+                yield table
+        else:
+            table = Table.concat(self._drawn())
+            yield table.take(first.ordering.row_order(table)) if first and first.ordering else table
+
+    def _finished(self, drawn: Table) -> Table:
+        """A batch with its made-up values, in which every rule in force holds."""
+        given = self.request.given and self.request.given.take(slice(self._done, self._done + len(drawn)))
+        # A cell that was put in order across all batches must stay, as this batch alone cannot show a fault.
+        placed = {name for rule in self._spanning for name in rule.columns} if self._is_sorted_on_disk else set()
+        table = drawn
+        if self._spanning:
+            learned_rules = [*self._sampler.rules, *(rule for rule in self._tally.in_force if rule in self._spanning)]
+            table = self._settled(table, learned_rules, given, placed)
+        if self._new_values:
+            table = self._with_made_up(table, given, placed)
+        table = self._settled(table, self._tally.in_force, given, placed)
+        for rule in self._tally.given_up:
+            self._tally[rule].leave(int(rule.broken(table).sum()))
+        return table
+
+    def _settled(self, table: Table, rules: list[Rule], given: Table | None, placed: set[str]) -> Table:
+        def is_acceptable(mended: Table) -> bool:
+            has_moved = any(not mended.rows[name].equals(table.rows[name]) for name in placed)
+            is_as_given = given is None or keeps(mended, given).all()
+            return not has_moved and is_as_given and meets(mended, self.request.conditions).all()
+
+        shared = {rule.column for rule in rules if rule.group_column in self._plan.made_up_names}
+        return Settlement(self._plan, self._tally, placed | shared, is_acceptable).settle(table, rules)
+
+    def _with_made_up(self, table: Table, given: Table | None, placed: set[str]) -> Table:
+        """The keys with the largest groups go first, so that an order falls within a customer's traits."""
+        row_rules = self._sampler.rules
+        pinned = {name for rule in row_rules for name in rule.unique_columns} | {self.request.balanced or ""}
+        can_resort = not placed or self._spanning == [self._row_order]
+        grouping = Grouping(
+            table, given, self._tally.in_force, row_rules, pinned if can_resort else pinned | placed, self._rng
+        )
+        for key, values in sorted(self._new_values.items(), key=lambda item: -item[1].made_up.mean_group_size):
+            grouping.form(key, values)
+        if can_resort and self._row_order and self._row_order.ordering:
+            grouping.reorder(self._row_order.ordering.row_order(grouping.table))
+        for key, values in self._new_values.items():
+            grouping.fill(key, values)
+        return grouping.table
+
+
+def _of_whole_rows(rules: list[Rule]) -> Rule | None:
+    """The ordering that sorting whole rows can meet: one down the rows, and at best not within groups."""
+    down_the_rows = [rule for rule in rules if rule.ordering and rule.ordering.by is None]
+    return min(down_the_rows, key=lambda rule: len(rule.columns), default=None)
 
 
 def synthesize(
@@ -234,5 +195,11 @@ def synthesize(
     partial: Table | None = None,
     progress: Progress = silent,
 ) -> Generation:
-    """Rows that pass every enabled rule. With `partial`, its recorded cells are kept and the others drawn."""
+    """Rows that pass every enabled rule. With `partial`, its recorded cells are kept and the others drawn.
+
+    >>> synthesizer = ts.fit_synthesizer(orders)
+    >>> rows = ts.synthesize(synthesizer, ts.Drawing(rows=50, where=["country = Portugal"])).table().rows
+    >>> len(rows), set(rows["city"])
+    (50, {'Porto'})
+    """
     return Generation(synthesizer, settings or Drawing(), partial, progress)

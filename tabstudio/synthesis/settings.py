@@ -3,24 +3,29 @@
 from typing import Annotated, Literal
 
 from tabstudio.model.settings import DEFAULT_ENCODER
-from tabstudio.settings import Choices, Device, Settings, frozen, seed_setting, setting
+from tabstudio.settings import Choices, Device, Settings, device_setting, frozen, seed_setting, setting
 from tabstudio.synthesis.engines import ENGINES
+
+_ABOUT_ENGINES = "; ".join(f"{name} {listing.about}" for name, listing in ENGINES.items()).capitalize() + "."
 
 
 @frozen
 class Fitting(Settings):
-    engine: Annotated[str, Choices(ENGINES.keys)] = setting(
-        "trees",
-        "Engine",
-        "; ".join(f"{name} {listing.about}" for name, listing in ENGINES.items()).capitalize() + ".",
-    )
+    """Which engine learns the table, and how.
+
+    >>> ts.Fitting(engine="gan")
+    Traceback (most recent call last):
+    tabstudio.errors.InputError: Engine (--engine) must be one of trees, neural, copula, language, not 'gan'.
+    """
+
+    engine: Annotated[str, Choices(ENGINES.keys)] = setting("trees", "Engine", _ABOUT_ENGINES)
     pool_below: int = setting(0, "Pool labels rarer than", "Labels that fewer rows hold become one label, Other.", 0)
     max_rows: int = setting(100_000, "Rows to learn from", "The engine sees a sample of a longer table.", 2)
     encoder: str = setting(DEFAULT_ENCODER, "Sentence encoder", "For the neural engine: a name, a folder, or none.")
     epochs: int | None = setting(
         None, "Epochs", "For the neural or language model. The default suits the table.", 1, 100_000
     )
-    device: Device = setting("auto", "Device", "For the neural or language model.")
+    device: Device = device_setting("For the neural or language model.")
     language_model: str = setting(
         "distilbert/distilgpt2", "Language model", "The causal model to fine-tune: a Hugging Face name, or a folder."
     )
@@ -32,6 +37,12 @@ class Fitting(Settings):
 
 @frozen
 class Drawing(Settings):
+    """How many rows to draw, and which.
+
+    >>> ts.Drawing(rows=500, where=["price >= 20"]).where
+    ('price >= 20',)
+    """
+
     rows: int | None = setting(None, "Rows", "The default is as many as the real table has.", 1, 10**9)
     where: tuple[str, ...] = setting((), "Only rows where", "A condition such as: age >= 40")
     balance: str | None = setting(None, "Rebalance", "A column whose labels should get equal shares.")
@@ -44,3 +55,11 @@ class Drawing(Settings):
     )
     copula_step: bool = setting(False, "Restore rank correlations", "Reorder numbers to match the real correlations.")
     seed: int = seed_setting()
+
+
+def unused_settings(engine: str, writes_text: bool) -> set[str]:
+    """The fields of Fitting and Drawing that would have no effect."""
+    used = set(ENGINES[engine].settings)
+    if writes_text:
+        used |= {"language_model", "epochs", "device"}
+    return {name for listing in ENGINES.values() for name in listing.settings} - used

@@ -1,17 +1,18 @@
-"""Put more rows in order than fit in memory, and make monotonic rules hold across all of them."""
+"""Put more rows in order than fit in memory, and make orderings hold across all of them."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from tabstudio.rules.conflicts import contradiction
-from tabstudio.rules.monotonic import Monotonic
-from tabstudio.sources.cells import Database, allow_memory, connect
+from tabstudio.rules.base import Ordering, Rule
+from tabstudio.rules.limits import Contradiction
+from tabstudio.sources.database import Database, allow_memory, connect
 from tabstudio.sources.loading import from_arrow
+from tabstudio.synthesis.validation import RuleTally
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
@@ -19,65 +20,92 @@ ROUNDS = 4
 ROW_GROUP = 122_880  # the rows that DuckDB works on at a time
 
 
-def _limit_memory(database: Database, batch: pa.Table) -> None:
-    """Room for one thread to sort a few groups of such rows. DuckDB fills whatever it is allowed."""
-    database.execute("SET threads = 1")
-    allow_memory(database, 96 * 2**20 + 4 * ROW_GROUP * (batch.nbytes // len(batch) + 16 * batch.num_columns))
-
-
-def _reorder(database: Database, rule: Monotonic, fields: dict[str, str]) -> int:
-    """What `Monotonic.repair` does, in SQL. Returns how many cells moved."""
-    value, group = fields[rule.column], f"{fields[rule.within]}, " if rule.within else ""
-    rising = f"{value} {'DESC' if rule.falling else 'ASC'}"
-    covered = "spool WHERE " + " AND ".join(f"{fields[name]} IS NOT NULL" for name in rule.columns)
-    along = f"{fields[rule.by]}, {rising}, place" if rule.by else "place"
-    database.execute(
-        f"CREATE OR REPLACE TABLE slots AS SELECT place, {value} AS old FROM {covered} ORDER BY {group}{along}; "
-        f"CREATE OR REPLACE TABLE sorted AS SELECT {value} AS new FROM {covered} ORDER BY {group}{rising}; "
-        "CREATE OR REPLACE TABLE moved AS SELECT place, new FROM slots POSITIONAL JOIN sorted WHERE old != new"
-    )
-    if count := database.execute("SELECT count(*) FROM moved").fetchall()[0][0]:
-        database.execute(
-            f"CREATE OR REPLACE TABLE spool AS SELECT spool.* REPLACE (coalesce(new, {value}) AS {value}) "
-            "FROM spool LEFT JOIN moved USING (place)"
-        )
-    return count
-
-
-def in_order(
+def sorted_on_disk(
     batches: Iterable[Table],
     columns: tuple[Column, ...],
-    first: Monotonic | None,
-    others: Sequence[Monotonic],
-    size: int,
-    moved: Callable[[Monotonic, int], None],
+    first: Rule | None,
+    others: Sequence[Rule],
+    tally: RuleTally,
+    batch_size: int,
 ) -> Iterator[Table]:
     """Whole rows are sorted by `first`, which keeps their cells together. For `others`, one column's cells move."""
-    fields = {column.name: f"c{number}" for number, column in enumerate(columns)}
-    with tempfile.TemporaryDirectory() as folder, closing(connect(Path(folder) / "spool.duckdb")) as database:
+    with tempfile.TemporaryDirectory() as folder, closing(connect(Path(folder) / "drawn.duckdb")) as database:
+        drawn = _DrawnRows(database, columns)
+        drawn.load(batches)
+        order = f"{drawn.rising(first.ordering)}, place" if first and first.ordering else "place"
+        if first and others:
+            drawn.renumber(order)
+            order, others = "place", [*others, first]
+        _settle(drawn, list(others), tally)
+        for batch in database.sql(f"SELECT * EXCLUDE (place) FROM drawn ORDER BY {order}").to_arrow_reader(batch_size):
+            yield from_arrow(batch, columns)
+
+
+def _settle(drawn: "_DrawnRows", rules: list[Rule], tally: RuleTally) -> None:
+    """Reorder for each rule in turn until none undoes another. If that never ends, a found one is given up."""
+    for _ in range(ROUNDS):
+        counts = [drawn.reorder(rule.ordering) for rule in rules if rule.ordering]
+        for rule, count in zip(rules, counts):
+            tally[rule].repaired(rule.remedy, count)
+        if not any(counts[1:]):  # nothing has moved since the first rule was made to hold
+            return
+    found = [rule for rule, count in zip(rules, counts) if rule.found and count]
+    if not found:
+        raise Contradiction(*rules)
+    tally.give_up(found[0])
+    _settle(drawn, [rule for rule in rules if rule is not found[0]], tally)
+
+
+class _DrawnRows:
+    """The DuckDB table `drawn`, with the columns c0, c1, ... and each row's `place`."""
+
+    def __init__(self, database: Database, columns: tuple[Column, ...]) -> None:
+        self.database = database
+        self.fields = {column.name: f"c{number}" for number, column in enumerate(columns)}
+
+    def load(self, batches: Iterable[Table]) -> None:
         done = 0
         for table in batches:
-            cells = {field: table.rows[name] for name, field in fields.items()}
+            cells = {field: table.rows[name] for name, field in self.fields.items()}
             arrow = pa.table(cells | {"place": np.arange(done, done + len(table))})
-            if not done:
-                _limit_memory(database, arrow)
-            rows = database.from_arrow(arrow)
-            rows.insert_into("spool") if done else rows.create("spool")
+            if done:
+                self.database.from_arrow(arrow).insert_into("drawn")
+            else:
+                self._limit_memory(arrow)
+                self.database.from_arrow(arrow).create("drawn")
             done += len(table)
-        order = f"{fields[first.column]} {'DESC' if first.falling else 'ASC'}, place" if first else "place"
-        if first and others:
-            database.execute(
-                f"CREATE TABLE ordered AS SELECT * EXCLUDE (place) FROM spool ORDER BY {order}; "
-                "CREATE OR REPLACE TABLE spool AS SELECT *, rowid AS place FROM ordered; DROP TABLE ordered"
+
+    def _limit_memory(self, batch: pa.Table) -> None:
+        """Room for one thread to sort a few groups of such rows. DuckDB fills whatever it is allowed."""
+        self.database.execute("SET threads = 1")
+        row_bytes = batch.nbytes // len(batch) + 16 * batch.num_columns
+        allow_memory(self.database, 96 * 2**20 + 4 * ROW_GROUP * row_bytes)
+
+    def rising(self, ordering: Ordering) -> str:
+        """The ORDER BY term under which the column runs as it should."""
+        return f"{self.fields[ordering.column]} {'DESC' if ordering.falling else 'ASC'}"
+
+    def renumber(self, order: str) -> None:
+        self.database.execute(
+            f"CREATE TABLE ordered AS SELECT * EXCLUDE (place) FROM drawn ORDER BY {order}; "
+            "CREATE OR REPLACE TABLE drawn AS SELECT *, rowid AS place FROM ordered; DROP TABLE ordered"
+        )
+
+    def reorder(self, ordering: Ordering) -> int:
+        """Deal the column's values out again so that the ordering holds. Returns how many cells moved."""
+        value, rising = self.fields[ordering.column], self.rising(ordering)
+        group = f"{self.fields[ordering.within]}, " if ordering.within else ""
+        along = f"{self.fields[ordering.by]}, {rising}, place" if ordering.by else "place"
+        covered = "drawn WHERE " + " AND ".join(f"{self.fields[name]} IS NOT NULL" for name in ordering.columns)
+        self.database.execute(
+            f"CREATE OR REPLACE TABLE slots AS SELECT place, {value} AS old FROM {covered} ORDER BY {group}{along}; "
+            f"CREATE OR REPLACE TABLE sorted AS SELECT {value} AS new FROM {covered} ORDER BY {group}{rising}; "
+            "CREATE OR REPLACE TABLE moved AS SELECT place, new FROM slots POSITIONAL JOIN sorted WHERE old != new"
+        )
+        count = self.database.execute("SELECT count(*) FROM moved").fetchall()[0][0]
+        if count:
+            self.database.execute(
+                f"CREATE OR REPLACE TABLE drawn AS SELECT drawn.* REPLACE (coalesce(new, {value}) AS {value}) "
+                "FROM drawn LEFT JOIN moved USING (place)"
             )
-            order, others = "place", [*others, first]
-        for _ in range(ROUNDS):
-            counts = [_reorder(database, rule, fields) for rule in others]
-            for rule, count in zip(others, counts):
-                moved(rule, count)
-            if not any(counts[1:]):  # nothing has moved since the first rule was made to hold
-                break
-        else:
-            raise contradiction(*others)
-        for batch in database.sql(f"SELECT * EXCLUDE (place) FROM spool ORDER BY {order}").to_arrow_reader(size):
-            yield from_arrow(batch, columns)
+        return count

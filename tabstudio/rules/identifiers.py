@@ -1,0 +1,74 @@
+"""What identifiers are like: they never repeat, and they follow a pattern."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+import numpy as np
+
+from tabstudio.errors import InputError
+from tabstudio.rules.base import ANY_COLUMN, TEXT_COLUMN, Rule, ShowValue, labelled
+from tabstudio.rules.limits import Limits
+from tabstudio.rules.masks import find_masks, mask_regex
+from tabstudio.rules.search import DIRTY, RuleSearch
+from tabstudio.settings import frozen_by_keyword
+from tabstudio.table.table import Table
+
+_MAX_MASKS = 3
+
+
+@frozen_by_keyword
+class Unique(Rule):
+    """No two rows have the same value."""
+
+    title, family = "No repeats", "type"
+    rule: Literal["unique"] = "unique"
+    column: Annotated[str, ANY_COLUMN, labelled("Column")]
+
+    def describe(self, show: ShowValue) -> str:
+        return f"{self.column} never repeats"
+
+    def broken(self, table: Table) -> np.ndarray:
+        return table.recorded(self.column) & table.rows[self.column].duplicated().to_numpy()
+
+    @property
+    def unique_columns(self) -> list[str]:
+        return [self.column]
+
+    @classmethod
+    def find(cls, search: RuleSearch) -> Iterator[Self]:
+        """Two people can share an email or a phone, so a few repeats there are not taken for slips."""
+        for column, values in search.recorded_columns():
+            allowed = 0 if column.name in search.personal else DIRTY
+            if column.type.is_identifier and 1 - values.nunique() / len(values) <= allowed:
+                yield cls(column=column.name)
+
+
+@frozen_by_keyword
+class Pattern(Rule):
+    """Every value fits one of `masks`."""
+
+    title, family = "Text pattern", "type"
+    rule: Literal["pattern"] = "pattern"
+    column: Annotated[str, TEXT_COLUMN, labelled("Column")]
+    masks: Annotated[tuple[str, ...], labelled("Masks (# a digit, @ a capital, ~ a small letter)")]
+
+    def __post_init__(self) -> None:
+        if not self.masks or not all(self.masks):
+            raise InputError(f'The pattern of "{self.column}" needs a mask, such as ORD-####.')
+
+    def describe(self, show: ShowValue) -> str:
+        return f"{self.column} looks like {' or '.join(self.masks)}"
+
+    def broken(self, table: Table) -> np.ndarray:
+        any_mask = "|".join(map(mask_regex, self.masks))
+        return ~table.rows[self.column].str.fullmatch(any_mask, na=True).to_numpy(bool)
+
+    def limit(self, limits: Limits) -> None:
+        limits.masks.setdefault(self.column, self.masks)
+
+    @classmethod
+    def find(cls, search: RuleSearch) -> Iterator[Self]:
+        for column, values in search.recorded_columns():
+            if column.type.is_identifier and column.name not in search.personal:
+                shares = find_masks(values).head(_MAX_MASKS)
+                yield cls(column=column.name, masks=tuple(shares[shares > DIRTY].index) or tuple(shares.index))

@@ -1,0 +1,45 @@
+"""The kinds of rule."""
+
+from typing import Annotated, Any
+
+import pydantic
+
+from tabstudio.rules.base import Rule
+from tabstudio.rules.blanks import BlankWhen, Filled
+from tabstudio.rules.dates import DatePart, Duration
+from tabstudio.rules.formulas import Formula
+from tabstudio.rules.identifiers import Pattern, Unique
+from tabstudio.rules.labels import Labels
+from tabstudio.rules.lookups import Determines
+from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.orders import Order
+from tabstudio.rules.ranges import Range
+from tabstudio.rules.steps import Resolution, Step
+
+# They are sought in this order, and each can build on what those before it found.
+RULES: list[type[Rule]] = [
+    Filled,
+    Range,
+    Step,
+    Resolution,
+    Labels,
+    Unique,
+    Pattern,
+    Formula,
+    Duration,
+    DatePart,
+    Determines,
+    BlankWhen,
+    Order,
+    Monotonic,
+]
+
+
+def _parse_rule(content: Any) -> Rule:
+    kinds = {kind.rule: kind for kind in RULES}
+    if content["rule"] not in kinds:
+        raise ValueError(f'there is no rule "{content["rule"]}"; the rules are: {", ".join(kinds)}')
+    return kinds[content["rule"]](**content)
+
+
+StoredRule = Annotated[Rule, pydantic.PlainValidator(_parse_rule)]  # as a rules file has it

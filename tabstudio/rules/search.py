@@ -1,0 +1,65 @@
+"""What a kind of rule is given to find itself in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tabstudio.rules.limits import Limits
+from tabstudio.table.columns import Column
+from tabstudio.table.roles import personal_kind
+from tabstudio.table.table import Table
+
+DIRTY = 0.02  # the largest share of rows that may break a rule which is still offered
+SURE = 12.0  # evidence, in nats, that rules out chance
+MAX_NUMBERS = 80  # formulas and orders are sought among this many columns
+SAMPLE = 20_000
+
+
+@dataclass
+class RuleSearch:
+    """The real rows, and what the rules that were found before and hold have said about them."""
+
+    table: Table
+    limits: Limits
+
+    @cached_property
+    def personal(self) -> set[str]:
+        """The columns of personal details, whose values no rule may hold."""
+        return {column.name for column in self.table.columns if personal_kind(column, self.table.rows[column.name])}
+
+    @cached_property
+    def sample(self) -> Table:
+        """Rows and columns in which to look for links between columns."""
+        linkable = (c for c in self.table.columns if not c.type.is_free_text and c.name not in self.personal)
+        sample = self.table.select(linkable).sample(SAMPLE)
+        return sample.select(column for column in sample.columns if sample.rows[column.name].nunique(dropna=False) > 1)
+
+    @cached_property
+    def codes(self) -> dict[str, np.ndarray]:
+        """The sample's values as numbers from 0, with -1 for a blank."""
+        return {name: pd.factorize(self.sample.rows[name])[0] for name in self.sample.names}
+
+    @cached_property
+    def number_names(self) -> list[str]:
+        """The sample's columns that arithmetic is tried on."""
+        return number_names(self.sample)
+
+    @property
+    def derived_names(self) -> set[str]:
+        """The columns that a rule computes."""
+        return {names[0] for names in self.limits.derived}
+
+    def recorded_columns(self) -> Iterator[tuple[Column, pd.Series]]:
+        """Each column of the whole table that has values, with those values."""
+        for column in self.table.columns:
+            values = self.table.rows[column.name].dropna()
+            if len(values):
+                yield column, values
+
+
+def number_names(table: Table) -> list[str]:
+    """The first columns of numbers that have more than two values."""
+    return [c.name for c in table.columns if c.is_number and table.rows[c.name].nunique() > 2][:MAX_NUMBERS]

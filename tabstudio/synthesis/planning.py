@@ -1,0 +1,121 @@
+"""Choose among the rules' offers to take columns out of the engine's hands."""
+
+from collections.abc import Iterator, Sequence
+
+import networkx as nx
+import pandas as pd
+
+from tabstudio.privacy.made_up import MadeUpColumn, is_made_up
+from tabstudio.rules.base import Rule
+from tabstudio.rules.limits import Limits
+from tabstudio.rules.near_sums import near_sums
+from tabstudio.rules.ruleset import limits_of
+from tabstudio.rules.transforms import Calendar, Constant, Direct, Offer, Offset, Presence, Transform
+from tabstudio.synthesis.plan import ColumnPlan, Plan
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table
+
+
+def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
+    """The plan under which as many of `rules` as possible hold by construction."""
+    limits = limits_of(rules, table)
+    planner = _Planner(table, limits)
+    offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(table, limits)]
+    offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
+    offers += [(offer, None) for offer in _calendars(table, limits)]
+    for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
+        planner.consider(offer, place)
+    return planner.plan()
+
+
+class _Planner:
+    def __init__(self, table: Table, limits: Limits) -> None:
+        self.table, self.limits = table, limits
+        self.waits_for = nx.DiGraph()
+        self.waits_for.add_nodes_from(table.names)
+        self.made_up: dict[str, MadeUpColumn] = {}
+        self.transforms: dict[str, Transform] = {}
+        self.computed_by: dict[str, int | None] = {}
+        self.overridden_by: dict[str, int | None] = {}
+        for column in table.columns:
+            self._take_out_unlearned(column)
+
+    def _take_out_unlearned(self, column: Column) -> None:
+        """Made-up and constant columns. Labels that a rule lists are never made up."""
+        name, values = column.name, self.table.values(column.name)
+        is_listed = column.is_label and self.limits.has_labels(name)
+        if values.count() and not is_listed and is_made_up(column, self.table.rows[name]):
+            self.made_up[name] = MadeUpColumn.fit(column, self.table.rows[name])
+            self.transforms[name] = Presence() if values.hasnans else Constant(value=_placeholder(column))
+        elif values.nunique(dropna=False) == 1:
+            self.transforms[name] = Constant(value=None if values.hasnans else values.tolist()[0])
+
+    def consider(self, offer: Offer, rule_place: int | None) -> None:
+        """Take the offer if its column is still free, and if none of the columns that it needs waits for it."""
+        name = offer.column
+        if not self._is_free(offer) or any(nx.has_path(self.waits_for, name, need) for need in offer.needs):
+            return
+        self.waits_for.add_edges_from((need, name) for need in offer.needs)
+        if offer.transform:
+            self.transforms[name] = offer.transform
+        if offer.effect == "computes":
+            self.computed_by[name] = rule_place
+        elif offer.effect == "overrides":
+            self.overridden_by[name] = rule_place
+
+    def _is_free(self, offer: Offer) -> bool:
+        if offer.effect == "overrides":
+            return offer.column not in self.overridden_by
+        if offer.column in self.computed_by or self.made_up.keys() & {offer.column, *offer.needs}:
+            return False
+        return offer.effect == "computes" or offer.column not in self.transforms
+
+    def plan(self) -> Plan:
+        columns = tuple(
+            ColumnPlan(
+                self.table.column(name),
+                self.transforms.get(name, Direct()),  # type: ignore[arg-type]
+                self.computed_by.get(name),
+                self.overridden_by.get(name),
+            )
+            for name in nx.lexicographical_topological_sort(self.waits_for, self.table.names.index)
+        )
+        usual = {column.name: self._usual(column) for column in self.table.columns}
+        return Plan(columns, tuple(self.made_up.values()), self.limits.steps, usual)
+
+    def _usual(self, column: Column) -> float | str | None:
+        values = self.table.values(column.name).dropna()
+        if values.empty:
+            return None
+        if column.name in self.made_up:
+            return _placeholder(column)
+        return float(values.mean()) if column.is_ordered else values.mode()[0]
+
+
+def _placeholder(column: Column) -> float | str:
+    """Marks a cell that will get a made-up value."""
+    return 1 if column.is_ordered else "1"
+
+
+def _surcharges(table: Table, limits: Limits) -> Iterator[Offer]:
+    """Where a column is a sum of others plus one of a few amounts, the engine learns that amount."""
+    for near in near_sums(table):
+        if near.subtracted:
+            continue
+        offset = Offset.fit(table, near.column, near.added, "sum", limits.steps.get(near.column, 0))
+        gaps = pd.Series(offset.gaps(table, near.column))
+        if _share_of_commonest(gaps) > 0.9 and _share_of_commonest(table.values(near.column)) < 0.7:
+            yield Offer.to_reshape(near.column, offset)
+
+
+def _share_of_commonest(values: pd.Series) -> float:
+    return float(values.round(6).value_counts(normalize=True).head(20).sum())
+
+
+def _calendars(table: Table, limits: Limits) -> Iterator[Offer]:
+    """For times that span enough days to show a weekly rhythm."""
+    for column in table.columns:
+        if column.is_time and not limits.is_coarser_than_days(column.name):
+            days = table.rows[column.name].dt.normalize()
+            if days.nunique() >= 14 and days.count() >= 100:
+                yield Offer.to_reshape(column.name, Calendar(timed=column.type.has_clock))

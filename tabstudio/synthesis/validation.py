@@ -1,0 +1,73 @@
+"""The count of what was broken, repaired and given up while rows were drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from tabstudio.rules.base import Rule
+from tabstudio.rules.ruleset import Finding
+from tabstudio.wording import counted
+
+DRAWN_AGAIN = "drawn again"
+PRIVACY = "privacy"  # the family of findings that are about no rule
+
+
+@dataclass
+class Validation:
+    """A finding for each rule, then those about privacy. It is complete once the last batch has been read."""
+
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def of_rules(self) -> list[Finding]:
+        """The findings without those about privacy."""
+        return [finding for finding in self.findings if finding.family != PRIVACY]
+
+    def lines(self, rows: int) -> list[str]:
+        """In words: the notes, each repair, and how many rules hold."""
+        repaired = [finding for finding in self.findings if finding.broken and not finding.given_up]
+        held = sum(not finding.given_up for finding in self.of_rules)
+        return [
+            *self.notes,
+            *(f"{finding.rule}: {finding.how or 'no repair'}, {finding.left:,} left" for finding in repaired),
+            f"{counted(rows, 'row')} pass {counted(held, 'rule')}.",
+        ]
+
+
+class RuleTally:
+    """The rules in force, each with its finding."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        """A rule that is switched off was given up before."""
+        self.rules = list(rules)
+        self.findings = [Finding(str(rule), rule.family, given_up=not rule.enabled) for rule in rules]
+        self.copies = Finding("no row copies a unique real row", PRIVACY)
+        self._by_identity = {id(rule): finding for rule, finding in zip(self.rules, self.findings)}
+
+    def __getitem__(self, rule: Rule) -> Finding:
+        return self._by_identity[id(rule)]
+
+    @property
+    def all_findings(self) -> list[Finding]:
+        """Those of the rules, and the one about copies."""
+        return [*self.findings, self.copies]
+
+    @property
+    def in_force(self) -> list[Rule]:
+        """The rules that have not been given up."""
+        return [rule for rule in self.rules if not self[rule].given_up]
+
+    @property
+    def given_up(self) -> list[Rule]:
+        """The rules that are no longer kept."""
+        return [rule for rule in self.rules if self[rule].given_up]
+
+    def give_up(self, rule: Rule) -> None:
+        """Stop keeping a found rule, which must never stop a run."""
+        assert rule.found
+        self[rule].given_up = True
+
+    def add(self, findings: Sequence[Finding]) -> None:
+        """Count in `all_findings` of another tally of the same rules."""
+        for ours, theirs in zip(self.all_findings, findings):
+            ours.add(theirs)
