@@ -272,11 +272,6 @@ class Finding(TypedDict):
     given_up: bool
 
 
-class Validation(TypedDict):
-    findings: list[Finding]
-    notes: list[str]
-
-
 class ColumnPlan(TypedDict):
     column: Column
     transform: dict[str, Any]  # its name under "transform", and its own fields
@@ -494,6 +489,6 @@ FILLED_COUNTS = Format("counts", dict[str, int])
 SEARCHED_ROWS = Format("searched", int)
 SEARCH_FINDINGS = Format("findings", SearchFindings)
 RULE_FINDINGS = Format("findings", list[Finding])
+FOUND_RULES = Format("found rules", Rules)
 PROFILES = Format("profiles", list[Profile])
-VALIDATION = Format("validation", Validation)
 REPORT = Format("report", Report)

@@ -111,8 +111,10 @@ def _task_1(name: str, job: dict[str, Any], folder: Path) -> tuple[str, dict[str
             return "surprises", job | {"first_rows": max(1_000, 20_000_000 // width**2)}
         case "search":
             return "features", job
+        case "try feature":
+            return name, _renamed(job, inputs="columns")
         case "find rules":
-            return "rules", job
+            return "refresh rules", job
         case "synthesize":
             return "synth", _synthesize_1(job, folder)
         case "invent":

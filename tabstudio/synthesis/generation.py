@@ -102,8 +102,10 @@ class Generation:
             self.validation.notes.append(f'"{name}" got more digits, as its pattern has too few new values.')
             widened = self.synthesizer.blank_table(1).put(name, values.take(1).astype(self.sample.values(name).dtype))
             for rule in own_rules:
-                if rule.broken(widened).any() and not rule.found:
-                    raise InputError(f"“{rule}” allows too few new values for {self.total:,} rows. Widen it.")
+                if rule.broken(widened).any():
+                    if not rule.found:
+                        raise InputError(f"“{rule}” allows too few new values for {self.total:,} rows. Widen it.")
+                    self._tally.give_up(rule)
         return values
 
     def _drawn(self) -> Iterator[Table]:

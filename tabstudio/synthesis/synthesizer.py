@@ -85,6 +85,11 @@ def is_synthesizer(path: Path) -> bool:
     return (path / formats.SYNTHESIZER.file_name).exists()
 
 
+def load_synthesizer_info(folder: Path) -> SynthesizerInfo:
+    """Without the engine, and so without its library."""
+    return documents.load_in(folder, formats.SYNTHESIZER, SynthesizerInfo)
+
+
 def load_synthesizer(path: str | Path) -> Synthesizer:
     """Open the folder that `Synthesizer.save` wrote.
 
@@ -93,7 +98,7 @@ def load_synthesizer(path: str | Path) -> Synthesizer:
     300
     """
     folder = Path(path)
-    info = documents.load_in(folder, formats.SYNTHESIZER, SynthesizerInfo)
+    info = load_synthesizer_info(folder)
     with documents.undamaged("synthesizer", path):
         real = safetensors.numpy.load_file(folder / formats.REAL_HASHES)
     has_engine = len(info.constants) < len(info.engine_columns)

@@ -1,1 +1,0 @@
-"""What each command does: read, call the library, write."""

@@ -1,0 +1,73 @@
+"""Each column and each pair of columns, real beside synthetic."""
+
+from itertools import combinations
+
+import numpy as np
+
+from tabstudio.report.figures import ColumnShares, PairShares
+from tabstudio.report.sides import Sides
+from tabstudio.report.versus import Versus
+from tabstudio.table.bins import band_names, coarse_classes, fit_bins
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table
+
+MIN_SHOWN = 5  # a label that fewer real rows hold is not named
+MAX_BANDS = 12
+MAX_PAIRS = 1_500
+
+
+def measure_shares(tables: Sides[Table]) -> tuple[list[ColumnShares], list[PairShares]]:
+    """The columns in their order, and the pairs with the worst first."""
+    columns, bands = [], []
+    for column in tables.train.columns:
+        names, codes = _bands(column, tables)
+        real, synthetic = _shares(codes.train, len(names)), _shares(codes.synthetic, len(names))
+        gap = _gap(codes, len(names))
+        columns.append(ColumnShares(column.name, names, real.round(4).tolist(), synthetic.round(4).tolist(), gap))
+        bands.append(codes)
+    places = sorted(combinations(range(len(columns)), 2), key=max)[:MAX_PAIRS]
+    pairs = [_pair(i, j, bands, (len(columns[i].bands), len(columns[j].bands))) for i, j in places]
+    return columns, sorted(pairs, key=lambda pair: pair.gap.real - pair.gap.synthetic if pair.gap else 0)
+
+
+def _bands(column: Column, tables: Sides[Table]) -> tuple[list[str], Sides[np.ndarray]]:
+    """The names of a few ranges or labels, and each row's place among them."""
+    bins = fit_bins(column, tables.train.rows[column.name], 60, 1_000)
+    named_labels = min(MAX_BANDS, sum(count >= MIN_SHOWN for count in bins.counts))
+    ranges = int(np.clip(len(tables.train) // (2 * MIN_SHOWN), 1, MAX_BANDS))
+    groups = coarse_classes(bins, ranges, named_labels)
+    names = band_names(bins, groups, column)
+    if column.is_label and named_labels < bins.size:
+        names[-2] = "(others)"
+    classes = (bins.encode(table.rows[column.name]) for table in tables)
+    codes = Sides(*(groups[np.where(side < 0, bins.size - 1, side)] for side in classes))
+    if not bins.blanks and not (codes.synthetic == groups[-1]).any():
+        names.pop()
+    return names, Sides(*(np.minimum(side, len(names) - 1) for side in codes))
+
+
+def _pair(first: int, second: int, bands: list[Sides[np.ndarray]], shape: tuple[int, int]) -> PairShares:
+    size = shape[0] * shape[1]
+    cells = Sides(*(a * shape[1] + b for a, b in zip(bands[first], bands[second])))
+    # A cell with very few real rows could single a person out, so it shows as empty.
+    counts = np.bincount(cells.train, minlength=size)
+    real = np.where(counts >= MIN_SHOWN, counts, 0) / len(cells.train)
+    real_grid = real.reshape(shape).round(4).tolist()
+    synthetic_grid = _shares(cells.synthetic, size).reshape(shape).round(4).tolist()
+    return PairShares(first, second, real_grid, synthetic_grid, _gap(cells, size))
+
+
+def _shares(codes: np.ndarray, size: int) -> np.ndarray:
+    return np.bincount(codes, minlength=size) / max(len(codes), 1)
+
+
+def _gap(codes: Sides[np.ndarray], size: int) -> Versus | None:
+    """On as many synthetic rows as there are held-out ones, since fewer rows stray further by chance."""
+    count = min(len(codes.held_out), len(codes.synthetic))
+    if not count:
+        return None
+
+    def distance(side: np.ndarray) -> float:
+        return float(np.abs(_shares(side[:count], size) - _shares(codes.train, size)).sum() / 2)
+
+    return Versus(distance(codes.synthetic), distance(codes.held_out))

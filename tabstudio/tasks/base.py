@@ -1,0 +1,201 @@
+"""What every task can do."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+
+from tabstudio.progress import Progress
+from tabstudio.settings import frozen_by_keyword, options, setting
+from tabstudio.sources import export
+from tabstudio.sources.loading import LoadedTable
+from tabstudio.storage import documents
+from tabstudio.table.columns import Column
+from tabstudio.table.edits import Edit
+from tabstudio.table.table import Table
+from tabstudio.tasks.inputs import Attachments, StoredCells, TableFile, TableInput
+from tabstudio.tasks.paths import Reads, Use, Writes, check_apart
+from tabstudio.tasks.results import Result, RowsResult
+from tabstudio.wording import counted
+
+R = TypeVar("R", bound=Result, covariant=True)
+RR = TypeVar("RR", bound=RowsResult, covariant=True)
+
+ModelPath = Annotated[Path, Reads()]
+OptionalInput = Annotated[Path | None, Reads()]
+
+
+def table_output(example: str | None) -> Writes:
+    """Marks the `out` of a task that makes a table."""
+    return Writes(example, is_table=True)
+
+
+def out_setting() -> Any:
+    """The field `out` of a task that makes a table."""
+    return setting(None, "Output", f"A file that ends in one of {', '.join(export.output_suffixes())}.")
+
+
+def required(label: str, about: str) -> Any:
+    """A field with no default."""
+    return setting(..., label, about)
+
+
+def json_setting() -> bool:
+    """The field of a task that can print its result for a program to read."""
+    return setting(False, "JSON", "Print JSON.")
+
+
+def print_json(content: object) -> None:
+    """On one line of standard output."""
+    print(json.dumps(documents.plain(content)))
+
+
+@dataclass(frozen=True)
+class NoFlag:
+    """Marks a field that the command line does not set."""
+
+
+@dataclass
+class Context(Generic[R]):
+    """What a step works with. It is open for as long as one process works on the task."""
+
+    result: R
+    progress: Progress
+    tell: Callable[[str], None]  # gets remarks for the user of a command
+    resources: ExitStack
+    _loaded: dict[int, LoadedTable] = field(default_factory=dict)
+
+    def say(self, *lines: object) -> None:
+        """Make remarks."""
+        for line in lines:
+            self.tell(str(line))
+
+    def open(
+        self, table: TableInput, like: Sequence[Column] = (), edits: Mapping[str, Edit] | None = None
+    ) -> LoadedTable:
+        """A table is read once, and what the reader did is said."""
+        if id(table) not in self._loaded:
+            self._loaded[id(table)] = self.resources.enter_context(table.open(like, edits))
+            self.say(*self._loaded[id(table)].schema.notes)
+        return self._loaded[id(table)]
+
+    def learning_rows(
+        self, table: TableInput, like: Sequence[Column] = (), edits: Mapping[str, Edit] | None = None
+    ) -> Table:
+        """All rows, or of a very long table a sample, which is said."""
+        loaded = self.open(table, like, edits)
+        if loaded.schema.sampling_note:
+            self.say(loaded.schema.sampling_note)
+        return loaded.learning_rows()
+
+
+Step = Callable[[Context[Any]], None]
+
+
+@frozen_by_keyword
+class Task(Generic[R]):
+    """A frozen request. Its fields are its flags, and its steps string the library's calls together.
+
+    An output goes to the path in its field. Where that is None, it is kept in the result.
+    """
+
+    title: ClassVar[str]  # of the work while it goes on
+    result_class: ClassVar[type[Result]]
+    is_quick: ClassVar[bool] = False  # in a workspace, it skips the queue
+    can_use_cluster: ClassVar[bool] = False
+
+    def run(self, context: Context[R]) -> None:
+        """The work, if it is one step."""
+        raise NotImplementedError
+
+    def steps(self) -> list[Step]:
+        """Each runs in a process of its own, so that torch and LightGBM never meet. A stopped step is run again."""
+        return [self.run]
+
+    def show(self, context: Context[R]) -> int | None:
+        """Print the result for the user of a command. An exit code other than 0 may be returned."""
+        return None
+
+    def check(self) -> None:
+        """Refuse what can be known to fail without reading a table."""
+        outputs = []
+        for option in options(type(self)):
+            writes, path = option.marker(Writes), getattr(self, option.name)
+            if writes and path:
+                writes.check(path)
+                outputs.append(Use(path, option.flag))
+        check_apart(list(self.inputs()), outputs)
+
+    def inputs(self) -> Iterator[Use]:
+        """Every path that the task reads."""
+        for option in options(type(self)):
+            path = getattr(self, option.name)
+            if option.marker(Reads) and path:
+                yield Use(path, f"what {option.flag} reads")
+
+    @classmethod
+    def implied_flags(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Defaults that depend on which flags were given."""
+        return {}
+
+    def with_files(self) -> tuple[Self, Attachments]:
+        """The same task on files alone, as a command must have it, and the files that do not exist yet."""
+        return self, {}
+
+    def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        """The task with each of its paths changed, those of its tables too."""
+        return _with_paths(self, change)
+
+
+def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
+    match value:
+        case Path():
+            return change(value)
+        case tuple():
+            return tuple(_with_paths(item, change) for item in value)
+        case Task() | TableFile() | StoredCells():
+            return replace(value, **{name: _with_paths(item, change) for name, item in vars(value).items()})
+    return value
+
+
+@frozen_by_keyword
+class TableTask(Task[R]):
+    """A task on one table."""
+
+    table: TableInput
+
+    def inputs(self) -> Iterator[Use]:
+        yield from (Use(path, "the file being read") for path in self.table.paths)
+        yield from super().inputs()
+
+    def with_files(self) -> tuple[Self, Attachments]:
+        table, attachments = self.table.as_file()
+        return replace(self, table=table), attachments
+
+
+@frozen_by_keyword
+class MakesRows(Task[RR]):
+    """A task that makes a table. Each declares `out` anew, to give it an example."""
+
+    out: Annotated[Path | None, table_output(None)] = out_setting()
+    escape: bool = setting(True, "Escape formulas", "In CSV, leave text that a spreadsheet would run as it is.")
+
+    def write_rows(self, context: Context[RR], rows: Table | Iterable[Table]) -> None:
+        """To `out`, or else into the result."""
+        if self.out:
+            self.export(context, rows)
+        else:
+            context.result.rows.write(rows)
+
+    def export(self, context: Context[RR], rows: Table | Iterable[Table], as_read: bool = True) -> None:
+        """To `out`, or else to standard output."""
+        escaped = export.write(rows, self.out, escape=self.escape, as_read=as_read)
+        if escaped:
+            context.say(f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run. (--no-escape)")
+
+    def show(self, context: Context[RR]) -> int | None:
+        if not self.out:
+            self.export(context, context.result.rows.batches())
+        return None

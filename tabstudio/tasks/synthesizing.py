@@ -1,0 +1,179 @@
+"""Make a synthetic table: fit or reuse a synthesizer, draw rows, report on them, and write their free text."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from tabstudio.errors import InputError
+from tabstudio.progress import Progress, part
+from tabstudio.report.figures import Report
+from tabstudio.report.page import render
+from tabstudio.rules.ruleset import load_rules
+from tabstudio.settings import frozen_by_keyword, setting
+from tabstudio.sources.export import check_output
+from tabstudio.sources.loading import read
+from tabstudio.storage import formats
+from tabstudio.storage.replacing import write_text
+from tabstudio.synthesis.engines import ENGINES, FOR_A_MODEL
+from tabstudio.synthesis.expected_time import expected_time
+from tabstudio.synthesis.fitting import fit_synthesizer
+from tabstudio.synthesis.generation import synthesize
+from tabstudio.synthesis.request import check_request
+from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer, load_synthesizer_info
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table
+from tabstudio.table.targets import as_target
+from tabstudio.tasks.base import Context, MakesRows, NoFlag, OptionalInput, Step, TableTask, out_setting, table_output
+from tabstudio.tasks.paths import Writes
+from tabstudio.tasks.results import Document, Folder, Rows, RowsResult
+
+
+class Synthesized(RowsResult):
+    """The synthetic rows, the fit that drew them, and the report if one was asked for."""
+
+    fit = Folder("synthesizer")
+    rows_without_text = Rows("rows without text")
+    report = Document(formats.REPORT, Report)
+
+
+@frozen_by_keyword
+class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
+    """Draw rows that obey the table's rules."""
+
+    title, result_class, can_use_cluster = "Synthesizing", Synthesized, True
+    fitting: Fitting = Fitting()
+    drawing: Drawing = Drawing()
+    model: OptionalInput = setting(None, "Model", "A fit kept with --save, or a pretrained model for the neural engine.")
+    rules: OptionalInput = setting(None, "Rules", "Rules to use in place of the ones found.")
+    complete: OptionalInput = setting(None, "Complete", "A partial table whose blank and absent cells are to be drawn.")
+    target: str | None = setting(None, "Target", "The column on which the report tests usefulness.")
+    write_text: bool = setting(False, "Write the text", "Have a language model write the free-text columns.")
+    save: Annotated[Path | None, Writes(folder=formats.SYNTHESIZER)] = setting(
+        None, "Keep the fit", "The folder to keep it in. It holds real values."
+    )
+    report: Annotated[Path | None, Writes()] = setting(
+        None, "Report", "Where to write the HTML report. A fifth of the rows is then kept from the engine."
+    )
+    out: Annotated[Path | None, table_output("synthetic.csv")] = out_setting()
+    same_fit: Annotated[Path | None, NoFlag()] = None  # an earlier run's, which fitting again would only repeat
+
+    @classmethod
+    def implied_flags(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        is_pretrained = "--model" in given and not is_synthesizer(given["--model"])
+        return {"--engine": FOR_A_MODEL} if is_pretrained else {}
+
+    @property
+    def _kept_fit(self) -> Path | None:
+        return self.model if self.model and is_synthesizer(self.model) else None
+
+    def check(self) -> None:
+        super().check()
+        if self.out and self.drawing.rows:
+            check_output(self.out, self.drawing.rows)
+        if self._kept_fit:
+            kept = load_synthesizer_info(self._kept_fit).settings
+            if self.rules:
+                raise InputError("A kept fit has its rules built in. Leave out --rules, or --model to fit again.")
+            if self.fitting.pool_below > max(1, kept.pool_below):
+                raise InputError(
+                    "A kept fit has its labels built in, and this one has rarer ones than --pool-below allows. Leave "
+                    "out --model to fit again."
+                )
+        elif self.model and self.fitting.engine != FOR_A_MODEL:
+            raise InputError(
+                f"A pretrained model serves the {FOR_A_MODEL} engine only. Leave out --model or --engine "
+                f"{self.fitting.engine}."
+            )
+
+    def steps(self) -> list[Step]:
+        return [self._draw, self._write_text] if self.write_text else [self._draw]
+
+    def _draw(self, context: Context[Synthesized]) -> None:
+        trains_a_network = "epochs" in ENGINES[self.fitting.engine].settings
+        progress = part(context.progress, 0, 0.1) if self.write_text and not trains_a_network else context.progress
+        synthesizer = self._earlier_fit(context)
+        fitted = 0.0
+        if synthesizer is None:
+            fitted = 0.85 if trains_a_network else 0.5
+            synthesizer = self._fit(context, part(progress, 0, fitted))
+        if self.save or not (self._kept_fit or context.result.fit.exists()):
+            synthesizer.save(self.save or context.result.fit)
+
+        partial = self._partial(synthesizer.columns)
+        generation = synthesize(synthesizer, self.drawing, partial=partial, progress=part(progress, fitted, 0.95))
+        if self.write_text:
+            context.result.rows_without_text.write(generation)
+        else:
+            self.write_rows(context, generation)
+        context.say(*generation.validation.lines(generation.total))
+
+        if self.report:
+            from tabstudio.report.measuring import make_report
+
+            progress(0.95, "Comparing with the real rows")
+            real = context.open(self.table, synthesizer.columns).learning_rows()
+            context.result.report = report = make_report(real, generation, self.target, progress=part(progress, 0.95, 1))
+            write_text(self.report, render(report, self.table.title))
+
+    def _earlier_fit(self, context: Context[Synthesized]) -> Synthesizer | None:
+        """One that was kept, that this task made before it was stopped, or that an earlier one made alike."""
+        folders = (self._kept_fit, context.result.fit, self.same_fit)
+        folder = next((folder for folder in folders if folder and folder.exists()), None)
+        if folder is None:
+            return None
+        synthesizer = load_synthesizer(folder)
+        engine = synthesizer.info.settings.engine
+        if self._kept_fit and self.fitting.engine not in (engine, Fitting().engine):
+            context.say(f"The kept fit is of the {engine} engine, so --engine has no effect.")
+        if self.report or self.write_text:
+            self._check_table(context, context.learning_rows(self.table, synthesizer.columns))
+        return synthesizer
+
+    def _fit(self, context: Context[Synthesized], progress: Progress) -> Synthesizer:
+        model = None
+        if self.model:
+            from tabstudio.model.model import load_model
+
+            model = load_model(self.model)
+        rules = load_rules(self.rules) if self.rules else None
+        like = model or rules
+        table = context.learning_rows(self.table, like.columns if like else ())
+        self._check_table(context, table)
+        loaded = context.open(self.table)
+        return fit_synthesizer(
+            table,
+            self.fitting,
+            rules=rules,
+            model=model,
+            hold_out=bool(self.report),
+            all_rows=loaded.batches() if len(table) < loaded.schema.size else None,
+            progress=progress,
+        )
+
+    def _check_table(self, context: Context[Synthesized], table: Table) -> None:
+        """Refuse before the work what would fail after it, and say if it will be long."""
+        columns = table.included().columns
+        check_request(columns, self.drawing, self._partial(columns))
+        if self.report and self.target:
+            as_target(table.included(), self.target)
+        size = context.open(self.table).schema.size
+        if expected := expected_time(table, size, self.fitting, self.drawing.rows or size, self.write_text):
+            context.say(expected)
+
+    def _partial(self, columns: tuple[Column, ...]) -> Table | None:
+        return read(self.complete, like=columns) if self.complete else None
+
+    def _write_text(self, context: Context[Synthesized]) -> None:
+        from tabstudio.synthesis import free_text
+
+        rules = load_synthesizer_info(self._kept_fit or self.save or context.result.fit).rules
+        real, drawn = context.learning_rows(self.table, rules.columns), context.result.rows_without_text
+        progress = part(context.progress, 0.1, 1)
+        written = free_text.write_text(real, drawn.batches(), self.fitting, rules=rules, rows=len(drawn), progress=progress)
+        self.write_rows(context, written)
+
+    def show(self, context: Context[Synthesized]) -> None:
+        super().show(context)
+        if self.report:
+            context.say(*(f"{verdict.heading}. {verdict.text}" for verdict in context.result.report.verdict))
