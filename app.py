@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from tabstudio.server import Guard
+from tabstudio.ui.guard import Guard
 
 HERE = Path(__file__).parent
 PAGES = {

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tabstudio.server import Guard
+from tabstudio.ui.guard import Guard
 
 
 @pytest.mark.parametrize("kind", ["http", "websocket"])

@@ -27,6 +27,11 @@ class Evaluated(Result):
     predictions = Rows("predictions")
     comparison = Document(formats.COMPARISON, scoring.Comparison)
 
+    @property
+    def summary(self) -> str:
+        """The score beside its references."""
+        return self.comparison.verdict
+
 
 @frozen_by_keyword
 class Evaluate(TableTask[Evaluated]):

@@ -26,6 +26,11 @@ class FoundFeatures(RowsResult):
     offered = Document(formats.RECIPE, Recipe)  # of every ranked feature
 
     @property
+    def summary(self) -> str:
+        """What the kept features gain."""
+        return self.findings.verdict
+
+    @property
     def kept(self) -> set[int]:
         """The places of the features that the search recommends."""
         return {place for place, feature in enumerate(self.findings.ranked) if feature.kept}

@@ -1,5 +1,6 @@
 """The table that a task works on: a file to read, or cells that a workspace has read before."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -144,6 +145,11 @@ class Upload:
 
     name: str
     data: bytes
+
+    def path_named(self, stem: str) -> Path:
+        """A safe name for it, with its own ending."""
+        ending = re.search(r"(\.\w{1,8}){1,2}$", self.name)
+        return Path(stem + (ending[0] if ending else ""))
 
 
 def edits_to_read_back(columns: Sequence[Column]) -> dict[str, Edit]:

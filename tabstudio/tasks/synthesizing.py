@@ -36,6 +36,11 @@ class Synthesized(RowsResult):
     rows_without_text = Rows("rows without text")
     report = Document(formats.REPORT, Report)
 
+    @property
+    def summary(self) -> str:
+        """The verdicts in a line."""
+        return self.report.summary
+
 
 @frozen_by_keyword
 class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):

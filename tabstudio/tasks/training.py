@@ -9,7 +9,7 @@ import numpy as np
 
 from tabstudio.model.settings import Finetuning, Pretraining
 from tabstudio.progress import Progress, part
-from tabstudio.relations.matrices import Relations
+from tabstudio.relations.matrices import Relations, sentences
 from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.storage import formats
 from tabstudio.storage.folders import remove_checkpoints
@@ -34,6 +34,11 @@ class Trained(Result):
     held_back = Rows("held back")  # rows that never trained the model
     mapped_rows = Rows("map rows")
     map = Rows("map")  # for each of those: its `row` in the table, `x` and `y`
+
+    @property
+    def summary(self) -> str:
+        """The strongest relation."""
+        return next(iter(sentences(self.relations, 1)), "No column explains another.")
 
 
 @frozen_by_keyword

@@ -1,6 +1,6 @@
-"""The processes behind a run: a supervisor that waits its turn, and a child for each stage.
+"""The processes behind a run: a supervisor that waits its turn, and a child for each step.
 
-Stages are apart because torch and LightGBM can crash in one process, and so that the supervisor can say why one died.
+Steps are apart because torch and LightGBM can crash in one process, and so that the supervisor can say why one died.
 """
 
 import os
@@ -12,34 +12,80 @@ import time
 import traceback
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
-from tabstudio.cluster.connection import on_cluster
 from tabstudio.errors import OUT_OF_MEMORY, explain
-from tabstudio.workspace.runs import Run
+from tabstudio.tasks.running import run_step
+from tabstudio.workspace.runs import LOG, Run
+
+SECONDS_BETWEEN_UPDATES = 0.4
 
 
-class Reporter:
+class ProgressOnDisk:
     """Writes progress to the run's folder, a few times a second at most."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.stage, self.written = run, "", 0.0
-        self.curve: list[dict[str, float]] = []
-        self.first = time.monotonic(), 0.0
+    def __init__(self, run: Run[Any]) -> None:
+        self.run = run
+        self._stage, self._written_at = "", 0.0
+        self._curve: list[dict[str, float]] = []
+        self._paced_from = time.monotonic(), 0.0  # a time, and the share that was done then
 
     def __call__(self, done: float, stage: str, /, **figures: float) -> None:
         now = time.monotonic()
         if figures:
-            self.curve = [*self.curve, figures] if figures["done"] else [figures]
-        # The pace is taken from the first steady progress on, as start-up and a resumed run's past are no guide.
-        if not self.first[1] or now - self.first[0] < 0.2:
-            self.first = now, done
-        if stage != self.stage or figures or now - self.written > 0.4:
-            seconds, gained = now - self.first[0], done - self.first[1]
-            left = seconds / gained * (1 - done) if seconds > 2 and gained > 0.005 else None
-            self.run.update(stage=stage, done=done, seconds_left=left, curve=self.curve)
-            self.stage, self.written = stage, now
+            self._curve = [*self._curve, figures] if figures["done"] else [figures]
+        seconds_left = self._seconds_left(now, done)
+        if stage != self._stage or figures or now - self._written_at > SECONDS_BETWEEN_UPDATES:
+            self.run.update(stage=stage, done=done, seconds_left=seconds_left, curve=self._curve)
+            self._stage, self._written_at = stage, now
+
+    def _seconds_left(self, now: float, done: float) -> float | None:
+        """The pace is taken from the first steady progress on, as start-up and a resumed run's past are no guide."""
+        since, done_then = self._paced_from
+        if not done_then or now - since < 0.2:
+            self._paced_from = now, done
+            return None
+        seconds, gained = now - since, done - done_then
+        return seconds / gained * (1 - done) if seconds > 2 and gained > 0.005 else None
+
+
+def work(run: Run[Any], number: int) -> bool:
+    """Run one step in this process. Returns whether it went well; if not, the run's state says why."""
+    try:
+        run.task.check()
+        run_step(run.task, number, run.folder, ProgressOnDisk(run), run.info.cluster)
+    except Exception as error:
+        traceback.print_exc()
+        message = explain(error) or f"TabStudio failed with {error!r:.300}. The details are in {run.folder / LOG}."
+        run.update(status="failed", message=message, fault=type(error).__name__)
+        return False
+    return True
+
+
+def supervise(run: Run[Any]) -> None:
+    """Wait for the workspace's queue, then run the steps that are not done yet."""
+    run.claim(os.getpid())
+    run.update(stage="Waiting for another job to finish")
+    with nullcontext() if run.task.is_quick else FileLock(run.folder.parent / "queue.lock"):
+        start = time.monotonic() - run.saved_state().seconds
+        run.update(status="running", stage="Starting")
+        for number in range(run.saved_state().steps_done, len(run.task.steps())):
+            words = [sys.executable, "-m", __spec__.name, str(run.folder), str(number)]
+            exit_code = subprocess.Popen(words, stdin=subprocess.PIPE).wait()
+            if exit_code:
+                if run.saved_state().is_active:
+                    run.update(status="interrupted", message=_why_it_died(exit_code))
+                return
+            run.update(steps_done=number + 1)
+        run.update(status="done", done=1, seconds=time.monotonic() - start, seconds_left=None)
+
+
+def _why_it_died(exit_code: int) -> str:
+    if hasattr(signal, "SIGKILL") and exit_code == -signal.SIGKILL:
+        return f"The system ended the job. {OUT_OF_MEMORY}"
+    return f"The job crashed (exit code {exit_code})."
 
 
 def _end_with_supervisor() -> None:
@@ -47,48 +93,15 @@ def _end_with_supervisor() -> None:
     os._exit(1)
 
 
-def run_stage(run: Run, name: str) -> int:
+def main(folder: str, step: str | None = None) -> int:
+    """Supervise the run in `folder`, or with `step`, do that step of it."""
+    run = Run.open(Path(folder))
+    if step is None:
+        supervise(run)
+        return 0
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    try:
-        from tabstudio.workspace import stages
-
-        with on_cluster(run.order.cluster):
-            getattr(stages, name)(run, run.order.job, Reporter(run))
-    except Exception as error:
-        traceback.print_exc()
-        message = (
-            explain(error) or f"TabStudio failed with {error!r:.300}. The details are in {run.folder / 'log.txt'}."
-        )
-        run.update(status="failed", message=message, fault=type(error).__name__)
-        return 1
-    return 0
-
-
-def supervise(run: Run) -> None:
-    job = run.order.job
-    run.claim(os.getpid())
-    run.update(stage="Waiting for another job to finish")
-    with nullcontext() if job.is_quick else FileLock(run.folder.parent / "queue.lock"):
-        start = time.monotonic() - run.saved_state().seconds
-        run.update(status="running", stage="Starting")
-        for number, stage in list(enumerate(job.needed_stages()))[run.saved_state().stages_done :]:
-            child = subprocess.Popen(
-                [sys.executable, "-m", __spec__.name, str(run.folder), stage], stdin=subprocess.PIPE
-            )
-            if code := child.wait():
-                if run.saved_state().is_active:
-                    was_killed = hasattr(signal, "SIGKILL") and code == -signal.SIGKILL
-                    message = (
-                        f"The system ended the job. {OUT_OF_MEMORY}"
-                        if was_killed
-                        else f"The job crashed (exit code {code})."
-                    )
-                    run.update(status="interrupted", message=message)
-                return
-            run.update(stages_done=number + 1)
-        run.update(status="done", done=1, seconds=time.monotonic() - start, seconds_left=None)
+    return 0 if work(run, int(step)) else 1
 
 
 if __name__ == "__main__":
-    opened = Run.open(Path(sys.argv[1]))
-    sys.exit(run_stage(opened, sys.argv[2])) if sys.argv[2:] else supervise(opened)
+    sys.exit(main(*sys.argv[1:]))

@@ -1,78 +1,108 @@
 """The folder that outlives the browser tab and the process."""
 
+import os
 import shutil
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 from tabstudio.errors import InputError
+from tabstudio.invention.outline import Outline
 from tabstudio.storage import documents, formats
-from tabstudio.workspace.folder import prepare
-from tabstudio.workspace.jobs import AnyJob, Job, Synthesize
-from tabstudio.workspace.runs import INPUT, ORDER, STATE, Order, Run, State, remove_folder
-from tabstudio.workspace.tables import RULES, StoredTable, Tables, new_id
+from tabstudio.storage.replacing import draft_in
+from tabstudio.tasks.base import Task
+from tabstudio.workspace import ALL_TASKS
+from tabstudio.workspace.folder import RUNS, TABLES, new_id, prepare, remove_folder
+from tabstudio.workspace.runs import Run, RunInfo, State
+from tabstudio.workspace.stored_table import StoredTable
+from tabstudio.workspace.tables import Tables
+
+T = TypeVar("T", bound=Task[Any])
+NO_TABLE = "new"  # in place of a table's id, in the name of a run that belongs to none
 
 
 class Workspace:
+    """Tables, their runs, and what the app remembers between visits."""
+
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = prepare(folder)
-        self.tables = Tables(self.folder / "tables")
+        self.tables = Tables(self.folder / TABLES)
 
-    def run(self, run_id: str) -> Run:
-        if not (self.folder / "runs" / run_id).exists():
-            raise InputError("The run that this one builds on has been removed. Start it anew.")
-        return Run.open(self.folder / "runs" / run_id)
+    def runs(self, table: StoredTable | None, kind: type[T]) -> list[Run[T]]:
+        """Newest first. With no table, the runs that belong to none."""
+        return [run for run in self._runs_of(table.id if table else NO_TABLE) if issubclass(run.task_class, kind)]
 
-    def runs(self, table_id: str | None, kind: type[Job] = Job) -> list[Run]:
-        """Newest first. A run's folder is named after its table, so the runs of other tables are not opened."""
+    def finished(self, table: StoredTable | None, kind: type[T]) -> list[Run[T]]:
+        """Those of `runs` that are done."""
+        return [run for run in self.runs(table, kind) if run.saved_state().status == "done"]
+
+    def _runs_of(self, table_id: str) -> list[Run[Any]]:
+        """A run's folder is named after its table, so the runs of other tables are not opened."""
         runs = []
-        for folder in sorted((self.folder / "runs").glob(f"{table_id or 'new'}-*"), reverse=True):
+        for folder in sorted((self.folder / RUNS).glob(f"{table_id}-*"), reverse=True):
             with suppress(InputError, FileNotFoundError):
                 runs.append(Run.open(folder))
-        return [run for run in runs if isinstance(run.order.job, kind)]
+        return runs
 
     def start(
-        self, job: AnyJob, table: StoredTable | None, data: bytes | None = None, cluster: str | None = None
-    ) -> Run:
-        """`data` is a file for the job to read. The run keeps its own copy of the table's columns and rules."""
-        folder = self.folder / "runs" / f"{table.id if table else 'new'}-{new_id()}"
-        with storage.replacing_folder(folder, ORDER) as draft:
-            if data is not None:
-                (draft / INPUT).write_bytes(data)
-            if table and (table.folder / RULES).exists():
-                shutil.copy(table.folder / RULES, draft / RULES)
-            documents.save(draft / STATE, formats.RUN_STATE, State())
-            documents.save(
-                draft / ORDER,
-                "run",
-                Order(
-                    job,
-                    table.id if table else None,
-                    table.info if table else None,
-                    time.time(),
-                    cluster if job.can_use_cluster else None,
-                ),
-            )
+        self,
+        task: T,
+        table: StoredTable | None,
+        files: Mapping[Path, bytes] | None = None,
+        cluster: str | None = None,
+    ) -> Run[T]:
+        """Run a task in the background. Its relative paths lie in the run's folder, where `files` are put."""
+        folder = self.folder / RUNS / f"{table.id if table else NO_TABLE}-{new_id()}"
+
+        def movable(path: Path) -> Path:
+            return Path(os.path.relpath(path, folder)) if path.is_relative_to(self.folder) else path
+
+        info = RunInfo(
+            task_name=next(name for name, listing in ALL_TASKS.items() if listing.lists(type(task))),
+            task=documents.plain(task.with_paths(movable)),
+            table_id=table.id if table else None,
+            table=table.info if table else None,
+            started=time.time(),
+            cluster=cluster if cluster and task.can_use_cluster else None,
+        )
+        draft = draft_in(folder.parent)
+        draft.mkdir()
+        try:
+            for path, data in (files or {}).items():
+                (draft / path).write_bytes(data)
+            documents.save_in(draft, formats.RUN_STATE, State())
+            documents.save_in(draft, formats.RUN, info)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
         run = Run.open(folder)
         run.launch()
         return run
 
-    def reusable_fit(self, table: StoredTable, job: Synthesize) -> str | None:
-        """An earlier run that fitted the very synthesizer which `job` needs."""
-        for run in self.runs(table.id, Synthesize):
-            earlier = run.order.job
-            is_alike = isinstance(earlier, Synthesize) and (earlier.fitting, earlier.model) == (job.fitting, job.model)
-            if (
-                is_alike
-                and (run.folder / "synthesizer").exists()
-                and not run.is_stale(table)
-                and run.has_rules_of(table)
-            ):
-                return run.id
-        return None
-
     def delete(self, table_id: str) -> None:
         """The table's jobs are stopped, and its runs go with it."""
-        for run in self.runs(table_id):
+        for run in self._runs_of(table_id):
             run.remove()
         remove_folder(self.tables.folder / table_id)
+
+    def last_table_id(self) -> str | None:
+        """Of the table that the analyst last chose, which may be gone."""
+        with suppress(InputError):
+            return documents.load_in(self.folder, formats.LAST_TABLE, str)
+        return None
+
+    def remember_table(self, table_id: str) -> None:
+        """For the next visit, if the disk allows."""
+        with suppress(OSError):
+            documents.save_in(self.folder, formats.LAST_TABLE, table_id)
+
+    def outline(self) -> Outline:
+        """The schema on the Invent page."""
+        is_there = (self.folder / formats.OUTLINE.file_name).exists()
+        return documents.load_in(self.folder, formats.OUTLINE, Outline) if is_there else Outline()
+
+    def keep_outline(self, outline: Outline) -> None:
+        """Replace the schema on the Invent page."""
+        documents.save_in(self.folder, formats.OUTLINE, outline)

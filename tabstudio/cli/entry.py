@@ -1,0 +1,72 @@
+"""The group of commands, and errors as messages. A command's module is imported only when it is asked for."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from tabstudio.errors import explain
+from tabstudio.workspace import ALL_TASKS
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class Commands(click.Group):
+    """One for each task that has a line of help."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, listing in ALL_TASKS.items() if listing.about]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        from tabstudio.cli.commands import TaskCommand
+
+        return TaskCommand(cmd_name, ALL_TASKS[cmd_name])
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, ALL_TASKS[name].about or "") for name in self.list_commands(ctx)])
+
+
+@click.command(cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--port", type=int, help="The default is the first free one from 8501.")
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option("--workspace", type=click.Path(path_type=Path), metavar="DIR", help="The workspace folder.")
+@click.option("--address", default="127.0.0.1", help="Where to listen. The app has no login.")
+@click.pass_context
+def tabstudio(ctx: click.Context, port: int | None, no_browser: bool, workspace: Path | None, address: str) -> None:
+    """With no command, open the app."""
+    if ctx.invoked_subcommand is None:
+        from tabstudio.cli.serving import serve
+
+        serve(address, port, not no_browser, workspace)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # results are UTF-8 whatever the locale
+    try:
+        with tabstudio.make_context("tabstudio", list(sys.argv[1:] if words is None else words)) as ctx:
+            return tabstudio.invoke(ctx) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "tabstudio"
+        print(f"{command}: {' '.join(error.format_message().split())} See `{command} --help`.", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        message = explain(error)
+        if message is None:
+            raise
+        print(f"tabstudio: {message}", file=sys.stderr)
+        return BAD_INPUT

@@ -1,0 +1,50 @@
+"""The tasks that change a workspace's own tables."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tabstudio.settings import frozen_by_keyword, setting
+from tabstudio.storage import formats
+from tabstudio.tasks.base import Context, TableTask
+from tabstudio.tasks.inputs import StoredCells, TableFile, read_edits
+from tabstudio.tasks.results import Document, Result
+from tabstudio.tasks.rules import FindRules, FoundRules
+from tabstudio.wording import counted
+from tabstudio.workspace.folder import TABLES, prepare
+from tabstudio.workspace.stored_table import StoredTable
+from tabstudio.workspace.tables import Tables
+
+
+class AddedTable(Result):
+    """Which table was made."""
+
+    table_id = Document(formats.ADDED_TABLE, str)
+
+
+@frozen_by_keyword
+class AddTable(TableTask[AddedTable]):
+    """Read a file into a workspace, whose app may be running."""
+
+    title, result_class, is_quick = "Loading", AddedTable, True
+    table: TableFile
+    name: str | None = setting(None, "Name", "The table's name.")
+    workspace: Path | None = setting(None, "Workspace", "The workspace folder.")
+
+    def run(self, context: Context[AddedTable]) -> None:
+        file, tables = self.table, Tables(prepare(self.workspace) / TABLES)
+        added = tables.add(file.path, self.name or file.name, file.reading, read_edits(file.columns), context.progress)
+        context.result.table_id = added.id
+        context.say(*added.info.schema.notes, f'Added "{added.name}" with {counted(added.size, "row")}.')
+
+
+@frozen_by_keyword
+class RefreshRules(FindRules):
+    """Find a stored table's rules, and keep them beside those that the analyst wrote."""
+
+    table: StoredCells
+
+    def run(self, context: Context[FoundRules]) -> None:
+        super().run(context)
+        cells = self.table.cells
+        found = replace(context.result.rules, found_on=cells.name)
+        StoredTable.open(cells.parent).change_rules(found.keeping_choices_of)
