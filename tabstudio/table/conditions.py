@@ -41,9 +41,11 @@ class Condition:
 
     @property
     def value(self) -> float | str:
+        """The text as a label, or as a number on the scale of `as_numbers`."""
         return parse_value(self.column, self.text)
 
     def holds(self, values: pd.Series) -> np.ndarray:
+        """True for those of the column's values that meet it."""
         if self.column.is_ordered:
             met = OPERATORS[self.op](as_numbers(values), self.value)
         else:
@@ -51,6 +53,7 @@ class Condition:
         return met & values.notna().to_numpy()
 
     def sql(self, value: str) -> str:
+        """`holds` in SQL, where `value` is the expression for the column's value."""
         if not self.column.is_ordered:
             return f"lower({value}) {self.op} lower({literal(self.text)})"
         return f"{self.column.type.number_sql(value)} {self.op} {self.value!r}::DOUBLE"
@@ -60,11 +63,13 @@ def parse_condition(text: str, columns: Sequence[Column]) -> Condition:
     """Names and labels may hold operators themselves, as in `income = <=50K`."""
     failure = InputError(f'"{text}" is no condition. Write COLUMN OP VALUE, with one of {" ".join(OPERATORS)}.')
     for number, match in enumerate(re.finditer(r"<=|>=|!=|==|[=<>]", text)):
-        name, value = _unquoted(text[: match.start()]), _unquoted(text[match.end() :])
+        name = _unquoted(text[: match.start()])
+        value = _unquoted(text[match.end() :])
         try:
             column = find_column(columns, name)
         except InputError as error:
-            failure = failure if number else error
+            if number == 0:  # what stands before the first operator is most likely the name that was meant
+                failure = error
             continue
         if value:
             return Condition(column, match[0].replace("==", "="), value)
@@ -73,4 +78,5 @@ def parse_condition(text: str, columns: Sequence[Column]) -> Condition:
 
 def _unquoted(text: str) -> str:
     text = text.strip()
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in ("'", '"')
+    return text[1:-1] if is_quoted else text

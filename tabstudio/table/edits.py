@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from tabstudio.errors import InputError
 from tabstudio.storage import documents
@@ -11,7 +12,7 @@ from tabstudio.table.kinds import kind_named, kind_names
 
 @dataclass(frozen=True)
 class Edit:
-    """None leaves that property as it is."""
+    """What to change about one column. None leaves that property as it is."""
 
     __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
 
@@ -23,6 +24,27 @@ class Edit:
     def __post_init__(self) -> None:
         if self.kind is not None:
             kind_named(self.kind)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it says nothing beyond the defaults: no kind, description or missing values, and not left out."""
+        is_left_out = self.included is False
+        return not (self.kind or self.description or self.missing or is_left_out)
+
+
+def _stated(edit: Edit) -> dict[str, Any]:
+    """The properties that are not None."""
+    return {name: value for name, value in vars(edit).items() if value is not None}
+
+
+def merge_edits(*edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    """One edit for each column, in which a later edit's properties win unless they are None."""
+    merged: dict[str, Edit] = {}
+    for edits_by_name in edits:
+        for name, edit in edits_by_name.items():
+            earlier = merged.get(name, Edit())
+            merged[name] = replace(earlier, **_stated(edit))
+    return merged
 
 
 def parse_edits(content: object) -> dict[str, Edit]:
@@ -42,6 +64,7 @@ def parse_edits(content: object) -> dict[str, Edit]:
 
 
 def decode_edits(data: bytes) -> dict[str, Edit]:
+    """From the JSON of what `parse_edits` takes."""
     try:
         return parse_edits(json.loads(data))
     except ValueError as error:
@@ -49,5 +72,6 @@ def decode_edits(data: bytes) -> dict[str, Edit]:
 
 
 def encode_edits(edits: Mapping[str, Edit]) -> str:
-    content = {name: {k: v for k, v in vars(edit).items() if v is not None} for name, edit in edits.items()}
+    """As JSON that `decode_edits` reads."""
+    content = {name: _stated(edit) for name, edit in edits.items()}
     return json.dumps(content, ensure_ascii=False, indent=2)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.table.kinds.base import as_numbers
 from tabstudio.table.table import Table
 
 
@@ -14,7 +13,9 @@ def held_out(table: Table, split: str, by: str | None, share: float, seed: int) 
     values, counts = np.unique(keys, return_counts=True)
     if len(values) < 2:
         raise InputError(f'A split by "{by}" needs at least two different values in it.' if by else "Too few rows.")
-    first_held = np.clip(np.abs(counts.cumsum() - (1 - share) * len(keys)).argmin() + 1, 1, len(values) - 1)
+    rows_to_keep = (1 - share) * len(keys)
+    last_kept = np.abs(counts.cumsum() - rows_to_keep).argmin()
+    first_held = min(last_kept + 1, len(values) - 1)
     return keys >= values[first_held]
 
 
@@ -27,8 +28,8 @@ def split_keys(table: Table, split: str, by: str | None, seed: int) -> np.ndarra
         raise InputError(f"A split by {split} needs a column. Choose one, or pass --by COLUMN.")
     column = table.column(by)
     if split == "group":
-        groups = pd.factorize(table.rows[column.name], use_na_sentinel=False)[0]
+        groups, _ = pd.factorize(table.rows[column.name], use_na_sentinel=False)
         return rng.permutation(groups.max() + 1)[groups]
     if not column.is_ordered:
         raise InputError(f'A split by time needs a date or a number, and "{by}" is of kind {column.kind}.')
-    return np.nan_to_num(as_numbers(table.rows[column.name]), nan=-np.inf)
+    return np.nan_to_num(table.numbers(column.name), nan=-np.inf)
