@@ -12,36 +12,46 @@ import pandas as pd
 
 import tabstudio as ts
 from benchmarks import tables
-from tabstudio.language.cost import expected_time
 from tabstudio.progress import silent
+from tabstudio.rules.base import Rule
 from tabstudio.synthesis.engines.language import Language
+from tabstudio.synthesis.expected_time import expected_time
 
 DRAWN = 500
 
-if __name__ == "__main__":
+
+def broken_share(real: ts.Table, rules: list[Rule], settings: ts.Fitting) -> float:
+    """The share of drawn rows that break any of the rules."""
+    engine = Language.fit(real, settings, silent)
+    nothing_given = pd.DataFrame(index=range(DRAWN))
+    rows = engine.draw(nothing_given, ts.Drawing(), np.random.default_rng(settings.seed))
+    drawn = ts.Table(rows, real.columns)
+    return np.any([rule.broken(drawn) for rule in rules], axis=0).mean()
+
+
+def main() -> None:
+    """Print the rules, the time to expect, and a line for each order and seed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("table")
     parser.add_argument("column", nargs="+")
-    for flag, default in (("--rows", 400), ("--epochs", 3), ("--seeds", 3)):
-        parser.add_argument(flag, type=int, default=default)
+    parser.add_argument("--rows", type=int, default=400)
+    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
+
     whole = tables.load(args.data, args.table).train
-    real = whole.select(map(whole.column, args.column)).sample(args.rows)
-    rules = [rule for rule in ts.find_rules(real).enabled if rule.family == "logic"]
-    print(
-        tables.hardware(),
-        *rules,
-        expected_time(real, len(real), ts.Fitting("language", epochs=args.epochs), DRAWN, False),
-        sep="\n",
-    )
+    real = whole.select(whole.column(name) for name in args.column).sample(args.rows)
+    rules: list[Rule] = [rule for rule in ts.find_rules(real).enabled if rule.family == "logic"]
+    print(tables.hardware(), *rules, sep="\n")
+    print(expected_time(real, len(real), ts.Fitting(engine="language", epochs=args.epochs), DRAWN, writes_text=False))
     for order in ("dependency", "random"):
         for seed in range(args.seeds):
             start = time.perf_counter()
-            engine = Language.fit(real, ts.Fitting(column_order=order, epochs=args.epochs, seed=seed), silent)
-            rows = engine.draw(pd.DataFrame(index=range(DRAWN)), ts.Drawing(), np.random.default_rng(seed))
-            broken = np.any([rule.broken(ts.Table(rows, real.columns)) for rule in rules], 0).mean()
-            print(
-                f"{order} order, seed {seed}: {broken:.1%} of rows break a rule, {time.perf_counter() - start:.0f} s",
-                flush=True,
-            )
+            share = broken_share(real, rules, ts.Fitting(column_order=order, epochs=args.epochs, seed=seed))
+            seconds = time.perf_counter() - start
+            print(f"{order} order, seed {seed}: {share:.1%} of rows break a rule, {seconds:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,6 @@
 """An instruction-tuned model that answers only in the forms that a grammar allows."""
 
-import functools
+import itertools
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -11,57 +11,86 @@ import torch
 from tabstudio import hub
 from tabstudio.device import choose, has_fast_bf16
 from tabstudio.errors import InputError
-from tabstudio.language.decoding import Pen, Script, decode, everything_seen
+from tabstudio.language.decoding import Completion, Grammar, decode, full_attention_mask
 from tabstudio.language.settings import Asking
 from tabstudio.progress import Progress
 
 T = TypeVar("T")
-AT_ONCE = 12  # answers; each holds its own copy of the prompt's keys and values
+ANSWERS_A_BATCH = 12  # each holds its own copy of the prompt's keys and values
+
+# Patterns for the text of one token.
+CAPITALISED = r" [A-Z][a-z]*"
 WORDS = r" ?(?:[^\W_]|[-'&/%$()])+"
 PROSE = WORDS + r"|[,.]"
 
 
 class Assistant:
+    """A loaded chat model. `write`, `choose` and `free_text` make up a grammar, and `answers` runs grammars."""
+
     def __init__(self, settings: Asking, progress: Progress) -> None:
-        self.device, self.rng = choose(settings.device), np.random.default_rng(settings.seed)
+        self.device = choose(settings.device)
+        self.rng = np.random.default_rng(settings.seed)
         dtype = "bfloat16" if has_fast_bf16(self.device) else "float32"
         self.tokenizer, network = hub.load_language_model(settings.language_model, progress, dtype)
         if not self.tokenizer.chat_template:
             raise InputError(f'"{settings.language_model}" is not instruction-tuned. Choose a chat or instruct model.')
         self.network = network.to(self.device)
-        self.pieces = [self.tokenizer.decode([token]) for token in range(len(self.tokenizer))]
-        self.matching = functools.cache(self._matching)
+        self.token_texts = [self.tokenizer.decode([token]) for token in range(len(self.tokenizer))]
+        self._tokens_by_pattern: dict[str, np.ndarray] = {}
 
-    def _matching(self, pattern: str) -> np.ndarray:
-        return np.flatnonzero([bool(fits) for fits in map(re.compile(pattern).fullmatch, self.pieces)])
+    def matching(self, pattern: str) -> np.ndarray:
+        """The tokens whose whole text matches `pattern`."""
+        if pattern not in self._tokens_by_pattern:
+            regex = re.compile(pattern)
+            matches = [bool(regex.fullmatch(text)) for text in self.token_texts]
+            self._tokens_by_pattern[pattern] = np.flatnonzero(matches)
+        return self._tokens_by_pattern[pattern]
 
     def tokens(self, text: str) -> list[int]:
+        """Ordinary tokens only, even where `text` spells out a special one."""
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
-    def say(self, pen: Pen, text: str) -> None:
-        pen.write(self.tokens(text))
+    def write(self, completion: Completion, text: str) -> None:
+        """Add text that the model has no say in."""
+        completion.write(self.tokens(text))
 
-    def choose(self, pen: Pen, options: Sequence[str]) -> Script[int]:
-        return pen.one_of([self.tokens(option) for option in options])
+    def choose(self, completion: Completion, options: Sequence[str]) -> Grammar[int]:
+        """Add the option that the model chooses, and give its index."""
+        return completion.one_of([self.tokens(option) for option in options])
 
-    def free(self, pen: Pen, first: str, later: str, stops: Sequence[str], most: int) -> Script[tuple[str, str]]:
-        """Text whose tokens match the patterns `first` and `later`, and the one of `stops` that ended it."""
-        ends = {self.tokens(stop)[0]: stop for stop in stops}
-        tokens, end = yield from pen.until(self.matching(first), self.matching(later), list(ends), most)
-        pen.write(self.tokens(ends[end])[1:])
-        return "".join(self.pieces[token] for token in tokens).strip(), ends[end]
+    def free_text(
+        self, completion: Completion, first: str, later: str, stops: Sequence[str], most: int
+    ) -> Grammar[tuple[str, str]]:
+        """Up to `most` tokens that match the patterns `first` and `later`: their text, and the stop that ended it."""
+        stops_by_token = {self.tokens(stop)[0]: stop for stop in stops}
+        tokens, stop_token = yield from completion.until(
+            self.matching(first), self.matching(later), list(stops_by_token), most
+        )
+        stop = stops_by_token[stop_token]
+        completion.write(self.tokens(stop)[1:])
+        text = "".join(self.token_texts[token] for token in tokens)
+        return text.strip(), stop
 
-    def _read(self, tokens: torch.Tensor, positions: torch.Tensor, cache: Any) -> torch.Tensor:
-        tokens = tokens.to(self.device)
-        seen = everything_seen(tokens, cache)
-        return self.network(tokens, attention_mask=seen, cache=cache, use_cache=True, logits_to_keep=1).logits[:, -1]
-
-    def answers(self, turns: Sequence[str], scripts: Sequence[Callable[[Pen], Script[T]]]) -> list[T]:
-        """`turns` are the user's and the assistant's in alternation. Each script writes one answer to the last."""
-        chat = [{"role": ("user", "assistant")[n % 2], "content": turn} for n, turn in enumerate(turns)]
-        text = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-        prompt, results = self.tokenizer.encode(text, add_special_tokens=False), []
-        for start in range(0, len(scripts), AT_ONCE):
-            pens = [Pen() for _ in scripts[start : start + AT_ONCE]]
-            results += decode(self._read, prompt, pens, [s(pen) for s, pen in zip(scripts[start:], pens)], self.rng)
+    def answers(self, turns: Sequence[str], grammars: Sequence[Callable[[Completion], Grammar[T]]]) -> list[T]:
+        """`turns` are the user's and the assistant's in alternation. Each grammar writes one answer to the last."""
+        prompt = self._prompt(turns)
+        results: list[T] = []
+        for start in range(0, len(grammars), ANSWERS_A_BATCH):
+            batch = grammars[start : start + ANSWERS_A_BATCH]
+            completions = [Completion() for _ in batch]
+            started = [grammar(completion) for grammar, completion in zip(batch, completions)]
+            results += decode(self._next_logits, prompt, completions, started, self.rng)
         return results
+
+    def _prompt(self, turns: Sequence[str]) -> list[int]:
+        roles = itertools.cycle(["user", "assistant"])
+        chat = [{"role": role, "content": turn} for role, turn in zip(roles, turns)]
+        text = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def _next_logits(self, tokens: torch.Tensor, positions: torch.Tensor, cache: Any) -> torch.Tensor:
+        """A chat's positions just count up, which the network does by itself."""
+        tokens = tokens.to(self.device)
+        mask = full_attention_mask(tokens, cache)
+        output = self.network(tokens, attention_mask=mask, cache=cache, use_cache=True, logits_to_keep=1)
+        return output.logits[:, -1]

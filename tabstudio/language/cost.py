@@ -1,53 +1,61 @@
-"""How long the language model trains, and how long that will take. This loads no model."""
+"""How long a row model trains, and how many seconds that will take. This loads no model, and needs no torch."""
 
 import functools
 import math
 import timeit
 
 import numpy as np
+import pandas as pd
 
-from tabstudio.synthesis.free_text import texts_to_write, to_learn
-from tabstudio.synthesis.settings import Fitting
+from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
-from tabstudio.wording import duration
 
-BATCH = 16
-TOKENS = 120_000  # that training reads, unless the epochs are given
-MAX_EPOCHS = 10
-TEXT_TOKENS = 60  # a longer text is cut
-DEFAULT_WEIGHTS = 43e6  # of distilgpt2 without its embeddings
+BATCH_SIZE = 16  # rows
+MAX_TEXT_TOKENS = 60  # a longer text is cut
+TOKEN_BUDGET = 120_000  # that training reads, unless the epochs are given
+MAX_EPOCHS = 10  # likewise
+
+_TOKENS_A_NUMBER = 3.5
+_CHARACTERS_A_TOKEN = 4.5
+_DEFAULT_WEIGHTS = 43e6  # of distilgpt2 without its embeddings
+_PASSES_A_TRAINING_STEP = 3  # the backward pass costs as much as two forward ones
+_SHARE_OF_PEAK_SPEED = 0.5
+_LOADING_SECONDS = 15
+
+
+def _tokens_a_cell(column: Column, values: pd.Series) -> float:
+    if column.is_ordered:
+        return _TOKENS_A_NUMBER
+    characters = values.str.len().fillna(0).mean()
+    return 1.5 + min(characters / _CHARACTERS_A_TOKEN, MAX_TEXT_TOKENS)
 
 
 def tokens_a_row(table: Table) -> float:
+    """An estimate of the mean: the start token, and for each column its own token and its cell's."""
     rows = table.sample(500).rows
-    lengths = (
-        3.5 if c.is_ordered else 1.5 + min(rows[c.name].str.len().fillna(0).mean() / 4.5, TEXT_TOKENS)
-        for c in table.columns
-    )
-    return 1 + sum(1 + length for length in lengths)
+    return 1 + sum(1 + _tokens_a_cell(column, rows[column.name]) for column in table.columns)
 
 
 def training_steps(sample: Table, rows: int, epochs: int | None) -> int:
-    seen = epochs * rows if epochs else min(MAX_EPOCHS * rows, TOKENS / tokens_a_row(sample))
-    return math.ceil(seen / BATCH)
+    """For a table of `rows` like `sample`."""
+    if epochs:
+        return math.ceil(epochs * rows / BATCH_SIZE)
+    rows_in_budget = TOKEN_BUDGET / tokens_a_row(sample)
+    return math.ceil(min(MAX_EPOCHS * rows, rows_in_budget) / BATCH_SIZE)
 
 
 @functools.cache
-def _operations_a_second() -> float:
-    square = np.ones((768, 768), np.float32)
-    return 2 * 768**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=5))
+def _peak_operations_a_second() -> float:
+    """Timed on a product of matrices as wide as the default model."""
+    width = 768
+    square = np.ones((width, width), np.float32)
+    seconds = min(timeit.repeat(lambda: square @ square, number=1, repeat=5))
+    return 2 * width**3 / seconds
 
 
-def _seconds(sample: Table, rows: int, epochs: int | None, drawn: int) -> float:
+def expected_seconds(sample: Table, rows: int, epochs: int | None, drawn: int) -> float:
     """To train the default model on a table of `rows` like `sample`, and to write `drawn` rows, on this processor."""
-    tokens = tokens_a_row(sample) * (3 * BATCH * training_steps(sample, rows, epochs) + drawn)
-    return 15 + 2 * DEFAULT_WEIGHTS * tokens / (0.5 * _operations_a_second())
-
-
-def expected_time(sample: Table, rows: int, settings: Fitting, drawn: int, writes_text: bool) -> str | None:
-    """In words, if a language model is to be trained."""
-    tables = [sample.varied()] * (settings.engine == "language")
-    tables += [to_learn(sample, texts_to_write(sample))] if writes_text else []
-    seconds = sum(_seconds(table, min(rows, settings.max_rows), settings.epochs, drawn) for table in tables)
-    words = f"Expect about {duration(seconds)} on this processor, for a language model the size of distilgpt2."
-    return words if tables else None
+    training_passes = _PASSES_A_TRAINING_STEP * BATCH_SIZE * training_steps(sample, rows, epochs)
+    tokens = tokens_a_row(sample) * (training_passes + drawn)
+    operations = 2 * _DEFAULT_WEIGHTS * tokens
+    return _LOADING_SECONDS + operations / (_SHARE_OF_PEAK_SPEED * _peak_operations_a_second())

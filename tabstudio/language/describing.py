@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from tabstudio.language.assistant import PROSE, Assistant
-from tabstudio.language.decoding import Pen, Script
+from tabstudio.language.assistant import CAPITALISED, PROSE, Assistant
+from tabstudio.language.decoding import Completion, Grammar
 from tabstudio.language.settings import Asking
 from tabstudio.progress import Progress, part, silent
-from tabstudio.table.columns import Column, as_text
+from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
 QUESTION = 'The table "{}" has the columns {}. Say in a few plain words what each column holds.'
@@ -23,20 +23,40 @@ EXAMPLE = (
 def draft_descriptions(
     table: Table, name: str = "table", settings: Asking | None = None, *, progress: Progress = silent
 ) -> dict[str, str]:
-    """For the columns that have none. The model sees their names and commonest values, and can be wrong."""
-    if not (columns := [column for column in table.included().columns if not column.description]):
-        return {}
-    assistant, drafts = Assistant(settings or Asking(), part(progress, 0, 0.1)), dict[str, str]()
+    """Descriptions for the columns that have none. The model sees their names and commonest values, and can be wrong.
 
-    def describe(column: Column, pen: Pen) -> Script[None]:
-        common = as_text(table.sample(2_000).rows[column.name], column).value_counts().index[:3]
-        pen.temperature = 0
-        assistant.say(pen, f"{column.name[:60]} ({', '.join(' '.join(v.split())[:24] for v in common)}):")
-        text, _ = yield from assistant.free(pen, r" [A-Z][a-z]*", PROSE, ["\n"], 20)
+    >>> smallest = ts.Asking(language_model="HuggingFaceTB/SmolLM2-135M-Instruct")
+    >>> cities = orders.select([orders.column("city")])
+    >>> list(ts.draft_descriptions(cities, "orders", smallest))
+    ['city']
+    """
+    columns = [column for column in table.included().columns if not column.description]
+    if not columns:
+        return {}
+    assistant = Assistant(settings or Asking(), part(progress, 0, 0.1))
+    sample = table.sample(2_000)
+    drafts: dict[str, str] = {}
+
+    def describe(column: Column, completion: Completion) -> Grammar[None]:
+        completion.temperature = 0
+        assistant.write(completion, _start_of_line(sample, column))
+        text, _ = yield from assistant.free_text(completion, CAPITALISED, PROSE, stops=["\n"], most=20)
         drafts[column.name] = text.rstrip(",. ")
         progress(0.1 + 0.9 * len(drafts) / len(columns), "Drafting descriptions")
 
     progress(0.1, "Drafting descriptions")
-    question = QUESTION.format(name[:60], ", ".join(each[:40] for each in table.names[:40]))
-    assistant.answers([*EXAMPLE, question], [partial(describe, column) for column in columns])
+    assistant.answers([*EXAMPLE, _question(table, name)], [partial(describe, column) for column in columns])
     return {column.name: drafts[column.name] for column in columns}
+
+
+def _question(table: Table, name: str) -> str:
+    """Long names and long lists of them are cut, to keep the prompt short."""
+    column_names = [column_name[:40] for column_name in table.names[:40]]
+    return QUESTION.format(name[:60], ", ".join(column_names))
+
+
+def _start_of_line(table: Table, column: Column) -> str:
+    """The column's name and its three commonest values, as in EXAMPLE."""
+    commonest = table.texts(column.name).value_counts().index[:3]
+    shortened = [" ".join(value.split())[:24] for value in commonest]
+    return f"{column.name[:60]} ({', '.join(shortened)}):"

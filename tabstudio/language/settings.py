@@ -8,7 +8,11 @@ FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first
 
 @frozen
 class Asking(Settings):
-    """Which language model drafts descriptions, schemas and seed rows."""
+    """Which language model drafts descriptions, schemas and seed rows.
+
+    >>> ts.Asking(language_model="HuggingFaceTB/SmolLM2-135M-Instruct").device
+    'auto'
+    """
 
     language_model: str = setting(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",

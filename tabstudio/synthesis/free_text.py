@@ -1,7 +1,7 @@
 """Write the free-text columns of synthetic rows, given the rest of each row."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -9,39 +9,45 @@ import pandas as pd
 from tabstudio.errors import InputError
 from tabstudio.privacy.people import personal_kind
 from tabstudio.progress import Progress, part, silent
-from tabstudio.rules.cells import Filled
-from tabstudio.rules.logic import BlankWhen
 from tabstudio.rules.ruleset import Rules
-from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
-ATTEMPTS = 6
+if TYPE_CHECKING:
+    from tabstudio.language.row_model import RowModel
+
+ATTEMPTS = 6  # at a text that is no copy, each at a higher temperature
 ROWS_A_STEP = 200
 MAX_CONTEXT = 20  # columns that the text is written from
 
 
 def writable(real: Table, rules: Rules | None = None) -> list[Column]:
     """Free text that is no personal detail, and that no rule says anything about except when it is blank."""
-    ruled = {n for r in (rules.enabled if rules else ()) if not isinstance(r, Filled | BlankWhen) for n in r.columns}
-    texts = (c for c in real.included().columns if c.kind == "text" and real.rows[c.name].count())
-    return [c for c in texts if c.name not in ruled and not personal_kind(c, real.rows[c.name])]
+    enabled = rules.enabled if rules else ()
+    constrained = {name for rule in enabled if not rule.is_about_blanks for name in rule.columns}
+    texts = []
+    for column in real.included().columns:
+        if not column.type.is_free_text or column.name in constrained:
+            continue
+        values = real.rows[column.name]
+        if values.notna().any() and not personal_kind(column, values):
+            texts.append(column)
+    return texts
 
 
 def texts_to_write(real: Table, rules: Rules | None = None) -> list[Column]:
-    if not (texts := writable(real, rules)):
+    """As `writable`, but there must be one."""
+    texts = writable(real, rules)
+    if not texts:
         raise InputError("No column holds free text to write. Set a column's kind to text first.")
     return texts
 
 
-def to_learn(real: Table, texts: list[Column]) -> Table:
-    context = [c for c in real.varied().columns if not personal_kind(c, real.rows[c.name])]
+def training_table(real: Table, texts: list[Column]) -> Table:
+    """The columns that the text is written from, none of them a personal detail, and then `texts`."""
+    context = [column for column in real.varied().columns if not personal_kind(column, real.rows[column.name])]
     return real.select([*context[:MAX_CONTEXT], *texts])
-
-
-def _plain(text: pd.Series) -> pd.Series:
-    """Without case, spaces and punctuation, so that a copy which differs only in those is still one."""
-    return text.str.lower().str.replace(r"[^\pL\pN]+", "", regex=True)
 
 
 def write_text(
@@ -53,30 +59,68 @@ def write_text(
     rows: int | None = None,
     progress: Progress = silent,
 ) -> Iterator[Table]:
-    """Batches of `synthetic` with new free text. A cell that keeps copying a real one stays as it was."""
-    from tabstudio.synthesis.engines.language import Language
+    """Batches of `synthetic` with new free text. A cell that keeps copying a real one stays as it was.
 
-    settings = replace(settings or Fitting(), column_order="dependency")
+    >>> few = orders.select([orders.column("category")]).sample(16)
+    >>> note = ts.Column("note", "text")
+    >>> real = few.with_column(note, "we liked the " + few.rows["category"])
+    >>> synthetic = real.sample(2).put("note", "filler")
+    >>> (batch,) = ts.write_text(real, synthetic, ts.Fitting(epochs=1))
+    >>> len(batch), bool(batch.rows["note"].isin(real.rows["note"]).any())
+    (2, False)
+    """
+    from tabstudio.language.row_model import RowModel  # here, so that the other functions need no torch
+
+    settings = settings or Fitting()
     texts = texts_to_write(real, rules)
-    model = Language.fit(to_learn(real, texts).sample(settings.max_rows), settings, part(progress, 0, 0.6))
-    taken = {c.name: pd.Index([*_plain(real.rows[c.name].dropna()), ""]).unique() for c in texts}
-    rng, done = np.random.default_rng([settings.seed, 2]), 0
-
-    def written(table: Table) -> Table:
-        cells = table.rows.copy()
-        open_ = cells[[table.column(c.name).name for c in texts]].notna()
-        for attempt in range(ATTEMPTS):
-            if not (pending := cells.index[open_.any(axis=1)]).size:
-                break
-            given = cells.loc[pending].assign(**{name: cells[name].mask(open_[name])[pending] for name in open_})
-            drawn = model.draw(given, Drawing(temperature=0.9 + 0.1 * attempt), rng, only_text=True).set_axis(pending)
-            for name in open_:
-                good = pending[open_[name][pending] & (taken[name].get_indexer(_plain(drawn[name])) < 0)]
-                cells.loc[good, name], open_.loc[good, name] = drawn[name][good], False
-        return Table(cells, table.columns)
-
-    for batch in [synthetic] if isinstance(synthetic, Table) else synthetic:
+    model = RowModel.fit(
+        training_table(real, texts).sample(settings.max_rows),
+        settings.language_model,
+        epochs=settings.epochs,
+        device=settings.device,
+        seed=settings.seed,
+        progress=part(progress, 0, 0.6),
+    )
+    refused = {column.name: _refused_texts(real.rows[column.name]) for column in texts}
+    rng = np.random.default_rng([settings.seed, 2])
+    batches = [synthetic] if isinstance(synthetic, Table) else synthetic
+    rows_done = 0
+    for batch in batches:
+        expected_rows = rows or len(batch)
         for start in range(0, len(batch), ROWS_A_STEP):
-            progress(0.6 + 0.4 * min(1, done / (rows or len(batch))), "Writing the text")
-            yield (table := written(batch.take(slice(start, start + ROWS_A_STEP))))
-            done += len(table)
+            progress(0.6 + 0.4 * min(1, rows_done / expected_rows), "Writing the text")
+            table = batch.take(slice(start, start + ROWS_A_STEP))
+            yield _with_new_text(table, model, refused, rng)
+            rows_done += len(table)
+
+
+def _normalised(texts: pd.Series) -> pd.Series:
+    """Without case, spaces and punctuation, so that a copy which differs only in those is still one."""
+    return texts.str.lower().str.replace(r"[^\pL\pN]+", "", regex=True)
+
+
+def _refused_texts(real_texts: pd.Series) -> pd.Index:
+    """What a new text must not be, once normalised: a real one, or empty."""
+    return pd.Index([*_normalised(real_texts.dropna()), ""]).unique()
+
+
+def _with_new_text(table: Table, model: "RowModel", refused: dict[str, pd.Index], rng: np.random.Generator) -> Table:
+    """Rewrite the cells that are not blank, in each column of `refused`."""
+    names = [table.column(name).name for name in refused]
+    cells = table.rows.copy()
+    is_unwritten = cells[names].notna()
+    for attempt in range(ATTEMPTS):
+        pending = cells.index[is_unwritten.any(axis=1)]
+        if pending.empty:
+            break
+        given = cells.loc[pending]
+        for name in names:
+            given[name] = given[name].mask(is_unwritten.loc[pending, name])
+        temperature = 0.9 + 0.1 * attempt
+        drawn = model.draw(given, temperature, rng, only_text=True).set_axis(pending)
+        for name in names:
+            is_new = refused[name].get_indexer(_normalised(drawn[name])) < 0
+            accepted = pending[is_unwritten.loc[pending, name] & is_new]
+            cells.loc[accepted, name] = drawn.loc[accepted, name]
+            is_unwritten.loc[accepted, name] = False
+    return Table(cells, table.columns)

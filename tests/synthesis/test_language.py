@@ -1,11 +1,21 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import tabstudio as ts
-from tabstudio.language import cost
-from tabstudio.synthesis.engines.language import Language, dependency_order
+from tabstudio.language.column_order import dependency_order
+from tabstudio.progress import silent
+from tabstudio.rules.cells import Filled, Unique
+from tabstudio.rules.ruleset import Rules
+from tabstudio.synthesis.engines.language import Language
+from tabstudio.synthesis.expected_time import expected_time
+from tabstudio.synthesis.free_text import writable
 
+STORED_ENGINE = Path(__file__).parents[1] / "format_1" / "fits" / "language"
 PLACES = {"Lyon, FR; 1": "France", "Paris | <|endoftext|>": "France", "Porto\nNorte": "Portugal", "北京": "China"}
 
 
@@ -23,18 +33,33 @@ def visits():
 
 
 def test_a_determining_column_is_written_first(visits):
-    assert [column.name for column in dependency_order(visits)][:2] == ["city", "country"]
+    assert [column.name for column in dependency_order(visits)] == ["city", "country", "day", "paid"]
 
 
 @pytest.mark.parametrize("order", ["dependency", "random"])
 def test_even_a_barely_trained_model_writes_only_valid_cells(visits, order):
-    engine = Language.fit(visits.take(slice(32)), ts.Fitting(epochs=1, column_order=order), lambda *_: None)
+    real = visits.take(slice(32))
+    engine = Language.fit(real, ts.Fitting(epochs=1, column_order=order), silent)
     given = pd.DataFrame({"city": pd.Series(["北京", *[None] * 39], dtype="str")})
-    rows, real = engine.draw(given, ts.Drawing(temperature=5), np.random.default_rng(0)), visits.rows[:32]
-    assert len(rows) == 40 and rows["city"][0] == "北京" and set(rows["city"]) == set(PLACES)
-    assert rows["day"].between(real["day"].min(), real["day"].max()).all()
+    rows = engine.draw(given, ts.Drawing(temperature=5), np.random.default_rng(0))
+    assert len(rows) == 40
+    assert rows["city"][0] == "北京"
+    assert set(rows["city"]) == set(PLACES)
+    assert rows["day"].between(real.rows["day"].min(), real.rows["day"].max()).all()
     paid = rows["paid"].dropna()
-    assert paid.between(real["paid"].min(), real["paid"].max()).all() and (paid == paid.round(2)).all()
+    assert len(paid) > 20
+    assert paid.between(real.rows["paid"].min(), real.rows["paid"].max()).all()
+    assert (paid == paid.round(2)).all()
+
+
+def test_a_stored_engine_draws_the_same_rows_once_saved_again(tmp_path):
+    stored = Language.load(STORED_ENGINE)
+    stored.save(tmp_path)
+    nothing_given = pd.DataFrame(index=range(5))
+    rows = stored.draw(nothing_given, ts.Drawing(), np.random.default_rng(0))
+    again = Language.load(tmp_path).draw(nothing_given, ts.Drawing(), np.random.default_rng(0))
+    assert len(rows.drop_duplicates()) == 5
+    pd.testing.assert_frame_equal(again, rows)
 
 
 def test_the_engine_obeys_the_rules_and_is_kept(cli, visits):
@@ -62,7 +87,24 @@ def test_text_is_written_in_the_columns_own_words_and_never_copied(cli):
 
 def test_writing_text_needs_a_text_column(visits):
     with pytest.raises(ts.InputError, match="No column holds free text"):
-        cost.expected_time(visits, 64, ts.Fitting(), 10, writes_text=True)
+        expected_time(visits, 64, ts.Fitting(), 10, writes_text=True)
+
+
+def test_text_is_written_under_no_rule_but_those_about_blanks():
+    note = ts.Column("note", "text")
+    real = ts.Table(pd.DataFrame({"note": ["the tea was good", "the soup was cold"]}), (note,))
+    assert writable(real, Rules((Filled(column="note"),), real.columns)) == [note]
+    assert writable(real, Rules((Unique(column="note"),), real.columns)) == []
+
+
+def test_a_time_is_expected_only_of_a_language_model(visits):
+    assert expected_time(visits, 64, ts.Fitting(engine="neural"), 10, writes_text=False) is None
+    assert expected_time(visits, 64, ts.Fitting(engine="language"), 10, writes_text=False).startswith("Expect about")
+
+
+def test_expecting_a_time_needs_no_torch():
+    code = "import sys, tabstudio.synthesis.expected_time; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_model_that_cannot_be_loaded_is_named(visits, tmp_path):
