@@ -6,12 +6,17 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from plotly.colors import hex_to_rgb
 
 from tabstudio.report.page import REAL, SYNTHETIC
 from tabstudio.wording import unused_name
 
-ACCENT, GREY = "#14958a", "#8a939b"
-__all__ = ["ACCENT", "GREY", "REAL", "SYNTHETIC", "figure", "labels", "safe", "shades", "show"]
+__all__ = ["ACCENT", "GREY", "PLUM", "REAL", "SYNTHETIC", "figure", "labels", "safe", "shades", "show"]
+
+ACCENT = "#14958a"
+PLUM = "#b4569c"  # the opposite of ACCENT
+GREY = "#8a939b"
+_KEPT_ENDING = 8  # characters of a shortened name, as names often differ only at the end
 
 
 def safe(text: object) -> str:
@@ -23,17 +28,25 @@ def labels(names: Iterable[object], length: int = 28) -> list[str]:
     """Short, safe and all different."""
     short: list[str] = []
     for name in map(str, names):
-        short.append(unused_name(name if len(name) <= length else f"{name[: length - 9]}…{name[-8:]}", short))
-    return list(map(safe, short))
+        short.append(unused_name(_shortened(name, length), short))
+    return [safe(name) for name in short]
+
+
+def _shortened(name: str, length: int) -> str:
+    if len(name) <= length:
+        return name
+    return f"{name[: length - _KEPT_ENDING - 1]}…{name[-_KEPT_ENDING:]}"
 
 
 def shades(colour: str) -> list[list[Any]]:
     """From clear to solid, which works on a light and a dark page alike."""
-    red, green, blue = (int(colour[n : n + 2], 16) for n in (1, 3, 5))
-    return [[share, f"rgba({red},{green},{blue},{alpha})"] for share, alpha in ((0, 0.04), (0.25, 0.45), (1, 1))]
+    red, green, blue = hex_to_rgb(colour)
+    opacities = {0: 0.04, 0.25: 0.45, 1: 1}  # by share of the scale
+    return [[share, f"rgba({red},{green},{blue},{opacity})"] for share, opacity in opacities.items()]
 
 
 def figure(*traces: Any, x: str = "", y: str = "", height: int = 320, **layout: Any) -> go.Figure:
+    """In the app's layout. `x` and `y` are the titles of the axes."""
     chart = go.Figure(traces).update_layout(
         height=height,
         margin={"l": 10, "r": 10, "t": 34, "b": 10},
@@ -45,7 +58,7 @@ def figure(*traces: Any, x: str = "", y: str = "", height: int = 320, **layout: 
 
 
 def show(chart: go.Figure, key: str, select: str | None = None) -> list[Any]:
-    """With `select` (points or lasso), returns the `customdata` of what the analyst picked."""
+    """Draw the chart. With `select` (points or lasso), returns the `customdata` of what the analyst picked."""
     config = {"displaylogo": False, "showSendToCloud": False, "toImageButtonOptions": {"scale": 2}}
     if select is None:
         st.plotly_chart(chart, key=key, config=config)
@@ -56,4 +69,5 @@ def show(chart: go.Figure, key: str, select: str | None = None) -> list[Any]:
 
 
 def _as_list(data: Any) -> list[Any]:
+    """A point's `customdata` comes back from the browser as a list, or as a dictionary by index."""
     return list(data.values()) if isinstance(data, dict) else data

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from tabstudio.ui.charts import ACCENT, GREY, figure, labels, safe, shades
+from tabstudio.ui.charts import ACCENT, GREY, PLUM, figure, labels, safe, shades
 
 TEXT = "#6b747c"  # legible on a light and a dark page
-CLICKABLE = 3_600
+MAX_CLICKABLE_CELLS = 3_600
+MAX_COLUMNS_WITH_FIGURES = 16  # a wider heatmap has a colour bar instead
+MAX_COLUMNS_WITH_LARGE_NAMES = 30
+MAX_COLUMNS_WITH_GAPS = 60
 
 
 def heatmap(
@@ -25,83 +28,103 @@ def heatmap(
     height: int | None = None,
     **axes: Any,
 ) -> go.Figure:
-    """A click gives [row, column]."""
+    """Shades from zero, or if `signed` from `-top`, to `top`. `form` formats a value. A click gives [row, column]."""
     values = np.array(values, float)
     shown = values if greyed is None else np.where(greyed, np.nan, values)
-    scale = [[0, "#b4569c"], [0.5, "rgba(138,147,155,0.05)"], [1, colour]] if signed else shades(colour)
-    gap = 1 if len(columns) <= 60 else 0
-    traces = [
-        go.Heatmap(
-            z=shown,
-            zmin=-top if signed else 0,
-            zmax=top,
-            colorscale=scale,
-            xgap=gap,
-            ygap=gap,
-            hoverinfo="skip",
-            showscale=values.shape[1] > 16,
-            colorbar={"thickness": 10, "tickformat": form},
-        )
-    ]
+    gap = 1 if len(columns) <= MAX_COLUMNS_WITH_GAPS else 0
+    cell_style = {"xgap": gap, "ygap": gap, "hoverinfo": "skip"}
+    traces = [_shaded_cells(shown, colour, top, form, signed).update(cell_style)]
     if greyed is not None:
-        grey = [[0, "rgba(138,147,155,0.16)"], [1, "rgba(138,147,155,0.16)"]]
-        traces.append(
-            go.Heatmap(
-                z=np.where(greyed, 1, np.nan), colorscale=grey, showscale=False, xgap=gap, ygap=gap, hoverinfo="skip"
-            )
-        )
-    # A click on a heatmap selects nothing, so invisible markers lie over its cells.
-    cells = np.argsort(-np.nan_to_num(np.abs(values), nan=-1), axis=None, kind="stable")[
-        : min(CLICKABLE, np.isfinite(values).sum())
-    ]
-    ys, xs = np.unravel_index(np.sort(cells), values.shape)
-    words = [format(value, form) if np.isfinite(value) and abs(value) >= 0.02 * top else "" for value in shown[ys, xs]]
-    tips = [f"{safe(rows[y])} → {safe(columns[x])}: {values[y, x]:{form}}" for y, x in zip(ys, xs)]
-    traces.append(
-        go.Scatter(
-            x=xs.tolist(),
-            y=ys.tolist(),
-            customdata=np.column_stack([ys, xs]).tolist(),
-            text=words,
-            hovertext=tips,
-            hoverinfo="text",
-            mode="markers+text" if len(columns) <= 16 else "markers",
-            marker={"opacity": 0, "size": 12},
-            textfont={"size": 11, "color": np.where(np.abs(values[ys, xs]) > 0.4 * top, "white", TEXT).tolist()},
-            selected={"marker": {"opacity": 0}},
-            unselected={"marker": {"opacity": 0}},
-            showlegend=False,
-        )
-    )
-    height = height or int(
-        np.clip(150 + 26 * len(rows), 300, 640) if len(rows) <= 40 else min(150 + 12 * len(rows), 2_000)
-    )
+        traces.append(_grey_cells(greyed).update(cell_style))
+    traces.append(_cell_markers(values, shown, rows, columns, top, form))
+    height = height or _heatmap_height(len(rows))
     chart = figure(*traces, height=height, hoverdistance=-1, hovermode="closest", **axes)
-    bare = {"showgrid": False, "zeroline": False, "tickfont": {"size": 12 if len(columns) <= 30 else 9}}
+    return _with_names(chart, rows, columns)
+
+
+def _shaded_cells(shown: np.ndarray, colour: str, top: float, form: str, signed: bool) -> go.Heatmap:
+    diverging = [[0, PLUM], [0.5, "rgba(138,147,155,0.05)"], [1, colour]]
+    return go.Heatmap(
+        z=shown,
+        zmin=-top if signed else 0,
+        zmax=top,
+        colorscale=diverging if signed else shades(colour),
+        showscale=shown.shape[1] > MAX_COLUMNS_WITH_FIGURES,
+        colorbar={"thickness": 10, "tickformat": form},
+    )
+
+
+def _grey_cells(greyed: np.ndarray) -> go.Heatmap:
+    grey = "rgba(138,147,155,0.16)"
+    return go.Heatmap(z=np.where(greyed, 1, np.nan), colorscale=[[0, grey], [1, grey]], showscale=False)
+
+
+def _cell_markers(
+    values: np.ndarray, shown: np.ndarray, rows: Sequence[str], columns: Sequence[str], top: float, form: str
+) -> go.Scatter:
+    """A click on a heatmap selects nothing, so invisible markers lie over its cells. They carry the figures too."""
+    ys, xs = _largest_cells(values)
+    is_written = np.isfinite(shown) & (np.abs(shown) >= 0.02 * top)
+    is_dark = np.abs(values[ys, xs]) > 0.4 * top
+    return go.Scatter(
+        x=xs.tolist(),
+        y=ys.tolist(),
+        customdata=np.column_stack([ys, xs]).tolist(),
+        text=[format(shown[y, x], form) if is_written[y, x] else "" for y, x in zip(ys, xs)],
+        hovertext=[f"{safe(rows[y])} → {safe(columns[x])}: {values[y, x]:{form}}" for y, x in zip(ys, xs)],
+        hoverinfo="text",
+        mode="markers+text" if len(columns) <= MAX_COLUMNS_WITH_FIGURES else "markers",
+        marker={"opacity": 0, "size": 12},
+        textfont={"size": 11, "color": np.where(is_dark, "white", TEXT).tolist()},
+        selected={"marker": {"opacity": 0}},
+        unselected={"marker": {"opacity": 0}},
+        showlegend=False,
+    )
+
+
+def _largest_cells(values: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rows and the columns of the cells that can be clicked, in reading order."""
+    sizes = np.nan_to_num(np.abs(values), nan=-1)
+    largest_first = np.argsort(-sizes, axis=None, kind="stable")
+    count = min(MAX_CLICKABLE_CELLS, np.isfinite(values).sum())
+    return np.unravel_index(np.sort(largest_first[:count]), values.shape)
+
+
+def _heatmap_height(row_count: int) -> int:
+    if row_count <= 40:
+        return int(np.clip(150 + 26 * row_count, 300, 640))
+    return min(150 + 12 * row_count, 2_000)
+
+
+def _with_names(chart: go.Figure, rows: Sequence[str], columns: Sequence[str]) -> go.Figure:
+    """Name a heatmap's rows from the top down, and its columns."""
+    has_room = len(columns) <= MAX_COLUMNS_WITH_LARGE_NAMES
+    style = {"showgrid": False, "zeroline": False, "tickfont": {"size": 12 if has_room else 9}}
     chart.update_xaxes(
         tickvals=list(range(len(columns))),
         ticktext=labels(columns, 22),
         range=[-0.5, len(columns) - 0.5],
-        tickangle=-40 if len(columns) <= 30 else -90,
-        **bare,
+        tickangle=-40 if has_room else -90,
+        **style,
     )
-    return chart.update_yaxes(
-        tickvals=list(range(len(rows))), ticktext=labels(rows), range=[len(rows) - 0.5, -0.5], **bare
-    )
+    chart.update_yaxes(tickvals=list(range(len(rows))), ticktext=labels(rows), range=[len(rows) - 0.5, -0.5], **style)
+    return chart
 
 
 def paired_bars(
     bands: Sequence[str], series: Mapping[str, tuple[Any, str]], form: str = ".0%", **axes: Any
 ) -> go.Figure:
-    """`series` maps each name to its values and colour."""
-    bars = (
+    """A bar for each series in each band. `series` maps each name to its values and colour."""
+    bars = [
         go.Bar(x=labels(bands, 22), y=list(values), name=safe(name), marker_color=colour)
         for name, (values, colour) in series.items()
-    )
-    return figure(*bars, barmode="group", **axes).update_xaxes(type="category").update_yaxes(tickformat=form)
+    ]
+    chart = figure(*bars, barmode="group", **axes)
+    return chart.update_xaxes(type="category").update_yaxes(tickformat=form)
 
 
 def ranking(names: Sequence[str], values: Any, errors: Any = None, x: str = "", form: str = "") -> go.Figure:
+    """Horizontal bars from the top down, grey where they are negative."""
     values = np.asarray(values)
     bars = go.Bar(
         y=labels(names, 36),
@@ -110,8 +133,5 @@ def ranking(names: Sequence[str], values: Any, errors: Any = None, x: str = "", 
         marker_color=np.where(values >= 0, ACCENT, GREY),
         error_x={"array": errors, "color": GREY} if errors is not None else None,
     )
-    return (
-        figure(bars, x=x, height=110 + 24 * len(names))
-        .update_yaxes(type="category", autorange="reversed")
-        .update_xaxes(tickformat=form)
-    )
+    chart = figure(bars, x=x, height=110 + 24 * len(names))
+    return chart.update_yaxes(type="category", autorange="reversed").update_xaxes(tickformat=form)
