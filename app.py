@@ -22,6 +22,7 @@ PAGES = {
 
 
 def main() -> None:
+    """Draw the page that the address names."""
     st.set_page_config("TabStudio", str(HERE / "assets/icon.svg"), layout="wide")
     st.logo(str(HERE / "assets/logo.svg"), icon_image=str(HERE / "assets/icon.svg"), size="large")
     # Navigation must run inside main(): otherwise a deep link to a fresh server finds pages/ and skips this file.
@@ -35,12 +36,12 @@ def main() -> None:
         },
         expanded=True,
     )
-    from tabstudio.ui import state, text
+    from tabstudio.ui import sidebar, text
 
     text.apply_styles()
     with text.errors_as_messages():
         with st.sidebar:
-            state.sidebar()
+            sidebar.show()
         page.run()
 
 

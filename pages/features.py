@@ -1,128 +1,102 @@
-from collections.abc import Iterator
+"""Search for features that help to predict a column, or score one of the analyst's own."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from tabstudio.features.findings import Findings, Ranked
 from tabstudio.features.operators import OPERATORS
-from tabstudio.features.recipe import Recipe, load_recipe, widen_batches, widen_training
 from tabstudio.features.settings import Searching
 from tabstudio.features.sql import to_sql
 from tabstudio.storage import documents, formats
 from tabstudio.table.edits import Edit
-from tabstudio.table.table import Table
-from tabstudio.ui import charts, downloads, forms, running, state, text
+from tabstudio.tasks.features import FeatureTask, SearchFeatures, TryFeature
+from tabstudio.ui import charts, downloads, forms, layout, running, state, text
 from tabstudio.ui.charts import curves, grids
-from tabstudio.workspace.jobs import SearchFeatures, TryFeature
 from tabstudio.workspace.runs import Run
+from tabstudio.workspace.stored_table import StoredTable
 
 
 def detail(feature: Ranked, key: str) -> None:
+    """The target, and the errors that the feature could mend, over its ranges."""
     text.lead(f"{feature.sentence}.")
+    bars = partial(grids.paired_bars, feature.bands, form="", x=feature.formula[:70])
     left, right = st.columns(2)
     with left:
-        charts.show(
-            grids.paired_bars(
-                feature.bands, {"": (feature.target, charts.REAL)}, "", x=feature.formula[:70], y=feature.measure
-            ),
-            f"{key} target",
-        )
+        charts.show(bars({"": (feature.target, charts.REAL)}, y=feature.measure), f"{key} target")
     with right:
-        charts.show(
-            grids.paired_bars(
-                feature.bands,
-                {"": (feature.errors, charts.ACCENT)},
-                "",
-                x=feature.formula[:70],
-                y="Mean error without new features",
-            ),
-            f"{key} errors",
-        )
+        charts.show(bars({"": (feature.errors, charts.ACCENT)}, y="Mean error without new features"), f"{key} errors")
 
 
-def exports(run: Run, recipe: Recipe) -> None:
-    stored, job = run.table, run.order.job
-    assert isinstance(job, SearchFeatures | TryFeature)
-
-    def widened() -> Iterator[Table]:
-        with stored.source() as source:
-            yield from widen_batches(source, recipe, widen_training(source.learning_rows(), recipe, job.settings))
-
-    downloads.table_download(
-        "Download the widened table",
-        f"{table.info.name} with features",
-        widened,
-        stored.info.schema.size,
-        f"widened {run.id}",
-    )
+def exports(table: StoredTable, run: Run[FeatureTask], places: Collection[int]) -> None:
+    """The features at these places in the ranking: as a wider table, as a recipe and as SQL."""
+    recipe, name = run.result.recipe(places), f"{table.name} with features"
+    widened = partial(run.task.widened_table, recipe)
+    downloads.table_download("Download the widened table", name, widened, run.table.size, f"widened {run.id}")
     with st.container(horizontal=True):
-        downloads.add_to_workspace(widened, f"{table.info.name} with features", run.id)
-        st.download_button(
-            "Recipe",
-            lambda: documents.dumps(formats.RECIPE, recipe),
-            "recipe.json",
-            on_click="ignore",
-            key=f"recipe {run.id}",
-            icon=":material/download:",
-        )
-        st.download_button(
-            "DuckDB SQL",
-            lambda: to_sql(recipe),
-            "features.sql",
-            on_click="ignore",
-            key=f"sql {run.id}",
-            icon=":material/download:",
-        )
+        downloads.add_to_workspace(widened, name, run.id)
+        as_json = partial(documents.dumps, formats.RECIPE, recipe)
+        downloads.file_download("Recipe", as_json, "recipe.json", key=f"recipe {run.id}")
+        downloads.file_download("DuckDB SQL", partial(to_sql, recipe), "features.sql", key=f"sql {run.id}")
 
 
-def ranked_table(run: Run, findings: Findings, recipe: Recipe) -> None:
-    lines = [(f.formula, f.sentence, f.credit, f.effect, "kept" if f.kept else "") for f in findings.ranked]
-    grid = pd.DataFrame(lines, columns=["Formula", "In words", "Credit", "Held-out effect", "Search"])
-    ticked = st.session_state.setdefault(f"ticked {run.id}", {n for n, f in enumerate(findings.ranked) if f.kept})
+def ranking(table: StoredTable, run: Run[SearchFeatures], findings: Findings) -> None:
+    """A grid in which features are ticked for export, and clicked to be seen. Ticks outlive a filter."""
+    ticked = st.session_state.setdefault(f"ticked {run.id}", run.result.kept)
     wanted = st.text_input("Filter", placeholder="Filter by a column or a word", label_visibility="collapsed")
-    shown = grid[(grid["Formula"] + " " + grid["In words"]).str.contains(wanted, case=False, regex=False)]
+    places = findings.positions_matching(wanted)
+    shown = [findings.ranked[place] for place in places]
+    lines = [(f.formula, f.sentence, f.credit, f.effect, "kept" if f.kept else "") for f in shown]
+    percent = partial(st.column_config.NumberColumn, format="percent")
     event = st.dataframe(
-        shown,
+        pd.DataFrame(lines, columns=["Formula", "In words", "Credit", "Held-out effect", "Search"]),
         hide_index=True,
         key=f"ranked {run.id} {wanted}",
         on_select="rerun",
         selection_mode=["multi-row", "single-cell"],
-        selection_default={"selection": {"rows": [n for n, place in enumerate(shown.index) if place in ticked]}},
+        selection_default={"selection": {"rows": [line for line, place in enumerate(places) if place in ticked]}},
         column_config={
             "Formula": st.column_config.TextColumn(width=290),
             "In words": st.column_config.TextColumn(width=330),
-            "Credit": st.column_config.NumberColumn(
-                format="percent", help="Its share of the attribution, beside the original columns."
-            ),
-            "Held-out effect": st.column_config.NumberColumn(
-                format="percent", help="How much the held-out loss rises when it is shuffled."
-            ),
+            "Credit": percent(help="Its share of the attribution, beside the original columns."),
+            "Held-out effect": percent(help="How much the held-out loss rises when it is shuffled."),
         },
     )
-    ticked.difference_update(shown.index)
-    ticked.update(shown.index[event.selection.rows])
+    ticked.difference_update(places)
+    ticked.update(places[line] for line in event.selection.rows)
     text.note(f"{len(ticked)} ticked for export. Click a feature to see it against the target.")
-    exports(run, recipe.only([name for place, name in enumerate(recipe.features) if place in ticked]))
-    if len(shown):
-        detail(findings.ranked[shown.index[event.selection.cells[0][0] if event.selection.cells else 0]], "detail")
+    exports(table, run, ticked)
+    if shown:
+        clicked_line, _ = next(iter(event.selection.cells), (0, None))
+        detail(shown[clicked_line], "detail")
 
 
-def search() -> None:
-    running.start_button("Search", table, SearchFeatures(target, settings))
-    if not (run := running.latest(table, SearchFeatures)):
+def leaks(table: StoredTable, findings: Findings, task: SearchFeatures) -> None:
+    """Warn of columns that give the target away, with one click to do without them."""
+    for warning in findings.warnings:
+        text.box(warning, "warn", "Probable leak")
+    in_use = [name for name in table.learnable_names if name in findings.leaks]
+    if in_use and st.button("Leave them out and search again", help="Tick Use on the Columns page to bring them back."):
+        edited = table.edit(dict.fromkeys(in_use, Edit(included=False)))
+        running.start(replace(task, table=edited.cells, target=findings.target), edited)
+
+
+def search(table: StoredTable, target: str, settings: Searching) -> None:
+    """Start a search, and show the newest."""
+    task = SearchFeatures(table=table.cells, target=target, settings=settings)
+    running.start_button("Search", table, task)
+    run = running.latest(table, SearchFeatures)
+    if run is None:
         text.note(
             "Thousands of formulas over the columns are tried. Only those that help LightGBM on held-out rows are kept."
         )
         return
-    findings = run.get("findings", Findings)
+    findings = run.result.findings
     text.lead(f"Predicting {findings.target}. {findings.verdict}")
-    for warning in findings.warnings:
-        text.box(warning, "warn", "Probable leak")
-    leaks = [column.name for column in columns if column.name in findings.leaks]
-    if leaks and st.button("Leave them out and search again", help="Tick Use on the Columns page to bring them back."):
-        edited = table.edit(dict.fromkeys(leaks, Edit(included=False)))
-        state.workspace().start(SearchFeatures(findings.target, settings), edited, cluster=state.cluster())
-        st.rerun()
+    leaks(table, findings, task)
     text.bullets(findings.notes)
     left, right = st.columns(2)
     with left:
@@ -130,49 +104,44 @@ def search() -> None:
     with right:
         charts.show(curves.funnel(findings), "funnel")
     if findings.ranked:
-        ranked_table(run, findings, load_recipe(run.folder / "recipe.json"))
+        ranking(table, run, findings)
     running.command(run)
 
 
-def build() -> None:
-    cells = st.columns(3)
-    operator = OPERATORS[cells[0].selectbox("Operator", list(OPERATORS), list(OPERATORS).index("divided by"))]
-    inputs = []
-    for number, (need, cell) in enumerate(zip(operator.inputs, cells[1:])):
-        fitting = [
-            c.name for c in columns if c.name != target and (need in ("any", "label") or getattr(c, f"is_{need}"))
-        ]
-        inputs.append(
-            cell.selectbox(
-                ("First column", "Second column")[number], fitting, min(number, len(fitting) - 1) if fitting else None
-            )
-        )
-    if all(inputs):
-        text.note(operator.sentence.format(*inputs))
-    running.start_button(
-        "Score it",
-        table,
-        TryFeature(target, settings, operator.name, tuple(map(str, inputs))),
-        disabled=not all(inputs),
-    )
-    if run := running.latest(table, TryFeature):
-        findings = run.get("findings", Findings)
-        text.box(findings.verdict, "good" if findings.ranked[0].kept else "plain", findings.ranked[0].formula)
-        detail(findings.ranked[0], "own")
-        exports(run, load_recipe(run.folder / "recipe.json"))
+def build(table: StoredTable, target: str, settings: Searching) -> None:
+    """Put a feature together from an operator and its columns, and score it."""
+    first_cell, *column_cells = st.columns(3)
+    operator = OPERATORS[first_cell.selectbox("Operator", list(OPERATORS), list(OPERATORS).index("divided by"))]
+    chosen = []
+    for number, names in enumerate(operator.suitable_columns(table.learnable, target)):
+        start = min(number, len(names) - 1) if names else None
+        chosen.append(column_cells[number].selectbox(("First column", "Second column")[number], names, start))
+    if all(chosen):
+        text.note(operator.sentence.format(*chosen))
+    columns = tuple(filter(None, chosen))
+    task = TryFeature(table=table.cells, target=target, settings=settings, operator=operator.name, columns=columns)
+    running.start_button("Score it", table, task, disabled=not all(chosen))
+    run = running.latest(table, TryFeature)
+    if run:
+        findings = run.result.findings
+        feature = findings.ranked[0]
+        text.box(findings.verdict, "good" if feature.kept else "plain", feature.formula)
+        detail(feature, "own")
+        exports(table, run, [0])
+
+
+def show(table: StoredTable) -> None:
+    """The choices that both tabs share."""
+    last, key = running.last_task(table, SearchFeatures), f"search {table.id}"
+    left, right = st.columns([1, 2])
+    with left:
+        target = state.pick("Column to predict", table.learnable_names, "target", last.target if last else None)
+    with right:
+        settings = forms.split(last.settings if last else Searching(), key, table.columns)
+    with layout.settings_box():
+        settings = forms.settings(settings, key, skip=("split", "by"))
+    layout.tabs({"Search": search, "Build your own": build}, "features", table, target, settings)
 
 
 st.title("Features")
-table = state.current_table()
-if len(columns := state.learnable(table)) < 2:
-    text.lead("A search needs at least two columns of numbers, labels or dates that vary.")
-    st.stop()
-last, key = running.last_job(table, SearchFeatures), f"search {table.id}"
-left, right = st.columns([1, 2])
-with left:
-    target = state.pick("Column to predict", [column.name for column in columns], "target", last and last.target)
-with right:
-    settings = forms.split(last.settings if last else Searching(), key, table.columns)
-with st.expander("Settings", icon=":material/tune:"):
-    settings = forms.settings(settings, key, skip=("split", "by"))
-text.tabs({"Search": search, "Build your own": build}, "features")
+show(state.learnable_table("A search"))

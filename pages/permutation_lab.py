@@ -1,133 +1,159 @@
-from typing import TYPE_CHECKING
+"""Change one row's evidence, and see what the model makes of it."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tabstudio.table.bins import LabelBins, band_names, coarse_classes
 from tabstudio.table.table import Table
-from tabstudio.ui import charts, downloads, running, state, text
+from tabstudio.ui import charts, downloads, layout, models, state, text
 from tabstudio.ui.charts import curves, grids
-
-if TYPE_CHECKING:
-    from tabstudio.relations.lab import Cards, Outcome
 
 st.title("Permutation lab")
 table = state.current_table()
-run = running.pretrained(table)
-model = running.model(run)
+run = models.pretrained(table)
+model = models.load(run)
 
-from tabstudio.relations import probes, units  # noqa: E402  (these load torch, which can wait until there is a model)
-from tabstudio.relations.dependence import coarse_chances  # noqa: E402
-from tabstudio.relations.lab import TOLERANCE, Lab  # noqa: E402
+# These load torch, which can wait until there is a model.
+from tabstudio.relations import probes, units  # noqa: E402
+from tabstudio.relations.lab import TOLERANCE, DescribedCell, Experiment, Lab  # noqa: E402
 
 EXPERIMENTS = ("Reorder pairs", "Swap values", "Swap descriptions", "Hide", "Mark missing", "Change value", "Reword")
 
 
-def chosen_experiment(lab: Lab) -> tuple["Cards", "Outcome"]:
+@dataclass(frozen=True)
+class Subject:
+    """The row to experiment on, and the column to predict."""
+
+    number: int  # counted from 1
+    row: Table
+    target: str
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def real_row(run_id: str, number: int) -> Table:
+    """As the model saw it. Here and below, `run_id` is for the cache."""
+    return run.table.rows(number - 1, 1)
+
+
+@st.cache_data(max_entries=4, show_spinner="Running the passes")
+def sample_units(run_id: str) -> np.ndarray:
+    """The Unit tokens of the rows on the map."""
+    return units.unit_tokens(model, run.result.mapped_rows.table())
+
+
+@st.cache_data(max_entries=8, show_spinner="Running the passes")
+def shuffle_importance(run_id: str, target: str) -> pd.DataFrame:
+    """On the rows that never trained the model."""
+    return probes.importance(model, run.result.held_back.table(), target)
+
+
+@st.cache_data(max_entries=4, show_spinner="Running the passes")
+def audit_changes(run_id: str) -> pd.DataFrame:
+    """Of the rows on the map."""
+    return probes.audit(model, run.result.mapped_rows.table())
+
+
+def chosen_value(lab: Lab, place: int, key: str) -> str | None:
+    """A label is picked, and a number or a time is typed."""
+    labels, value = lab.labels(place), lab.cells[place].value
+    if labels is None:
+        return st.text_input("Value", value or "", key=f"value {key}").strip() or None
+    return st.selectbox("Value", labels, labels.index(value) if value in labels else None, key=f"value {key}")
+
+
+def chosen_experiment(lab: Lab, subject: Subject) -> Experiment:
+    """Ask which, and with which cells."""
     name = st.segmented_control(
         "Experiment", EXPERIMENTS, default=EXPERIMENTS[0], required=True, label_visibility="collapsed"
     )
-    names = [model.names[card.column] for card in lab.cards]
     if name == "Reorder pairs":
-        st.session_state["shuffles"] = st.session_state.get("shuffles", 0) + st.button(
-            "Shuffle again", icon=":material/shuffle:"
-        )
-        return lab.reorder(st.session_state["shuffles"])
+        st.button("Shuffle again", icon=":material/shuffle:", on_click=state.raise_count, args=("shuffles",))
+        return lab.reorder(state.count("shuffles"))
     left, right = st.columns(2)
-    first = names.index(left.selectbox("Cell", names))
-    card, key = lab.cards[first], f"{run.id} {number} {names[first]}"
-    if name.startswith("Swap"):
-        unlike = max((n for n, other in enumerate(lab.cards) if other.value != lab.cards[0].value), default=0)
-        second = names.index(right.selectbox("With", names, unlike))
-        return (lab.swap_values if name == "Swap values" else lab.swap_descriptions)(first, second)
-    if name == "Reword":
-        with st.spinner("Loading the sentence encoder"):
-            return lab.reword(first, right.text_input("Description", card.description, key=f"reword {key}"))
-    if name == "Change value":
-        if isinstance(bins := model.coders[card.column].bins, LabelBins):
-            index = bins.labels.index(card.value) if card.value in bins.labels else None
-            return lab.set_value(first, right.selectbox("Value", bins.labels, index, key=f"value {key}"))
-        return lab.set_value(first, right.text_input("Value", card.value or "", key=f"value {key}").strip() or None)
+    first = lab.names.index(left.selectbox("Cell", lab.names))
+    key = f"{run.id} {subject.number} {lab.names[first]}"
+    with right:
+        if name in ("Swap values", "Swap descriptions"):
+            unlike = [place for place, cell in enumerate(lab.cells) if cell.value != lab.cells[0].value]
+            second = lab.names.index(st.selectbox("With", lab.names, max(unlike, default=0)))
+            swap = lab.swap_values if name == "Swap values" else lab.swap_descriptions
+            return swap(first, second)
+        if name == "Reword":
+            description = st.text_input("Description", lab.cells[first].description, key=f"reword {key}")
+            with st.spinner("Loading the sentence encoder"):
+                return lab.reword(first, description)
+        if name == "Change value":
+            return lab.set_value(first, chosen_value(lab, first, key))
     return lab.hide(first) if name == "Hide" else lab.set_value(first, None)
+
+
+def tile(cell: DescribedCell, is_changed: bool) -> text.Tile:
+    """A pair, as the model is given it."""
+    value = cell.value or "(missing)"
+    return text.Tile(cell.description, "(hidden)" if cell.hidden else value, is_changed)
 
 
 @st.fragment
 @text.errors_as_messages()
-def experiments() -> None:
-    lab = Lab(model, row, target)
-    cards, outcome = chosen_experiment(lab)
+def experiments(subject: Subject) -> None:
+    """The verdict, the changed row, and the prediction and the Unit token before and after."""
+    lab = Lab(model, subject.row, subject.target)
+    cells, outcome = chosen_experiment(lab, subject)
     text.box(
         f"The Unit token, the model's summary of the row, moved by {outcome.unit_change:.2g} of its length, and the "
         f"prediction by {outcome.target_change:.2g}. The tolerance is {TOLERANCE:g}. {outcome.why}",
         "good" if outcome.verdict == "SAME" else "warn",
         outcome.verdict,
     )
-    text.cards((c.description, "(hidden)" if c.hidden else c.value or "(missing)", c not in lab.cards) for c in cards)
-    coder, sides = (
-        model.coders[lab.target],
-        {"Before": (outcome.before, charts.GREY), "After": (outcome.after, charts.SYNTHETIC)},
-    )
-    groups = coarse_classes(coder.bins, 10, 12)
-    bands = band_names(coder.bins, groups, coder.column)[: None if coder.bins.blanks else -1]
+    text.tiles(tile(cell, cell not in lab.cells) for cell in cells)
     left, right = st.columns(2)
     with left:
-        chances = {
-            name: (coarse_chances(seen.answer, groups)[0, : len(bands)], colour)
-            for name, (seen, colour) in sides.items()
-        }
-        charts.show(grids.paired_bars(bands, chances, x=f"Predicted {target}", y="Chance"), "prediction")
+        chances = lab.band_chances(outcome)
+        series = {"Before": (chances["before"], charts.GREY), "After": (chances["after"], charts.SYNTHETIC)}
+        chart = grids.paired_bars(list(chances.index), series, x=f"Predicted {subject.target}", y="Chance")
+        charts.show(chart, "prediction")
     with right:
-        charts.show(curves.unit_tokens({name: (seen.unit, colour) for name, (seen, colour) in sides.items()}), "unit")
+        tokens = {"Before": (outcome.before.unit, charts.GREY), "After": (outcome.after.unit, charts.SYNTHETIC)}
+        charts.show(curves.unit_tokens(tokens), "unit")
 
 
-def influence() -> None:
-    measure, changes = probes.influence(model, row, target)
-    changes = changes.iloc[np.argsort(-changes.abs())[:25]]
+def influence(subject: Subject) -> None:
+    """Of each cell of the row on its prediction."""
+    measure, changes = probes.strongest_influences(model, subject.row, subject.target)
     text.note(f"How much each cell of this row adds to the {measure}, as against hiding that cell.")
-    charts.show(
-        grids.ranking(
-            [f"{name} = {row.rows[name].iloc[0]}" for name in changes.index], changes, x=f"Change in the {measure}"
-        ),
-        "influence",
-    )
+    cells = subject.row.text_rows().iloc[0].fillna("(missing)")
+    names = [f"{name} = {cells[name]}" for name in changes.index]
+    charts.show(grids.ranking(names, changes, x=f"Change in the {measure}"), "influence")
 
 
-@st.cache_data(max_entries=8, show_spinner="Running the passes")
-def probed(run_id: str, what: str, target: str) -> pd.DataFrame:
-    rows = run.rows("held back")
-    if what == "units":
-        return pd.DataFrame(units.unit_tokens(model, run.rows("map rows")))
-    return probes.audit(model, run.rows("map rows")) if what == "audit" else probes.importance(model, rows, target)
-
-
-@st.cache_data(max_entries=8, show_spinner=False)
-def real_row(run_id: str, number: int) -> Table:
-    with run.table.source() as source:
-        return source.slice(number - 1, 1)
-
-
-def neighbours() -> None:
-    rows = run.rows("map rows")
-    nearest = units.neighbours(probed(run.id, "units", "").to_numpy(), units.unit_tokens(model, row)[0], 10)
+def neighbours(subject: Subject) -> None:
+    """The rows that the model finds most alike."""
+    rows = run.result.mapped_rows.table()
+    nearest = units.neighbours(sample_units(run.id), units.unit_tokens(model, subject.row)[0], 10)
     text.note(f"This row, then the ten with the nearest Unit tokens among a sample of {len(rows):,}.")
-    downloads.show_rows(row)
+    downloads.show_rows(subject.row)
     downloads.show_rows(rows.take(nearest))
 
 
-def importance() -> None:
-    found = probed(run.id, "importance", target).head(30)
+def importance(subject: Subject) -> None:
+    """Of each column for the target, over many rows."""
+    found = shuffle_importance(run.id, subject.target).head(30)
     text.note(
-        f"How much worse the model predicts {target} on held-out rows when one column is shuffled. Bars show two "
-        "standard errors."
+        f"How much worse the model predicts {subject.target} on held-out rows when one column is shuffled. Bars show "
+        "two standard errors."
     )
     charts.show(grids.ranking(list(found.index), found["rise"], 2 * found["error"], "Rise in log loss"), "importance")
 
 
-def audit() -> None:
-    changes = probed(run.id, "audit", "")
-    shares = (changes["change"] > TOLERANCE).groupby(changes["experiment"], sort=False).agg(["sum", "size"])
-    text.bullets(f"{name}: CHANGED in {changed:,} of {size:,} passes." for name, changed, size in shares.itertuples())
+def audit(subject: Subject) -> None:
+    """The experiments on many rows, beside a control."""
+    changes = audit_changes(run.id)
+    text.bullets(
+        f"{count.experiment}: CHANGED in {count.changed:,} of {count.passes:,} passes."
+        for count in probes.audit_counts(changes)
+    )
     text.note(
         "The control gives each slot a position, as an ordinary Transformer does. That it changes shows that the "
         "audit can fail."
@@ -135,21 +161,23 @@ def audit() -> None:
     charts.show(curves.audit(changes, TOLERANCE), "audit")
 
 
+def chosen_subject() -> Subject:
+    """The Relations page can set the row."""
+    left, right = st.columns(2)
+    number = left.number_input("Row", 1, run.table.size, key=f"lab row {table.id}", persist_state="session")
+    with right:
+        target = state.pick("Column to predict", model.names, "target")
+    return Subject(number, real_row(run.id, number), target)
+
+
 text.lead(
     "The model should care which value belongs to which description, and not about their order. Test that on a row."
 )
-left, right = st.columns(2)
-number = left.number_input("Row", 1, run.table.info.schema.size, key=f"lab row {table.id}", persist_state="session")
-with right:
-    target = state.pick("Column to predict", model.names, "target")
-row = real_row(run.id, number)
-text.tabs(
-    {
-        "Experiments": experiments,
-        "Influence": influence,
-        "Neighbours": neighbours,
-        "Importance": importance,
-        "Batch audit": audit,
-    },
-    "lab",
-)
+views = {
+    "Experiments": experiments,
+    "Influence": influence,
+    "Neighbours": neighbours,
+    "Importance": importance,
+    "Batch audit": audit,
+}
+layout.tabs(views, "lab", chosen_subject())

@@ -3,6 +3,7 @@
 from tabstudio.settings import Device, Settings, device_setting, frozen, seed_setting, setting
 
 NO_MODEL = "none"
+NO_MODEL = "none"  # as the language model: seed rows are drawn evenly
 FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first use, and needs 8 GB of memory."
 
 

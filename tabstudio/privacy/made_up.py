@@ -23,6 +23,11 @@ def is_made_up(column: Column, values: pd.Series) -> bool:
     return not column.is_learnable or personal_kind(column, values) is not None
 
 
+def made_up_names(table: Table) -> list[str]:
+    """The columns in use whose values synthesis replaces."""
+    return [column.name for column in table.included().columns if is_made_up(column, table.rows[column.name])]
+
+
 @dataclass(frozen=True)
 class MadeUpColumn:
     """What a column's new values should be like."""

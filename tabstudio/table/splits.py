@@ -1,9 +1,12 @@
 """Hold rows out at random, by time or by group."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
+from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
 
@@ -33,3 +36,12 @@ def split_keys(table: Table, split: str, by: str | None, seed: int) -> np.ndarra
     if not column.is_ordered:
         raise InputError(f'A split by time needs a date or a number, and "{by}" is of kind {column.kind}.')
     return np.nan_to_num(table.numbers(column.name), nan=-np.inf)
+
+
+def columns_to_split_by(columns: Sequence[Column], split: str) -> list[str]:
+    """The names of those that suit a split by time or by group, the likeliest first."""
+    if split == "time":
+        suitable = sorted((column for column in columns if column.is_ordered), key=lambda column: not column.is_time)
+    else:
+        suitable = sorted(columns, key=lambda column: not (column.type.is_identifier or column.is_label))
+    return [column.name for column in suitable]

@@ -105,6 +105,7 @@ class Task(Generic[R]):
     result_class: ClassVar[type[Result]]
     is_quick: ClassVar[bool] = False  # in a workspace, it skips the queue
     can_use_cluster: ClassVar[bool] = False
+    learns_from_a_sample: ClassVar[bool] = False  # of a very long table, which a page says before it is started
 
     def run(self, context: Context[R]) -> None:
         """The work, if it is one step."""

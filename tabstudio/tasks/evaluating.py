@@ -38,6 +38,7 @@ class Evaluate(TableTask[Evaluated]):
     """Pretrains anew without the held-out rows: a model that has seen them cannot be scored on them."""
 
     title, result_class, can_use_cluster = "Fine-tuning and scoring", Evaluated, True
+    learns_from_a_sample = True
     target: str = required("Target", "The column to predict.")
     pretraining: Pretraining = Pretraining()
     finetuning: Finetuning = Finetuning()

@@ -33,7 +33,7 @@ class FoundFeatures(RowsResult):
     @property
     def kept(self) -> set[int]:
         """The places of the features that the search recommends."""
-        return {place for place, feature in enumerate(self.findings.ranked) if feature.kept}
+        return set(self.findings.kept_positions)
 
     def recipe(self, places: Collection[int]) -> Recipe:
         """Of the features at these places in the ranking."""
@@ -64,6 +64,7 @@ class SearchFeatures(FeatureTask, MakesRows[FoundFeatures]):
     """Expand the columns into candidates, and keep the few that help on held-out rows."""
 
     title, can_use_cluster = "Searching for features", True
+    learns_from_a_sample = True
     recipe: Annotated[Path | None, Writes("recipe.json")] = setting(None, "Recipe", "Where to save the recipe.")
     sql: Annotated[Path | None, Writes()] = setting(None, "SQL", "Where to save it as SQL.")
     out: Annotated[Path | None, table_output("widened.csv")] = out_setting()

@@ -47,6 +47,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     """Draw rows that obey the table's rules."""
 
     title, result_class, can_use_cluster = "Synthesizing", Synthesized, True
+    learns_from_a_sample = True
     fitting: Fitting = Fitting()
     drawing: Drawing = Drawing()
     model: OptionalInput = setting(None, "Model", "A fit kept with --save, or a pretrained model for the neural engine.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabstudio.model.settings import Finetuning, Pretraining
 from tabstudio.progress import Progress, part
-from tabstudio.relations.matrices import Relations, sentences
+from tabstudio.relations.matrices import Relations, agreement, mean_explained, sentences
 from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.storage import formats
 from tabstudio.storage.folders import remove_checkpoints
@@ -40,12 +40,23 @@ class Trained(Result):
         """The strongest relation."""
         return next(iter(sentences(self.relations, 1)), "No column explains another.")
 
+    @property
+    def figures(self) -> dict[str, float | None]:
+        """By which runs are compared."""
+        relations = self.relations
+        return {
+            "Validation loss": min(point["validation"] for point in self.history),
+            "Mean share explained": mean_explained(relations),
+            "Similarity's agreement": agreement(np.array(relations.similarity), relations),
+        }
+
 
 @frozen_by_keyword
 class Pretrain(TableTask[Trained]):
     """Train a model of the whole table. If it is stopped, the same task goes on from its checkpoint."""
 
     title, result_class, can_use_cluster = "Pretraining", Trained, True
+    learns_from_a_sample = True
     settings: Pretraining = Pretraining()
     describe: str | None = setting(None, "Descriptions", "JSON that maps column names to descriptions.")
     out: ModelOutput = setting(None, "Output", "The folder for the model.")

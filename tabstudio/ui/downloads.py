@@ -1,8 +1,7 @@
 """Showing a table, and handing one over."""
 
 import re
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,75 +12,89 @@ import streamlit as st
 from tabstudio.errors import InputError
 from tabstudio.report.page import SYNTHETIC
 from tabstudio.sources import export
-from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
+from tabstudio.tasks.inputs import written_bytes
+from tabstudio.tasks.results import KeptRows
 from tabstudio.ui import state, text
-from tabstudio.workspace.runs import Run
 
+Batches = Callable[[], Iterator[Table]]  # called only on a click
 IN_BROWSER = 2_000_000  # rows; a download is held in memory
+PREVIEW_ROWS = 500
 
 
-def show_rows(table: Table, **how: Any) -> Any:
-    dates = {c.name: st.column_config.DateColumn() for c in table.columns if c.kind == "date"}
-    return st.dataframe(table.rows, column_config=dates, hide_index=True, placeholder="", **how)
+def show_rows(table: Table, **how: Any) -> None:
+    """In a grid, with dates as dates."""
+    dates = [column.name for column in table.columns if column.is_time and not column.type.has_clock]
+    formats = {name: st.column_config.DateColumn() for name in dates}
+    st.dataframe(table.rows, column_config=formats, hide_index=True, placeholder="", **how)
 
 
 def show_marked(table: Table, marks: pd.DataFrame) -> None:
-    rows = export.text_rows(table).fillna("")
-    colours = np.where(marks.reindex(columns=rows.columns, fill_value=False), f"background-color: {SYNTHETIC}55", "")
+    """With colour behind the cells where `marks` is true."""
+    rows = table.text_rows().fillna("")
+    is_marked = marks.reindex(columns=rows.columns, fill_value=False)
+    colours = np.where(is_marked, f"background-color: {SYNTHETIC}55", "")
     st.dataframe(rows.style.apply(lambda _: colours, axis=None), hide_index=True)
 
 
-def result(run: Run, label: str, name: str) -> None:
-    table_download(label, name, lambda: run.batches("rows"), run.size("rows"), name)
-    formula_notice(first := next(run.batches("rows", 500)))
-    show_rows(first)
+def offer_and_preview(rows: KeptRows, label: str, name: str) -> None:
+    """A download of all the rows, and a grid of the first."""
+    table_download(label, name, rows.batches, len(rows), name)
+    preview = rows.head(PREVIEW_ROWS)
+    formula_notice(preview)
+    show_rows(preview)
 
 
-def add_to_workspace(batches: Callable[[], Iterator[Table]], name: str, key: str) -> None:
+def add_to_workspace(batches: Batches, name: str, key: str) -> None:
+    """A button that makes the rows a table of their own."""
     if st.button("Add to the workspace as a new table", key=f"add {key}"):
         with st.spinner("Making the table", show_time=True):
-            state.choose_table(state.workspace().tables.add_rows(batches(), name).id)
-        st.switch_page("pages/data.py")
+            table = state.workspace().tables.add_rows(batches(), name)
+        state.open_table(table.id)
 
 
 def file_name(name: str) -> str:
+    """Without the characters that some system forbids."""
     return re.sub(r"[^\w-]+", "_", name).strip("_")[:80] or "table"
 
 
-def table_download(label: str, name: str, batches: Callable[[], Iterable[Table]], size: int, key: str) -> None:
-    """`batches` is called only on a click."""
+def file_download(label: str, data: Any, name: str, **how: Any) -> None:
+    """`data` is the content, or a function that makes it on a click."""
+    st.download_button(label, data, name, on_click="ignore", **{"icon": ":material/download:"} | how)
+
+
+def rows_download(label: str, rows: Callable[[], Table], name: str) -> None:
+    """A plain button for a small table, as CSV."""
+    file_download(label, lambda: written_bytes(iter([rows()]), ".csv"), f"{file_name(name)}.csv")
+
+
+def table_download(label: str, name: str, batches: Batches, size: int, key: str) -> None:
+    """A button for a table of `size` rows, with the choice of format beside it."""
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")
-        kinds = [".csv", ".xlsx", ".parquet"] if size <= export.XLSX_ROWS else [".csv", ".parquet"]
-        kind = st.selectbox("Format", kinds, key=f"{key} format", label_visibility="collapsed", width=120)
+        suffixes = export.output_suffixes(size)
+        suffix = st.selectbox("Format", suffixes, key=f"{key} format", label_visibility="collapsed", width=120)
         with st.popover("More"):
             escape = st.checkbox(
                 "In CSV, put an apostrophe before text that a spreadsheet would run", True, key=f"{key} escape"
             )
             if state.may_use_paths():
                 _save_to_path(batches, escape, key)
-
-    def data() -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            export.write(batches(), path := Path(folder) / f"table{kind}", escape=escape, as_read=True)
-            return path.read_bytes()
-
-    button.download_button(
-        label,
-        data,
-        file_name(name) + kind,
-        key=key,
-        on_click="ignore",
-        type="primary",
-        icon=":material/download:",
-        disabled=size > IN_BROWSER,
-    )
+    with button:
+        file_download(
+            label,
+            lambda: written_bytes(batches(), suffix, escape),
+            file_name(name) + suffix,
+            key=key,
+            type="primary",
+            disabled=size > IN_BROWSER,
+        )
     if size > IN_BROWSER:
         text.note("That is too many rows for a download. Save them to a path, under More.")
 
 
 def formula_notice(preview: Table) -> None:
+    """Say so if a download of these rows will differ from them."""
     if export.has_formulas(preview):
         text.note(
             "Some text here starts like a spreadsheet formula. In CSV it gets an apostrophe, unless you switch that "
@@ -89,26 +102,13 @@ def formula_notice(preview: Table) -> None:
         )
 
 
-def _save_to_path(batches: Callable[[], Iterable[Table]], escape: bool, key: str) -> None:
-    path = st.text_input("Save to a path on this computer", key=f"{key} path", placeholder="~/table.csv")
-    if st.button("Save", key=f"{key} save", disabled=not path.strip()):
-        with text.errors_as_messages(), st.spinner("Writing"):
-            if (target := Path(path.strip()).expanduser()).exists():
-                raise InputError(f"{target} exists already. Choose another name.")
-            export.write(batches(), target, escape=escape, as_read=True)
-            text.box(f"Saved {target.resolve()}", "good")
-
-
-def matrix_download(names: list[str], matrix: Any, name: str) -> None:
-    def data() -> bytes:
-        rows = pd.DataFrame(matrix, columns=names).astype(float)
-        rows.insert(0, "", pd.Series(names, dtype="str"))
-        with tempfile.TemporaryDirectory() as folder:
-            export.write(
-                Table(rows, (Column("", "text"), *(Column(n, "number") for n in names))), path := Path(folder) / "m.csv"
-            )
-            return path.read_bytes()
-
-    st.download_button(
-        "Download the matrix", data, f"{file_name(name)}.csv", on_click="ignore", icon=":material/download:"
-    )
+def _save_to_path(batches: Batches, escape: bool, key: str) -> None:
+    typed = st.text_input("Save to a path on this computer", key=f"{key} path", placeholder="~/table.csv").strip()
+    if not st.button("Save", key=f"{key} save", disabled=not typed):
+        return
+    with text.errors_as_messages(), st.spinner("Writing"):
+        path = Path(typed).expanduser()
+        if path.exists():
+            raise InputError(f"{path} exists already. Choose another name.")
+        export.write(batches(), path, escape=escape, as_read=True)
+        text.box(f"Saved {path.resolve()}", "good")

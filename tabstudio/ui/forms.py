@@ -1,47 +1,56 @@
 """Widgets for a settings class, made from its fields."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from tabstudio.settings import Option, Settings
+from tabstudio.settings import Option, Settings, options
 from tabstudio.table.columns import Column
-from tabstudio.ui import state
+from tabstudio.table.splits import columns_to_split_by
+from tabstudio.ui import layout, state
 
 S = TypeVar("S", bound=Settings)
-_FOLDERS = ("encoder", "language_model")  # settings that may name a path
+_MAY_NAME_A_FOLDER = ("encoder", "language_model")
 
 
-def widget(option: Option, value: Any, key: str, choices: list[str] | None = None) -> Any:
+def widget(option: Option, value: Any, key: str, choices: Sequence[str] | None = None) -> Any:
+    """One that suits the option's type, and starts at `value`. `choices` turns a text field into a picker."""
     common: dict[str, Any] = {"key": key, "help": f"{option.about} Flag: `{option.flag}`", "persist_state": "session"}
-    empty = "none" if choices is not None else "automatic"
-    if choices := choices or list(option.choices):
+    when_empty = "automatic" if choices is None else "none"
+    choices = choices or option.choices
+    if choices:
         index = choices.index(value) if value in choices else None
-        return st.selectbox(
-            option.label,
-            choices,
-            None if option.default is None and value is None else index,
-            placeholder=empty,
-            **common,
-        )
+        return st.selectbox(option.label, choices, index, placeholder=when_empty, **common)
     if option.type is bool:
         return st.checkbox(option.label, value, **common)
-    if option.repeated:
-        return tuple(
-            st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common)
-        )
+    if option.is_repeated:
+        typed = st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common)
+        return tuple(typed)
     if option.type is str:
-        locked = option.name in _FOLDERS and not state.may_use_paths()
-        typed = st.text_input(option.label, value or "", placeholder=empty, disabled=locked, **common)
-        typed = state.model_name(typed) if option.name in _FOLDERS else typed.strip()
-        return value if locked else typed or option.default
-    low, high = (None if side is None else option.type(side) for side in (option.low, option.high))
+        return _text_widget(option, value, common | {"placeholder": when_empty})
+    return _number_widget(option, value, common | {"placeholder": when_empty})
+
+
+def _text_widget(option: Option, value: str | None, common: dict[str, Any]) -> str | None:
+    may_be_folder = option.name in _MAY_NAME_A_FOLDER
+    is_locked = may_be_folder and not state.may_use_paths()
+    typed = st.text_input(option.label, value or "", disabled=is_locked, **common).strip()
+    if is_locked:
+        return value
+    if not typed:
+        return option.default
+    return state.model_name(typed) if may_be_folder else typed
+
+
+def _number_widget(option: Option, value: float | None, common: dict[str, Any]) -> float | None:
+    low, high = (None if bound is None else option.type(bound) for bound in option.bounds)
+    if option.default is not None:
+        return st.number_input(option.label, low, high, option.type(value), **common)
     # Only a widget that starts out empty can be emptied again.
-    if option.default is None:
-        st.session_state.setdefault(key, value)
-    start = None if option.default is None else option.type(value)
-    return st.number_input(option.label, low, high, start, placeholder=empty, **common)
+    st.session_state.setdefault(common["key"], value)
+    return st.number_input(option.label, low, high, None, **common)
 
 
 def values(
@@ -49,35 +58,34 @@ def values(
     key: str,
     only: Collection[str] | None = None,
     skip: Collection[str] = (),
-    choices: Mapping[str, list[str]] | None = None,
+    choices: Mapping[str, Sequence[str]] | None = None,
     across: int = 4,
 ) -> dict[str, Any]:
-    """A grid of widgets that start at `start`. `choices` turns text fields, such as a column's name, into pickers."""
-    options = [o for o in start.options() if (only is None or o.name in only) and o.name not in skip]
-    cells = [cell for _ in range(0, len(options), across) for cell in st.columns(across, vertical_alignment="bottom")]
+    """A grid of widgets that start at `start`, and what is chosen in them, by field."""
+    shown = [option for option in options(type(start)) if option.name not in skip]
+    if only is not None:
+        shown = [option for option in shown if option.name in only]
     chosen = {}
-    for option, cell in zip(options, cells):
+    for option, cell in zip(shown, layout.grid(len(shown), across)):
+        name = option.name
         with cell:
-            chosen[option.name] = widget(
-                option, getattr(start, option.name), f"{key} {option.name}", (choices or {}).get(option.name)
-            )
+            chosen[name] = widget(option, getattr(start, name), f"{key} {name}", (choices or {}).get(name))
     return chosen
 
 
-def settings(start: S, key: str, **layout: Any) -> S:
-    return type(start)(**vars(start) | values(start, key, **layout))
+def settings(start: S, key: str, **how: Any) -> S:
+    """`start`, with what is chosen in the widgets of `values`."""
+    return replace(start, **values(start, key, **how))
 
 
 def split(start: S, key: str, columns: Sequence[Column]) -> S:
     """How rows are held out. The column is asked for only when it is needed, among those that suit."""
     left, right = st.columns(2)
     with left:
-        chosen: dict[str, Any] = values(start, key, ["split"], across=1) | {"by": None}
+        chosen = values(start, key, ["split"], across=1) | {"by": None}
     if chosen["split"] != "random":
-        fitting = [c for c in columns if c.is_ordered or chosen["split"] == "group"]
-        likeliest = ("date", "timestamp") if chosen["split"] == "time" else ("identifier", "label")
-        names = [c.name for c in sorted(fitting, key=lambda c: c.kind not in likeliest)]
-        earlier = vars(start)["by"]
-        place, key = names.index(earlier) if earlier in names else 0, f"{key} by {chosen['split']}"
+        names, earlier = columns_to_split_by(columns, chosen["split"]), vars(start)["by"]
+        place = names.index(earlier) if earlier in names else 0
+        key = f"{key} by {chosen['split']}"
         chosen["by"] = right.selectbox("Split by", names, place, key=key, persist_state="session", help="Flag: `--by`")
-    return type(start)(**vars(start) | chosen)
+    return replace(start, **chosen)

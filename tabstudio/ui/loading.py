@@ -9,105 +9,119 @@ import streamlit as st
 from tabstudio.errors import Ambiguous, explain
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.samples import SAMPLES
-from tabstudio.table.edits import parse_edits
+from tabstudio.tasks.inputs import TableFile, Upload, default_name
 from tabstudio.ui import forms, running, state, text
-from tabstudio.workspace.jobs import Load
-from tabstudio.workspace.tables import Upload
+from tabstudio.workspace.runs import Run
+from tabstudio.workspace.table_tasks import AddTable
 
-AS_A_JOB = 20 * 2**20  # bytes
-
-
-def _opened(table_id: str) -> None:
-    st.session_state.pop("pending", None)
-    state.choose_table(table_id)
-    st.switch_page("pages/data.py")
+PENDING, UPLOADS = "pending", "uploads"  # keys of the session state: the file that waits, and how many have
 
 
-def _await(source: Path | Upload) -> None:
-    st.session_state["pending"] = source, Reading()
-    st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
+def as_upload(file: Any) -> Upload | None:
+    """What a file uploader holds."""
+    return Upload(file.name, file.getvalue()) if file else None
 
 
 def sources() -> None:
-    key = f"upload {st.session_state.get('uploads', 0)}"
+    """The ways to give a table. A file waits for `pending`."""
+    key = f"upload {state.count(UPLOADS)}"
     left, right = st.columns([3, 2], gap="large")
     with left:
         st.file_uploader(
             "Upload a CSV, TSV, Excel or Parquet file",
             key=key,
-            on_change=lambda: _await(Upload(st.session_state[key].name, st.session_state[key].getvalue())),
+            on_change=lambda: _queue(as_upload(st.session_state[key])),
         )
         if state.may_use_paths():
             with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
                 path = st.text_input("Or give a path, which suits big files").strip().strip("\"'")
                 if st.form_submit_button("Load") and path:
-                    _await(Path(path).expanduser())
+                    _queue(Path(path).expanduser())
     with right:
         st.caption("Or try a sample")
         with st.container(horizontal=True):
             clicked = [name for name, sample in SAMPLES.items() if st.button(name, help=sample.about)]
     for name in clicked:
         with st.spinner("Loading the sample"):
-            table = state.workspace().tables.add(
-                SAMPLES[name].rows(), name, edits=parse_edits(SAMPLES[name].descriptions)
-            )
-        _opened(table.id)
+            table = state.workspace().tables.add_sample(name)
+        _open(table.id)
 
 
 def pending() -> None:
-    """Load the file that is waiting. If it cannot be read as it is, ask."""
-    for run in state.workspace().runs(None, Load):
-        now, job = run.state(), run.order.job
-        if now.status == "done":
-            table_id = run.get("table", str)
-            run.remove()
-            _opened(table_id)
-        running.show(run)
-        if now.status == "failed" and isinstance(job, Load) and (reading := _other_reading(job.reading, run.id)):
-            run.remove()
-            state.workspace().start(replace(job, reading=reading), None)
-            st.rerun()
-    if "pending" not in st.session_state:
-        return
-    source, reading = st.session_state["pending"]
-    name = source.name.split(".")[0] or "table"
-    if (
-        isinstance(source, Path)
-        and source.is_file()
-        and source.stat().st_size * (5 if source.suffix == ".gz" else 1) > AS_A_JOB
-    ):
-        state.workspace().start(Load(str(source.resolve()), name, reading), None)
-        del st.session_state["pending"]
-        st.rerun()
+    """Follow the files that load in the background, and load the one that is waiting."""
+    for run in state.workspace().runs(None, AddTable):
+        _follow(run)
+    if PENDING in st.session_state:
+        _load(*st.session_state[PENDING])
+
+
+def _queue(file: Path | Upload | None) -> None:
+    if file:
+        st.session_state[PENDING] = file, Reading()
+        state.raise_count(UPLOADS)
+
+
+def _open(table_id: str) -> None:
+    st.session_state.pop(PENDING, None)
+    state.open_table(table_id)
+
+
+def _follow(run: Run[AddTable]) -> None:
+    status, task = run.state().status, run.task
+    if status == "done":
+        table_id = run.result.table_id
+        run.remove()
+        _open(table_id)
+    running.show(run)
+    reading = _other_reading(task.table.reading, run.id) if status == "failed" else None
+    if reading:
+        run.remove()
+        _load_in_background(task.table.path, reading)
+
+
+def _load_in_background(path: Path, reading: Reading) -> None:
+    workspace = state.workspace()
+    workspace.start(AddTable(table=TableFile(path.resolve(), reading), workspace=workspace.folder), None)
+    st.session_state.pop(PENDING, None)
+    st.rerun()
+
+
+def _load(file: Path | Upload, reading: Reading) -> None:
+    """If the file cannot be read as it is, ask."""
+    if isinstance(file, Path) and AddTable.is_slow(file):
+        _load_in_background(file, reading)
     try:
         with st.spinner("Reading the file", show_time=True):
-            table = state.workspace().tables.add(source, name, reading)
+            table = state.workspace().tables.add(file, default_name(file.name), reading)
     except Exception as error:
-        if (message := explain(error)) is None:
+        message = explain(error)
+        if message is None:
             raise
-        if answer := _ask(error, message, source.name, reading):
-            st.session_state["pending"] = source, answer
+        answer = _ask(error, message, file.name, reading)
+        if answer:
+            st.session_state[PENDING] = file, answer
             st.rerun()
     else:
-        _opened(table.id)
+        _open(table.id)
 
 
 def _ask(error: Exception, message: str, name: str, reading: Reading) -> Reading | None:
-    text.box(
-        *(
-            (error.question, "warn", f"How should {name} be read?")
-            if isinstance(error, Ambiguous)
-            else (message, "bad", f"{name} was not loaded")
-        )
-    )
+    """Say what went wrong. Returns another way to read the file once the analyst has chosen one."""
+    answers: dict[str, Reading] = {}
+    if isinstance(error, Ambiguous):
+        text.box(error.question, "warn", f"How should {name} be read?")
+        for choice in error.choices:
+            label = choice.capitalize() if error.option == "dates" else f"Decimal {choice}"
+            change: dict[str, Any] = {error.option: choice}
+            answers[label] = replace(reading, **change)
+    else:
+        text.box(message, "bad", f"{name} was not loaded")
     with st.container(horizontal=True):
-        if isinstance(error, Ambiguous):
-            for choice in error.choices:
-                if st.button(choice.capitalize() if error.option == "dates" else f"Decimal {choice}", type="primary"):
-                    answer: dict[str, Any] = {error.option: choice}
-                    return replace(reading, **answer)
-        st.button("Dismiss", on_click=st.session_state.pop, args=("pending", None))
-    return _other_reading(reading, f"pending {st.session_state['uploads']} {reading}")
+        for label, answer in answers.items():
+            if st.button(label, type="primary"):
+                return answer
+        st.button("Dismiss", on_click=st.session_state.pop, args=(PENDING, None))
+    return _other_reading(reading, f"pending {state.count(UPLOADS)} {reading}")
 
 
 def _other_reading(reading: Reading, key: str) -> Reading | None:

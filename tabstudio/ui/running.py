@@ -1,80 +1,71 @@
-"""Starting jobs, following them, and finding their results."""
+"""Starting tasks, following them, and finding their results."""
 
-import datetime
-import re
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
-import tabstudio
-from tabstudio.model.settings import Pretraining
-from tabstudio.ui import state, text
+from tabstudio.tasks.base import Task
+from tabstudio.ui import downloads, state, text
 from tabstudio.wording import duration
-from tabstudio.workspace.jobs import AnyJob, Job, Pretrain, Surprises
 from tabstudio.workspace.runs import Run, State
-from tabstudio.workspace.tables import StoredTable
+from tabstudio.workspace.stored_table import StoredTable
 
-if TYPE_CHECKING:
-    from tabstudio.model.model import Model
-
-
-def run_name(run: Run) -> str:
-    flags = " ".join(getattr(run.order.job, "settings", Pretraining()).flags()) or "default settings"
-    flags = re.sub(r"--start .*?/base\b", "from a base", flags)
-    return f"{datetime.datetime.fromtimestamp(run.order.started):%d %b %H:%M:%S}, {flags}"
+T = TypeVar("T", bound=Task[Any])
+LiveView = Callable[[State], object]  # draws what a run has reported so far
 
 
-def runs(table: StoredTable | None, kind: type[Job]) -> list[Run]:
-    """Newest first. With no table, the runs that belong to none."""
-    return state.workspace().runs(table.id if table else None, kind)
+def newest(table: StoredTable | None, kind: type[T]) -> Run[T] | None:
+    """Done or not. With no table, of the runs that belong to none."""
+    return next(iter(state.workspace().runs(table, kind)), None)
 
 
-def finished(table: StoredTable | None, kind: type[Job]) -> list[Run]:
-    return [run for run in runs(table, kind) if run.saved_state().status == "done"]
+def last_task(table: StoredTable | None, kind: type[T]) -> T | None:
+    """The newest task of a kind, whose settings a form starts from."""
+    run = newest(table, kind)
+    return run.task if run else None
 
 
-def last_job(table: StoredTable | None, kind: type[Job]) -> Any:
-    """The newest job of a kind, whose settings a form starts from."""
-    return next((run.order.job for run in runs(table, kind)), None)
+def start(task: Task[Any], table: StoredTable | None, files: Mapping[Path, bytes] | None = None) -> None:
+    """Start the task, and draw the page again."""
+    state.workspace().start(task, table, files, state.cluster())
+    st.rerun()
 
 
 def start_button(
     label: str,
     table: StoredTable | None,
-    job: AnyJob,
-    data: bytes | None = None,
+    task: Task[Any],
+    files: Mapping[Path, bytes] | None = None,
     disabled: bool = False,
     primary: bool = True,
 ) -> None:
-    busy = any(run.state().is_active for run in runs(table, type(job))[:3])
-    if st.button(label, type="primary" if primary else "secondary", disabled=busy or disabled):
-        state.workspace().start(job, table, data, state.cluster())
-        st.rerun()
-    if job.can_use_cluster and state.cluster():
+    """It is off while a task of the same kind is at work."""
+    is_busy = any(run.state().is_active for run in state.workspace().runs(table, type(task))[:3])
+    if st.button(label, type="primary" if primary else "secondary", disabled=is_busy or disabled):
+        start(task, table, files)
+    if task.can_use_cluster and state.cluster():
         text.note(f"This sends the rows to the cluster at {state.cluster()}.")
-    if table and not job.is_quick and (sampling := table.info.schema.sampling_note) and not isinstance(job, Surprises):
-        text.note(sampling)
+    if table and task.learns_from_a_sample and table.info.schema.sampling_note:
+        text.note(table.info.schema.sampling_note)
 
 
-def show(run: Run, live: Callable[[State], object] | None = None) -> None:
+def show(run: Run[Any], live: LiveView | None = None) -> None:
     """Progress and Cancel while a run is at work; what went wrong, and the way on, if it stopped."""
     now = run.state()
     if now.is_active:
         st.fragment(_follow, run_every=1)(run, live)
     elif now.status != "done":
-        stopped = f"It had got to {now.done:.0%}. What was finished is kept."
-        text.box(
-            now.message or stopped, "bad" if now.status == "failed" else "warn", f"{run.order.job.title}: {now.status}"
-        )
+        has_failed = now.status == "failed"
+        message = now.message or f"It had got to {now.done:.0%}. What was finished is kept."
+        text.box(message, "bad" if has_failed else "warn", f"{run.task_class.title}: {now.status}")
         with st.container(horizontal=True):
-            st.button("Try again" if now.status == "failed" else "Resume", key=f"resume {run.id}", on_click=run.launch)
+            st.button("Try again" if has_failed else "Resume", key=f"resume {run.id}", on_click=run.launch)
             st.button("Remove", key=f"remove {run.id}", on_click=run.remove)
 
 
-def _follow(run: Run, live: Callable[[State], object] | None) -> None:
+def _follow(run: Run[Any], live: LiveView | None) -> None:
     now = run.state()
     if not now.is_active:
         st.rerun()
@@ -89,61 +80,35 @@ def _follow(run: Run, live: Callable[[State], object] | None) -> None:
             live(now)
 
 
-def latest(table: StoredTable | None, kind: type[Job], live: Callable[[State], object] | None = None) -> Run | None:
+def latest(table: StoredTable | None, kind: type[T], live: LiveView | None = None) -> Run[T] | None:
     """Show the newest run if it is not done. Return the newest that is, unless one is at work."""
-    for newest in runs(table, kind)[:1]:
-        is_active = newest.state().is_active
-        show(newest, live)
-        if is_active:
-            return None
-    run = next(iter(finished(table, kind)), None)
+    run = newest(table, kind)
+    if run is None:
+        return None
+    is_active = run.state().is_active
+    show(run, live)
+    if is_active:
+        return None
+    run = next(iter(state.workspace().finished(table, kind)), None)
     if run and table and run.is_stale(table):
-        text.box(
-            "The table or its columns have changed since this result was made. Run it again to bring it up to date.",
-            "warn",
-            "Stale",
-        )
+        stale("The table or its columns have changed since this result was made. Run it again to bring it up to date.")
     return run
 
 
-def pretraining(table: StoredTable) -> Pretraining:
-    """The last settings, with the encoder that the table has now."""
-    last = last_job(table, Pretrain)
-    return replace(last.settings if last else Pretraining(), encoder=table.info.encoder)
+def stale(why: str) -> None:
+    """Warn that a result is not for the table as it is."""
+    text.box(why, "warn", "Stale")
 
 
-def pretrained(table: StoredTable) -> Run:
-    """The newest model. Without one, the page says so, has the button, and stops."""
-    for run in finished(table, Pretrain):
-        if run.is_stale(table):
-            text.box(
-                "The table or its columns have changed since the model was trained. Pretrain again to use the changes.",
-                "warn",
-                "Stale",
-            )
-        return run
-    text.lead("This page needs a pretrained model of the table.")
-    start_button("Pretrain now", table, Pretrain(pretraining(table)))
-    latest(table, Pretrain)
-    st.stop()
-
-
-def model(run: Run) -> "Model":
-    return _model(run.folder / "model")
-
-
-@st.cache_resource(max_entries=3, show_spinner="Loading the model")
-def _model(folder: Path) -> "Model":
-    return tabstudio.load_model(folder, "cpu")
-
-
-def command(run: Run) -> None:
+def command(run: Run[Any]) -> None:
+    """The command line that gives the run's result, with the files that it needs."""
+    command = run.command()
+    if command is None:
+        return
     with st.expander("The command that reproduces this", icon=":material/terminal:"):
-        st.code(line := run.command(), "bash", wrap_lines=True)
-        for file, where in (
-            ("columns.json", "on the Columns page"),
-            ("--rules", "under Rules"),
-            ("schema.json", "above"),
-        ):
-            if file in line:
-                st.caption(f"Export {'rules.json' if file == '--rules' else file} {where}.")
+        st.code(str(command), "bash", wrap_lines=True)
+        if command.attachments:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.caption("Run it in a folder with", width="content")
+                for name, data in command.attachments.items():
+                    downloads.file_download(f"`{name}`", data, name, key=f"attached {run.id} {name}")

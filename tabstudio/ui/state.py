@@ -5,20 +5,16 @@ from pathlib import Path
 
 import streamlit as st
 
-from tabstudio.cluster.connection import WARNING, reachable
-from tabstudio.errors import InputError
-from tabstudio.server import NO_LOGIN, is_loopback
-from tabstudio.storage import documents, formats
-from tabstudio.table.columns import Column
-from tabstudio.ui import text
-from tabstudio.wording import unused_name
-from tabstudio.workspace.tables import StoredTable
+from tabstudio.ui import layout, text
+from tabstudio.workspace.access import is_loopback
+from tabstudio.workspace.stored_table import StoredTable
 from tabstudio.workspace.workspace import Workspace
 
-LAST_TABLE = "last-table.json"
+TABLE_ID, CLUSTER = "table id", "cluster"  # keys of the session state
 
 
 def workspace() -> Workspace:
+    """The one that the app was started on."""
     return Workspace()
 
 
@@ -29,71 +25,41 @@ def may_use_paths() -> bool:
 
 def model_name(typed: str) -> str:
     """A model's name as it is, and a model's folder in full: jobs run in another folder than the app."""
+    name = typed.strip()
     with suppress(OSError, RuntimeError):  # a name that cannot be a path
-        if (name := typed.strip()) and (Path(name).expanduser() / "config.json").is_file():
-            return str(Path(name).expanduser().resolve())
+        folder = Path(name).expanduser()
+        if name and (folder / "config.json").is_file():
+            return str(folder.resolve())
     return name
 
 
 def choose_table(table_id: str) -> None:
-    st.session_state["table id"] = table_id
-    with suppress(OSError):
-        documents.save(workspace().folder / LAST_TABLE, formats.LAST_TABLE, table_id)
+    """For this tab, and for the next visit."""
+    st.session_state[TABLE_ID] = table_id
+    workspace().remember_table(table_id)
 
 
-def sidebar() -> None:
-    tables, faults = workspace().tables.all()
-    names: dict[str, str] = {}
-    for table in tables:
-        names[table.id] = unused_name(table.info.name, names.values())
-    if "table id" not in st.session_state:
-        with suppress(InputError):
-            st.session_state["table id"] = documents.load(workspace().folder / LAST_TABLE, formats.LAST_TABLE, str)
-    if st.session_state.get("table id") not in names:
-        st.session_state["table id"] = tables[-1].id if tables else None
-    if tables:
-        current = st.session_state["table id"]
-        key = f"picker {current} {hash(tuple(names.values()))}"
-        st.selectbox(
-            "Table",
-            list(names),
-            list(names).index(current),
-            format_func=names.__getitem__,
-            key=key,
-            on_change=lambda: choose_table(st.session_state[key]),
-        )
-    for table_id, fault in faults.items():
-        text.box(fault, "bad")
-        st.button("Delete the damaged table", key=f"fault {table_id}", on_click=workspace().delete, args=(table_id,))
-    if may_use_paths():
-        _cluster_field()
-    else:
-        text.box(NO_LOGIN, "warn")
+def open_table(table_id: str) -> None:
+    """Choose a table, and go to its Data page."""
+    choose_table(table_id)
+    st.switch_page("pages/data.py")
 
 
 def cluster() -> str | None:
     """Kept for this tab only, so that no rows leave the computer because of a choice made long ago."""
-    return st.session_state.get("cluster") if may_use_paths() else None
-
-
-def _cluster_field() -> None:
-    with st.expander("Run on a cluster", icon=":material/lan:"):
-        text.note(f"Training, search and sampling can run on Ray. {WARNING}")
-        address = st.text_input("Ray address", placeholder="ray://HOST:10001", key="ray address").strip()
-        if address != st.session_state.get("cluster", "") or not address:
-            st.session_state["cluster"] = ""
-            with text.errors_as_messages():
-                st.session_state["cluster"] = address and reachable(address) and address
+    return st.session_state.get(CLUSTER) if may_use_paths() else None
 
 
 def table_or_none() -> StoredTable | None:
-    table_id = st.session_state.get("table id")
+    """The table that is chosen in the sidebar."""
+    table_id = st.session_state.get(TABLE_ID)
     return workspace().tables.get(table_id) if table_id else None
 
 
 def current_table() -> StoredTable:
     """Stops the page, with the way on, if there is none."""
-    if table := table_or_none():
+    table = table_or_none()
+    if table:
         return table
     text.lead("This page needs a table.")
     if st.button("Load a table", type="primary"):
@@ -101,13 +67,27 @@ def current_table() -> StoredTable:
     st.stop()
 
 
-def learnable(table: StoredTable) -> list[Column]:
-    """The columns that models use."""
-    pairs = zip(table.columns, table.info.profiles)
-    return [c for c, p in pairs if c.included and (c.is_label or c.is_ordered) and p.distinct + bool(p.blanks) > 1]
+def learnable_table(work: str) -> StoredTable:
+    """The current table. Stops the page if it has too few columns for `work`."""
+    table = current_table()
+    if len(table.learnable) < 2:
+        text.lead(f"{work} needs at least two columns of numbers, labels or dates that vary.")
+        layout.link_onward("columns", "Check the kinds")
+        st.stop()
+    return table
 
 
 def pick(label: str, names: list[str], key: str, default: str | None = None) -> str:
     """A choice that is still there after a visit to another page. The default is the last name."""
     index = names.index(default) if default in names else len(names) - 1
-    return st.selectbox(label, names, index, key=f"{key} {st.session_state['table id']}", persist_state="session")
+    return st.selectbox(label, names, index, key=f"{key} {st.session_state[TABLE_ID]}", persist_state="session")
+
+
+def count(name: str) -> int:
+    """A counter of this tab. A widget with the count in its key starts afresh when the count is raised."""
+    return st.session_state.get(name, 0)
+
+
+def raise_count(name: str) -> None:
+    """Add one to `count`."""
+    st.session_state[name] = count(name) + 1

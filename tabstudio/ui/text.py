@@ -1,10 +1,10 @@
 """Words on a page. Streamlit reads Markdown in most places, so anything an analyst wrote goes through here."""
 
 import html
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import streamlit as st
 
@@ -13,7 +13,16 @@ from tabstudio.errors import explain
 Tone = Literal["plain", "good", "warn", "bad"]
 
 
+class Tile(NamedTuple):
+    """A value under a caption."""
+
+    caption: str
+    value: str
+    is_marked: bool
+
+
 def apply_styles() -> None:
+    """Once for each run of a page."""
     st.html(Path(__file__).with_name("styles.css"))
 
 
@@ -23,43 +32,42 @@ def lead(sentence: str) -> None:
 
 
 def note(sentence: str) -> None:
+    """In small print."""
     st.html(f'<div class="ts-note">{html.escape(sentence)}</div>')
 
 
 def box(sentence: str, tone: Tone = "plain", heading: str = "") -> None:
+    """In a frame of the tone's colour."""
     title = f"<b>{html.escape(heading)}</b>" if heading else ""
     role = "alert" if tone == "bad" else "note"
     st.html(f'<div class="ts-box ts-{tone}" role="{role}">{title}{html.escape(sentence)}</div>')
 
 
 def bullets(sentences: Iterable[object]) -> None:
-    if items := "".join(f"<li>{html.escape(str(sentence))}</li>" for sentence in sentences):
+    """A list, or nothing if there are no sentences."""
+    items = "".join(f"<li>{html.escape(str(sentence))}</li>" for sentence in sentences)
+    if items:
         st.html(f'<ul class="ts-list">{items}</ul>')
 
 
-def cards(items: Iterable[tuple[str, str, bool]]) -> None:
-    """Each is a caption, a value, and whether to mark it."""
-    cells = "".join(
-        f'<div class="ts-card{" ts-marked" * marked}" title="{html.escape(caption)}">'
-        f"<small>{html.escape(caption)}</small><b>{html.escape(value)}</b></div>"
-        for caption, value, marked in items
-    )
-    st.html(f'<div class="ts-cards">{cells}</div>')
+def tiles(items: Iterable[Tile]) -> None:
+    """Side by side, in as many lines as they need."""
+    st.html(f'<div class="ts-cards">{"".join(map(_tile, items))}</div>')
 
 
-def tabs(views: Mapping[str, Callable[..., object]], key: str, *arguments: object) -> None:
-    """Only the open tab's view is run."""
-    for tab, view in zip(st.tabs(list(views), key=f"tabs {key}", on_change="rerun"), views.values()):
-        if tab.open:
-            with tab, errors_as_messages():
-                view(*arguments)
+def _tile(tile: Tile) -> str:
+    classes = "ts-card ts-marked" if tile.is_marked else "ts-card"
+    caption, value = html.escape(tile.caption), html.escape(tile.value)
+    return f'<div class="{classes}" title="{caption}"><small>{caption}</small><b>{value}</b></div>'
 
 
 @contextmanager
 def errors_as_messages() -> Iterator[None]:
+    """An error that the analyst can act on ends the block and is shown. Any other is a bug, and is raised."""
     try:
         yield
     except Exception as error:
-        if (message := explain(error)) is None:
+        message = explain(error)
+        if message is None:
             raise
         box(message, "bad")

@@ -22,6 +22,7 @@ from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit
 from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import StoredCells, Upload
+from tabstudio.wording import counted
 from tabstudio.workspace.folder import new_id
 
 Origin = Path | Upload | pd.DataFrame
@@ -97,6 +98,16 @@ class StoredTable:
         ]
 
     @property
+    def learnable_names(self) -> list[str]:
+        """Of `learnable`."""
+        return [column.name for column in self.learnable]
+
+    @property
+    def summary(self) -> str:
+        """Its name and its size, as a sentence."""
+        return f"{self.name} has {counted(self.size, 'row')} and {counted(len(self.columns), 'column')}."
+
+    @property
     def described_count(self) -> int:
         """How many columns have a description."""
         return sum(bool(column.description) for column in self.columns)
@@ -104,7 +115,7 @@ class StoredTable:
     @property
     def blanks_to_fill(self) -> dict[str, int]:
         """How many blanks each learnable column has, if any."""
-        names = {column.name for column in self.learnable}
+        names = self.learnable_names
         return {figures.name: figures.blanks for figures in self.info.profiles if figures.name in names and figures.blanks}
 
     @property
@@ -196,13 +207,17 @@ class StoredTable:
         with self._locked():
             documents.save_in(self.folder, formats.RULES, change(self.stored_rules() or Rules((), self.columns)))
 
+    def swap_rule(self, old: Rule | None, new: Rule | None) -> None:
+        """As `Rules.swapped`."""
+        self.change_rules(lambda now: now.swapped(old, new))
+
     def write_rule(self, new: Rule, old: Rule | None = None) -> None:
         """Add a rule of the analyst's own, or put it in the place of `old`. Raises if it contradicts the others."""
         columns, rules = Table.blank(self.columns), self.stored_rules() or Rules(())
         others = [rule for rule in rules.enabled if rule != old and set(rule.columns) <= set(columns.names)]
         limits_of([*others, new], columns)
         counted = replace(new, exceptions=float(new.broken(self.learning_rows()).mean()))
-        self.change_rules(lambda now: now.swapped(old, counted))
+        self.swap_rule(old, counted)
 
     def import_rules(self, file: Upload) -> None:
         """Replace the rules with those of a rules file. They stand until the table changes."""

@@ -30,6 +30,12 @@ class AddTable(TableTask[AddedTable]):
     name: str | None = setting(None, "Name", "The table's name.")
     workspace: Path | None = setting(None, "Workspace", "The workspace folder.")
 
+    @staticmethod
+    def is_slow(path: Path) -> bool:
+        """Whether the file is too big to wait for at a page."""
+        unpacking = 5 if path.suffix == ".gz" else 1
+        return path.is_file() and path.stat().st_size * unpacking > 20 * 2**20
+
     def run(self, context: Context[AddedTable]) -> None:
         file, tables = self.table, Tables(prepare(self.workspace) / TABLES)
         added = tables.add(file.path, self.name or file.name, file.reading, read_edits(file.columns), context.progress)

@@ -4,6 +4,7 @@ import html
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 from plotly.colors import hex_to_rgb
@@ -11,7 +12,7 @@ from plotly.colors import hex_to_rgb
 from tabstudio.report.page import REAL, SYNTHETIC
 from tabstudio.wording import unused_name
 
-__all__ = ["ACCENT", "GREY", "PLUM", "REAL", "SYNTHETIC", "figure", "labels", "safe", "shades", "show"]
+__all__ = ["ACCENT", "GREY", "PLUM", "REAL", "SYNTHETIC", "figure", "labels", "lasso", "safe", "shades", "show"]
 
 ACCENT = "#14958a"
 PLUM = "#b4569c"  # the opposite of ACCENT
@@ -66,6 +67,11 @@ def show(chart: go.Figure, key: str, select: str | None = None) -> list[Any]:
     modes: Any = ["lasso", "box", "points"] if select == "lasso" else "points"
     event = st.plotly_chart(chart, key=key, config=config, on_select="rerun", selection_mode=modes)
     return [_as_list(point["customdata"]) for point in event.selection.points if point.get("customdata") is not None]
+
+
+def lasso(chart: go.Figure, key: str) -> np.ndarray:
+    """Draw a chart of rows. Returns the positions of those that the analyst drew around."""
+    return np.array([position for position, *_ in show(chart, key, "lasso")], int)
 
 
 def _as_list(data: Any) -> list[Any]:

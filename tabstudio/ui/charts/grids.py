@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from tabstudio.relations.matrices import ColumnMatrix
 from tabstudio.ui.charts import ACCENT, GREY, PLUM, figure, labels, safe, shades
 
 TEXT = "#6b747c"  # legible on a light and a dark page
@@ -40,6 +41,24 @@ def heatmap(
     height = height or _heatmap_height(len(rows))
     chart = figure(*traces, height=height, hoverdistance=-1, hovermode="closest", **axes)
     return _with_names(chart, rows, columns)
+
+
+def column_matrix(matrix: ColumnMatrix) -> go.Figure:
+    """Cosines with their signs, or shares with grey where they may be noise."""
+    values, names = matrix.off_diagonal, matrix.columns
+    if matrix.below_floor is None:
+        return heatmap(values, names, names, signed=True, form=".2f")
+    # Many columns have a colour bar in place of figures, so weak links can take the whole scale.
+    top = 1 if len(names) <= 16 else max(0.1, np.nanmax(values))
+    return heatmap(values, names, names, greyed=matrix.below_floor, top=top)
+
+
+def masks(hidden: np.ndarray, strategies: Sequence[str], columns: Sequence[str]) -> go.Figure:
+    """Hidden cells in colour. Each run of rows is named once, by the strategy that masked it."""
+    chart = heatmap(hidden.astype(float), strategies, columns, height=380)
+    chart.data = chart.data[:1]  # without the markers that take clicks
+    ticks = ["" if name == above else name for above, name in zip([None, *strategies], strategies)]
+    return chart.update_traces(showscale=False).update_yaxes(ticktext=ticks)
 
 
 def _shaded_cells(shown: np.ndarray, colour: str, top: float, form: str, signed: bool) -> go.Heatmap:
