@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tabstudio.sources.counts import CellCounts
 from tabstudio.sources.reading import Reading
+from tabstudio.table import kinds
 from tabstudio.table.columns import Column
-from tabstudio.table.kinds import KINDS, kind_named
 from tabstudio.table.kinds.notation import Notation
 from tabstudio.table.kinds.survey import Survey, Wish
 from tabstudio.table.kinds.words import Words
@@ -38,9 +38,9 @@ def decide_columns(
 def _recognise(survey: Survey) -> Notation:
     """The first notation that fits. A kind that was asked for is read in its last one, whether that fits or not."""
     if survey.wish.kind:
-        *possible, last = kind_named(survey.wish.kind).notations
+        *possible, last = kinds.kind_named(survey.wish.kind).notations
     else:
-        of_every_kind = dict.fromkeys(kind.notations[0] for kind in reversed(KINDS))
+        of_every_kind = dict.fromkeys(kind.notations[0] for kind in reversed(kinds.KINDS))
         possible, last = [notation for notation in of_every_kind if notation is not Words], Words
     if not survey.count:
         return last(survey, last.variants)

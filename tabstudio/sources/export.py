@@ -1,107 +1,59 @@
-"""Write tables as CSV, Parquet or XLSX, batch by batch."""
+"""Write tables batch by batch, in the format that the file's name asks for."""
 
-import gzip
-import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TextIO
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
 
 from tabstudio.errors import InputError
-from tabstudio.storage.replacing import replacing
-from tabstudio.table.kinds import KINDS
-from tabstudio.table.sql import PLAIN_NUMBER
+from tabstudio.sources import registry
+from tabstudio.sources.base import TextOptions
+from tabstudio.sources.delimited import is_formula, write_delimited
 from tabstudio.table.table import Table
-
-FORMATS = (".csv", ".tsv", ".csv.gz", ".parquet", ".xlsx")
-XLSX_ROWS, XLSX_CELL = 1_048_575, 32_767
-
-
-def check_format(path: Path) -> str:
-    if kind := next((kind for kind in FORMATS if path.name.lower().endswith(kind)), None):
-        return kind
-    raise InputError(f"The name of the output must end in one of {', '.join(FORMATS)}, unlike {path.name}.")
 
 
 def write(
     tables: Table | Iterable[Table], path: str | Path | None, *, escape: bool = True, as_read: bool = False
 ) -> int:
-    """Write to `path`, or as CSV to standard output. Returns how many cells were escaped as formulas."""
-    batches = iter([tables] if isinstance(tables, Table) else tables)
+    """Write to `path`, or as CSV to standard output. Returns how many cells were escaped as formulas.
+
+    >>> ts.write(orders, "orders.parquet")
+    0
+    >>> len(ts.read("orders.parquet"))
+    300
+    """
+    batches = [tables] if isinstance(tables, Table) else tables
+    options = TextOptions(escape, as_read)
     if path is None:
-        return _write_csv(batches, sys.stdout, ",", escape, as_read)
-    kind = check_format(Path(path))
-    with replacing(Path(path)) as draft:
-        if kind in (".parquet", ".xlsx"):
-            (_write_parquet if kind == ".parquet" else _write_workbook)(batches, draft)
-            return 0
-        with (gzip.open if kind == ".csv.gz" else open)(draft, "wt", encoding="utf-8", newline="") as file:
-            return _write_csv(batches, file, "\t" if kind == ".tsv" else ",", escape, as_read)
+        return write_delimited(batches, sys.stdout, options)
+    path = Path(path)
+    return registry.source_to_write(path).write(_while_they_fit(batches, path), path, options)
 
 
-def _is_formula(text: pd.Series) -> pd.Series:
-    return text.str.contains(r"(?s)^\s*[-+=@].|^[\t\r]", na=False) & ~text.str.fullmatch(PLAIN_NUMBER, na=False)
+def _while_they_fit(batches: Iterable[Table], path: Path) -> Iterator[Table]:
+    """The batches, and an error in place of the first that is more than the file's format holds."""
+    rows = 0
+    for batch in batches:
+        rows += len(batch)
+        check_output(path, rows)
+        yield batch
+
+
+def check_output(path: Path, rows: int | None = None) -> None:
+    """Refuse a suffix that no source writes, or more rows than its format holds."""
+    source = registry.source_to_write(path)
+    if rows is not None and not source.holds(rows):
+        raise InputError(source.too_many_rows.format(max_rows=source.max_rows))
+
+
+def output_suffixes(rows: int = 0) -> list[str]:
+    """Those of every format that holds so many rows, the most usual first."""
+    return [suffix for source in registry.SOURCES if source.holds(rows) for suffix in source.suffixes]
 
 
 def has_formulas(table: Table) -> bool:
-    texts = [pd.Series(table.names, dtype="str"), *(table.rows[c.name] for c in table.columns if not c.is_ordered)]
-    return any(_is_formula(text).any() for text in texts)
-
-
-def _write_csv(batches: Iterable[Table], file: TextIO, separator: str, escape: bool, as_read: bool) -> int:
-    escaped = 0
-
-    def guarded(text: pd.Series) -> pd.Series:
-        nonlocal escaped
-        if not escape or not (risky := _is_formula(text)).any():
-            return text
-        escaped += int(risky.sum())
-        return text.mask(risky, "'" + text)
-
-    for number, table in enumerate(batches):
-        rows = table.text_rows(as_read)
-        for column in table.columns:
-            if not column.is_ordered:
-                rows[column.name] = guarded(rows[column.name])
-        header = guarded(pd.Series(table.names, dtype="str")).tolist() if number == 0 else False
-        rows.to_csv(file, sep=separator, index=False, header=header, lineterminator="\r\n")
-    return escaped
-
-
-def _write_parquet(batches: Iterator[Table], path: Path) -> None:
-    def arrow(table: Table) -> pa.Table:
-        return pa.table({c.name: c.type.to_arrow(table.rows[c.name], c.spelling) for c in table.columns})
-
-    first = arrow(next(batches))
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
-        for batch in itertools.chain([first], map(arrow, batches)):
-            writer.write_table(batch.cast(first.schema))
-
-
-def _write_workbook(batches: Iterator[Table], path: Path) -> None:
-    """Text goes in with `write_string`, which no spreadsheet runs as a formula."""
-    import xlsxwriter
-
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-        sheet, line = book.add_worksheet(), 0
-        formats = {
-            kind.name: book.add_format({"num_format": kind.workbook_format}) for kind in KINDS if kind.workbook_format
-        }
-        for table in batches:
-            if line + len(table) > XLSX_ROWS:
-                raise InputError(f"A workbook holds at most {XLSX_ROWS:,} rows. Export to CSV or Parquet.")
-            for position, name in enumerate([] if line else table.names):
-                sheet.write_string(0, position, name)
-            for row in zip(*(c.type.to_workbook(table.rows[c.name], c.spelling) for c in table.columns)):
-                line += 1
-                for position, (column, value) in enumerate(zip(table.columns, row)):
-                    if value is None:
-                        continue
-                    if not isinstance(value, str):
-                        sheet.write(line, position, value, formats.get(column.kind))
-                    elif sheet.write_string(line, position, str(value)):
-                        raise InputError(f"A workbook's cell holds at most {XLSX_CELL:,} characters. Export to CSV.")
+    """Whether a spreadsheet would run some name or cell of the table, were it written as CSV and not escaped."""
+    names = pd.Series(table.names, dtype="str")
+    text_columns = [table.rows[column.name] for column in table.columns if not column.is_ordered]
+    return any(is_formula(texts).any() for texts in [names, *text_columns])

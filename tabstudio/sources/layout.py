@@ -1,132 +1,156 @@
-"""Where the table is in a file: its separator, title lines, header and footer."""
+"""Where the table is among a file's rows: its title lines, header and footer."""
 
-import csv
-import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tabstudio.errors import InputError
-from tabstudio.sources.reading import MAX_COLUMNS, SEPARATORS, Reading
+from tabstudio.sources.reading import Reading, check_width
 from tabstudio.wording import unused_name
 
 Row = list[str]
-HEAD_ROWS = 1_200
+HEAD_ROWS = 1_200  # from which the layout is decided
 _NUMBER = re.compile(r"[-+(−]?[$€£¥]?\s?[-+]?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%€)]?")
 _DATE = re.compile(r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}(?:[T ].*)?")
+_YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
 _REMARK = re.compile(r"^[#*(©`]|[:：]|^(?:notes?|source|end of)\b|\b\d+ (?:rows|records)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """How many rows stand above the table, its header if it has one, and its number of columns."""
+
     skip: int
     header: Row | None
     width: int
 
+    @property
+    def data_start(self) -> int:
+        """The position of the first row of data."""
+        return self.skip + 1 if self.header else self.skip
 
-def filled(row: Sequence[str]) -> int:
+
+def count_filled(row: Sequence[str]) -> int:
+    """How many of the cells are not blank."""
     return len(row) - list(map(str.strip, row)).count("")
 
 
-def find_separator(text: str) -> str:
-    """The separator that splits the most lines into the same number of cells."""
-
-    def merit(name: str) -> tuple[float, int, bool, int]:
-        try:
-            rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=SEPARATORS[name]) if row]
-        except csv.Error:
-            return 0, 0, False, 0
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        width, count = max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(1, 0))
-        if count < min(2, len(rows) / 2) or not count:
-            return 0, 0, name == "comma", 0
-        # Short rows are usual. A row longer than the first wide one, or a quote left inside a cell, speaks against it.
-        start = next(line for line, row in enumerate(rows) if len(row) >= width)
-        fitting = sum(n if w == width else 0.9 * n for w, n in widths.items() if w <= len(rows[start]))
-        torn = sum(any('"' in cell for cell in row) for row in rows)
-        # A comma inside the cells of a semicolon file splits every row but the header, so the header counts most.
-        is_headed = _is_words(rows[start]) and not any(
-            len(row) == 1 and set(row[0]) & set(",;\t|") for row in rows[max(0, start - 1) : start]
-        )
-        return round((fitting - 0.05 * torn) / len(rows) + 0.25 * is_headed, 2), -start, name != "comma", width
-
-    return max(("comma", "semicolon", "tab", "pipe"), key=merit)
+def fit_to_width(row: Row, width: int) -> Row:
+    """Cut short, or filled up with blanks."""
+    return (row + [""] * width)[:width]
 
 
-def _is_words(row: Row) -> bool:
-    """Like a header: no name twice, and no other separator inside a name."""
-    names = [cell for cell in row if cell.strip()]
-    return len(set(names)) > 0.7 * len(names) and not any(set(name) & set(";\t|") for name in names)
+def commonest_width(widths: Counter[int]) -> int:
+    """The wider of two that are as common, and 1 if there is none."""
+    return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _shape(cell: str) -> str:
-    cell = cell.strip()
-    return "" if not cell else "date" if _DATE.fullmatch(cell) else "number" if _NUMBER.fullmatch(cell) else "text"
+def _filled_cells(row: Row) -> dict[int, str]:
+    """Trimmed, by position."""
+    return {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
+
+
+def _looks_like(cell: str) -> str:
+    """A rough type for a trimmed cell, which is enough to tell a row of data from the text around it."""
+    if _DATE.fullmatch(cell):
+        return "date"
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    return "text"
 
 
 def _typed_columns(rows: Sequence[Row]) -> dict[int, str]:
-    """The positions that hold numbers or dates."""
-    shapes: dict[int, Counter[str]] = {}
+    """The positions that hold mostly numbers or mostly dates, and which of the two."""
+    looks: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        for position, shape in enumerate(map(_shape, row)):
-            if shape:
-                shapes.setdefault(position, Counter())[shape] += 1
-    usual = {position: (*count.most_common(1)[0], count.total()) for position, count in shapes.items()}
-    return {position: shape for position, (shape, n, total) in usual.items() if shape != "text" and n > 0.6 * total}
-
-
-def _is_data(row: Row, typed: dict[int, str], body: Sequence[Row]) -> bool:
-    cells = {position: row[position].strip() for position in typed if position < len(row) and row[position].strip()}
-    if not cells or any(_shape(cell) != typed[position] for position, cell in cells.items()):
-        return False
-    if [cell.strip() for cell in row if cell.strip()] == [str(n) for n in range(filled(row))]:
-        return False
-    # Years name columns, unless the cells under them are years too.
-    year = re.compile(r"(?:1[89]|20)\d\d").fullmatch
-    under = [other[position].strip() for other in body for position in cells if position < len(other)]
-    return not all(map(year, cells.values())) or all(year(cell) for cell in under if cell)
+        for position, cell in _filled_cells(row).items():
+            looks[position][_looks_like(cell)] += 1
+    typed = {}
+    for position, counts in looks.items():
+        look, count = counts.most_common(1)[0]
+        if look != "text" and count > 0.6 * counts.total():
+            typed[position] = look
+    return typed
 
 
 def find_layout(head: Sequence[Row], reading: Reading) -> Layout:
     """`head` is the file's first rows, blank ones included."""
-    numbered = [(line, row) for line, row in enumerate(head) if filled(row) and line >= (reading.skip or 0)]
-    if not numbered:
-        raise InputError("The file holds no table: it is empty" + (" after the title lines." if reading.skip else "."))
-    rows = [row for _, row in numbered]
-    if (widest := max(map(len, rows))) > MAX_COLUMNS:
-        raise InputError(f"The file has {widest:,} columns. The limit is {MAX_COLUMNS:,}.")
-    body = rows[min(len(rows) // 2, 30) :][:100]
-    typed = _typed_columns(body)
-    used = len({position for row in body for position, cell in enumerate(row) if cell.strip()})
-    wide = Counter(len(row) for row in rows if len(row) > 1)
-    width = max(wide.items(), key=lambda pair: (pair[1], pair[0]))[0] if wide.total() > min(1, len(rows) / 2) else 1
-    if width > 1 and wide.total() * 4 < len(rows) and len(rows[0]) == 1 and len(rows) > 20:
-        width = 1
-
-    def is_title(row: Row, below: Sequence[Row]) -> bool:
-        if width == 1 or not below:
-            return False
-        fuller = next((other for other in below if filled(other) > filled(row)), None)
-        if fuller is None:
-            return False
-        if filled(row) == 1 and row[0].strip():
-            return not _is_data(row, typed, body) or not _is_data(fuller, typed, body)
-        if _is_data(fuller, typed, body):
-            return False
-        above_fuller = below[: below.index(fuller)]
-        if any(_is_data(other, typed, body) for other in above_fuller if filled(other) * 2 > used):
-            return False
-        return len(row) < width or filled(row) * 2 < used or (bool(typed) and not above_fuller)
-
+    positions = [position for position in range(reading.skip or 0, len(head)) if count_filled(head[position])]
+    if not positions and reading.skip:
+        raise InputError("The file holds no table: it is empty after the title lines.")
+    if not positions:
+        raise InputError("The file holds no table: it is empty.")
+    rows = [head[position] for position in positions]
+    check_width(max(map(len, rows)))
+    body = _Body(rows)
     first = 0
-    while reading.skip is None and is_title(rows[first], rows[first + 1 : first + 40]):
+    while reading.skip is None and body.has_as_title(rows[first], below=rows[first + 1 : first + 40]):
         first += 1
-    named = (
-        reading.header == "yes" if reading.header else not _is_data(rows[first], typed, rows[first + 1 : first + 30])
-    )
-    return Layout(numbered[first][0], rows[first] if named else None, max(width, len(rows[first])))
+    if reading.header:
+        has_header = reading.header == "yes"
+    else:
+        has_header = not _is_data(rows[first], body.typed, others=rows[first + 1 : first + 30])
+    header = rows[first] if has_header else None
+    return Layout(positions[first], header, max(body.width, len(rows[first])))
+
+
+class _Body:
+    """What the table's rows are like, judged from some that lie well below any title."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        start = min(len(rows) // 2, 30)
+        self.sample = rows[start : start + 100]
+        self.typed = _typed_columns(self.sample)
+        self.columns_in_use = len({position for row in self.sample for position in _filled_cells(row)})
+        self.width = _usual_width(rows)
+
+    def resembles(self, row: Row) -> bool:
+        return _is_data(row, self.typed, self.sample)
+
+    def has_as_title(self, row: Row, below: Sequence[Row]) -> bool:
+        """A title is sparser than some row below it, which may be the header."""
+        filled = count_filled(row)
+        fuller = next((other for other in below if count_filled(other) > filled), None)
+        if self.width == 1 or fuller is None:
+            return False
+        if filled == 1 and row[0].strip():
+            return not (self.resembles(row) and self.resembles(fuller))
+        between = below[: below.index(fuller)]
+        well_filled = [other for other in between if count_filled(other) * 2 > self.columns_in_use]
+        if any(map(self.resembles, [fuller, *well_filled])):
+            return False  # data follows, so this row is the header
+        is_sparse = len(row) < self.width or filled * 2 < self.columns_in_use
+        is_right_above_header = bool(self.typed) and not between
+        return is_sparse or is_right_above_header
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    """A few cells with a separator in them do not widen a table of one column."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    split_rows = widths.total()
+    if split_rows <= min(1, len(rows) / 2):
+        return 1
+    if len(rows) > 20 and len(rows[0]) == 1 and split_rows * 4 < len(rows):
+        return 1
+    return commonest_width(widths)
+
+
+def _is_data(row: Row, typed: dict[int, str], others: Sequence[Row]) -> bool:
+    """Whether the row has numbers and dates where the others do, and these are not the names of columns."""
+    filled = _filled_cells(row)
+    cells = {position: cell for position, cell in filled.items() if position in typed}
+    if not cells or any(_looks_like(cell) != typed[position] for position, cell in cells.items()):
+        return False
+    numbers_the_columns = list(filled.values()) == [str(number) for number in range(len(filled))]
+    if numbers_the_columns:
+        return False
+    if not all(map(_YEAR.fullmatch, cells.values())):
+        return True
+    # Years name columns, unless the cells under them are years too.
+    under = [other[position].strip() for other in others for position in cells if position < len(other)]
+    return all(_YEAR.fullmatch(cell) for cell in under if cell)
 
 
 def header_name(cell: str) -> str:
@@ -134,35 +158,53 @@ def header_name(cell: str) -> str:
     return re.sub(r"^'(?=[-+=@].)", "", " ".join(cell.split()))
 
 
-def column_names(header: Row, width: int) -> list[str]:
-    given = [header_name(cell) for cell in header] + [""] * (width - len(header))
+def column_names(header: Row) -> list[str]:
+    """A name of its own for each cell of the header, even one that is empty or repeated."""
+    given = [header_name(cell) for cell in header]
     names: list[str] = []
-    for position, name in enumerate(given):
-        is_new = name and name not in names
-        names.append(name if is_new else unused_name(name or f"column {position + 1}", names + given))
+    for number, name in enumerate(given, 1):
+        if name and name not in names:
+            names.append(name)
+        else:
+            names.append(unused_name(name or f"column {number}", names + given))
     return names
 
 
-def footer_length(tail: Sequence[Row], body: Sequence[Row]) -> int:
+def footer_length(tail: Sequence[Row], first_rows: Sequence[Row]) -> int:
     """How many of the last rows are remarks or totals. `tail` keeps its blank rows, which are not counted."""
-    body = [row for row in body if filled(row)]
-    body = body[: max(1, len(body) - 3, len(body) // 2)]
-    usual = sorted(map(filled, body))[len(body) // 2] if body else 0
-    if usual < 2:
+    body = [row for row in first_rows if count_filled(row)]
+    body = body[: max(1, len(body) - 3, len(body) // 2)]  # in a short file, these rows reach into the footer
+    median_filled = sorted(map(count_filled, body))[len(body) // 2] if body else 0
+    if median_filled < 2:
         return 0
-    typed, count = _typed_columns(body), 0
-    is_sparse = any(filled(row) == 1 for row in body[: len(body) // 2 + 1])
+    typed = _typed_columns(body)
+    most_in_a_remark = 2 if median_filled > 3 else 1  # filled cells
+    length = 0
     for position in range(len(tail) - 1, 0, -1):
         row = tail[position]
-        if not filled(row):
+        if not count_filled(row):
             continue
-        start, lead = next((p, cell.strip()) for p, cell in enumerate(row) if cell.strip())
-        misfit = start in typed and _shape(lead) == "text" and len(lead) > 4
-        total = _TOTAL.fullmatch(lead) and not any(other[start].strip() == lead for other in body)
-        apart = not filled(tail[position - 1]) and not is_sparse and _shape(lead) == "text"
-        worded = _shape(lead) == "text" and _REMARK.search(lead) and not any(_REMARK.search(r[start]) for r in body[:3])
-        alone = filled(row) == 1 or (filled(row) == 2 and usual > 3)
-        if not ((total and typed) or (alone and start == 0 and (misfit or apart or worded))):
+        is_total = bool(typed) and _is_total(row, body)
+        is_remark = count_filled(row) <= most_in_a_remark and _is_remark(row, tail[position - 1], body, typed)
+        if not (is_total or is_remark):
             break
-        count += 1
-    return count
+        length += 1
+    return length
+
+
+def _is_total(row: Row, body: Sequence[Row]) -> bool:
+    """Whether the row starts with a word such as "Total", which is no label of that column."""
+    position, word = min(_filled_cells(row).items())
+    return bool(_TOTAL.fullmatch(word)) and not any(other[position].strip() == word for other in body)
+
+
+def _is_remark(row: Row, above: Row, body: Sequence[Row], typed: dict[int, str]) -> bool:
+    """Whether a sparse row starts with text that does not belong in the first column."""
+    text = row[0].strip()
+    if not text or _looks_like(text) != "text":
+        return False
+    is_among_numbers = 0 in typed and len(text) > 4  # a shorter word may stand for a blank
+    has_sparse_data = any(count_filled(other) == 1 for other in body[: len(body) // 2 + 1])
+    is_set_apart = not count_filled(above) and not has_sparse_data
+    is_worded_so = bool(_REMARK.search(text)) and not any(_REMARK.search(other[0]) for other in body[:3])
+    return is_among_numbers or is_set_apart or is_worded_so

@@ -2,19 +2,31 @@
 
 from typing import Literal
 
+from tabstudio.errors import InputError
 from tabstudio.settings import Settings, frozen, setting
 
 MAX_FILE_BYTES = 16 * 2**30  # also the limit on a gzipped file's unpacked size
-MAX_WORKBOOK_BYTES = 2 * 2**30  # unpacked
 MAX_COLUMNS = 2_000
 MAX_CELL_LENGTH = 100_000
+LONG_CELL = f"A cell is longer than the limit of {MAX_CELL_LENGTH:,} characters."
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
 
+def check_width(columns: int) -> None:
+    """Refuse a table with too many columns."""
+    if columns > MAX_COLUMNS:
+        raise InputError(f"The file has {columns:,} columns. The limit is {MAX_COLUMNS:,}.")
+
+
 @frozen
 class Reading(Settings):
-    """An option left at None is decided from the file."""
+    """How to read a file. An option left at None is decided from the file.
+
+    >>> table = ts.read(pd.DataFrame({"day": ["01/02/2024"]}), ts.Reading(dates="day-first"))
+    >>> table.texts("day").tolist()
+    ['2024-02-01']
+    """
 
     sheet: str | None = setting(None, "Sheet", "The name of a workbook's sheet. The default is the first.")
     encoding: str | None = setting(None, "Encoding", "Such as utf-8, cp1252, gbk or shift_jis.")

@@ -9,38 +9,42 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Sample:
+    """A line about a table, the function that gives its rows, and descriptions of its columns."""
+
     about: str
     rows: Callable[[], pd.DataFrame]
     descriptions: dict[str, str]
 
 
 def orders(size: int = 3000, seed: int = 0) -> pd.DataFrame:
+    """A shop's orders, in which the city gives the country and the total is price times quantity."""
     rng = np.random.default_rng(seed)
-    cities = {"Lyon": "France", "Paris": "France", "Porto": "Portugal", "Ghent": "Belgium", "Graz": "Austria"}
-    prices = {"books": 2.6, "garden": 3.5, "toys": 3.0, "audio": 4.4}
-    city = pd.Series(rng.choice(list(cities), size, p=[0.2, 0.35, 0.2, 0.15, 0.1]))
-    category = pd.Series(rng.choice(list(prices), size, p=[0.4, 0.2, 0.25, 0.15]))
+    countries = {"Lyon": "France", "Paris": "France", "Porto": "Portugal", "Ghent": "Belgium", "Graz": "Austria"}
+    log_prices = {"books": 2.6, "garden": 3.5, "toys": 3.0, "audio": 4.4}
+    city = pd.Series(rng.choice(list(countries), size, p=[0.2, 0.35, 0.2, 0.15, 0.1]))
+    category = pd.Series(rng.choice(list(log_prices), size, p=[0.4, 0.2, 0.25, 0.15]))
     express = rng.random(size) < np.where(category == "audio", 0.5, 0.2)
-    placed = pd.Series(pd.Timestamp("2025-01-06") + pd.to_timedelta(np.sort(rng.integers(0, 300 * 86_400, size)), "s"))
-    wait = 1 + rng.poisson(np.where(express, 0.4, 2.5) + (city == "Porto"))
-    price = np.round(rng.lognormal(category.map(prices), 0.4), 2)
+    seconds_since_opening = np.sort(rng.integers(0, 300 * 86_400, size))
+    placed = pd.Series(pd.Timestamp("2025-01-06") + pd.to_timedelta(seconds_since_opening, "s"))
+    days_to_ship = 1 + rng.poisson(np.where(express, 0.4, 2.5) + (city == "Porto"))
+    price = np.round(rng.lognormal(category.map(log_prices), 0.4), 2)
     quantity = 1 + rng.poisson(20 / price)
     cancelled = rng.random(size) < 0.06
-    risk = 1 / (1 + np.exp(4.5 - 0.45 * wait - 0.02 * price * quantity))
+    return_chance = 1 / (1 + np.exp(4.5 - 0.45 * days_to_ship - 0.02 * price * quantity))
     return pd.DataFrame(
         {
-            "order": [f"A-{n:05d}" for n in range(1, size + 1)],
+            "order": [f"A-{number:05d}" for number in range(1, size + 1)],
             "placed": placed,
             "status": np.where(cancelled, "cancelled", "shipped"),
-            "shipped": (placed.dt.normalize() + pd.to_timedelta(wait, "D")).mask(cancelled),
+            "shipped": (placed.dt.normalize() + pd.to_timedelta(days_to_ship, "D")).mask(cancelled),
             "express": np.where(express, "yes", "no"),
             "city": city,
-            "country": city.map(cities),
+            "country": city.map(countries),
             "category": category,
             "quantity": quantity,
             "price": price,
             "total": np.round(price * quantity, 2),
-            "returned": np.where(~cancelled & (rng.random(size) < risk), "yes", "no"),
+            "returned": np.where(~cancelled & (rng.random(size) < return_chance), "yes", "no"),
         }
     )
 

@@ -1,0 +1,25 @@
+"""pandas DataFrames."""
+
+import pandas as pd
+
+from tabstudio.errors import InputError
+from tabstudio.sources.base import Origin, Source
+from tabstudio.sources.cells import LoadSummary, store_relation
+from tabstudio.sources.database import Database
+from tabstudio.sources.reading import Reading
+
+
+class DataFrames(Source[pd.DataFrame]):
+    """Their values are stored as text like a file's, so their kinds are decided in the same way."""
+
+    def recognises(self, origin: Origin) -> bool:
+        return isinstance(origin, pd.DataFrame)
+
+    def load(self, database: Database, origin: pd.DataFrame, reading: Reading) -> LoadSummary:
+        if origin.columns.empty:
+            raise InputError("The DataFrame has no columns.")
+        # pandas spells objects and booleans: DuckDB would guess one type for the former, and write True as true.
+        as_text = {str(position): "str" for position, dtype in enumerate(origin.dtypes) if dtype.kind in "Ob"}
+        numbered = origin.set_axis([str(position) for position in range(origin.shape[1])], axis=1)
+        names = [str(name) for name in origin.columns]
+        return store_relation(database, database.from_df(numbered.astype(as_text)), names)

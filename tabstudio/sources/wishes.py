@@ -1,0 +1,55 @@
+"""What is known of the columns before their cells are looked at: the analyst's edits, and an earlier file's columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from tabstudio.errors import InputError
+from tabstudio.sources.reading import Reading
+from tabstudio.table.columns import Column, find_column
+from tabstudio.table.edits import Edit
+from tabstudio.table.kinds.survey import Wish
+
+
+def edits_by_name(names: Sequence[str], edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    """Each edit under its column's name as the file spells it. An edit of no column is refused."""
+    columns = [Column(name, "label") for name in names]
+    return {find_column(columns, name).name: edit for name, edit in edits.items()}
+
+
+def earlier_by_name(names: Sequence[str], earlier: Sequence[Column]) -> dict[str, Column]:
+    """Those of the earlier columns that the file has too, under the names that it gives them."""
+    columns = [Column(name, "label") for name in names]
+    earlier_names = {column.name for column in earlier}
+    matches = {}
+    for column in earlier:
+        try:
+            name = find_column(columns, column.name).name
+        except InputError:
+            continue
+        belongs_to_another = name != column.name and name in earlier_names
+        if not belongs_to_another:
+            matches[name] = column
+    return matches
+
+
+def wish_for(edit: Edit, earlier: Column | None, reading: Reading) -> Wish:
+    """How a column of a new file is to be read. The edit comes first, and then the earlier column."""
+    if earlier is None:
+        return Wish(edit.kind, with_missing_of_file(edit.missing or (), reading))
+    missing = earlier.missing if edit.missing is None else edit.missing
+    kind = edit.kind or earlier.kind
+    return Wish(kind, with_missing_of_file(missing, reading), earlier.spelling, is_inherited=not edit.kind)
+
+
+def with_missing_of_file(missing: tuple[str, ...], reading: Reading) -> tuple[str, ...]:
+    """A column's own missing values, and those that hold for every column."""
+    return tuple(dict.fromkeys(missing + reading.missing))
+
+
+def described(column: Column, earlier: Column, edit: Edit) -> Column:
+    """With the description, and the choice whether to include it, of the edit or else of the earlier column."""
+    return replace(
+        column,
+        description=earlier.description if edit.description is None else edit.description,
+        included=earlier.included if edit.included is None else edit.included,
+    )

@@ -1,0 +1,132 @@
+"""Excel workbooks."""
+
+import datetime
+import itertools
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from tabstudio.errors import InputError
+from tabstudio.sources import files
+from tabstudio.sources.base import Origin, Source, TextOptions
+from tabstudio.sources.cells import LoadSummary, store_rows
+from tabstudio.sources.database import Database, limit_memory
+from tabstudio.sources.layout import HEAD_ROWS, Row, find_layout
+from tabstudio.sources.reading import Reading
+from tabstudio.sources.tidying import tidy
+from tabstudio.storage.replacing import replacing
+from tabstudio.table.spelling import Note
+from tabstudio.table.table import Table
+
+MAX_UNPACKED_BYTES = 2 * 2**30
+_MAX_TEXT_LENGTH = 32_767
+_XLSX_SIGNATURE = b"PK\x03\x04"
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+
+
+class Workbooks(Source[Path]):
+    """One sheet is read, and one is written."""
+
+    titles = ("XLSX", "XLS")
+    suffixes = (".xlsx",)
+    max_rows = 1_048_575  # under the header
+    too_many_rows = "A workbook holds at most {max_rows:,} rows. Export to CSV or Parquet."
+
+    def recognises(self, origin: Origin) -> bool:
+        return files.starts_with(origin, _XLSX_SIGNATURE, _XLS_SIGNATURE)
+
+    def load(self, database: Database, origin: Path, reading: Reading) -> LoadSummary:
+        sheet = _read_sheet(origin, reading.sheet)
+        head = list(itertools.islice(sheet.rows, HEAD_ROWS))
+        layout = find_layout(head, reading)
+        limit_memory(database, layout.width)
+        store_rows(database, itertools.chain(head, sheet.rows), layout, "\t")
+        notes = []
+        if len(sheet.all_names) > 1:
+            notes.append(Note(f'Read the sheet "{sheet.name}", one of {len(sheet.all_names)}.', "sheet"))
+        return replace(tidy(database, head, layout, reading, notes), sheets=sheet.all_names)
+
+    def write(self, batches: Iterator[Table], path: Path, options: TextOptions) -> int:
+        import xlsxwriter
+
+        with (
+            replacing(path) as draft,
+            draft.open("wb") as file,
+            xlsxwriter.Workbook(file, {"constant_memory": True}) as book,
+        ):
+            sheet = book.add_worksheet()
+            rows_written = 0
+            for table in batches:
+                if not rows_written:
+                    for position, name in enumerate(table.names):
+                        sheet.write_string(0, position, name)
+                    formats = [_cell_format(book, column.type.workbook_format) for column in table.columns]
+                _write_rows(sheet, table, rows_written + 1, formats)
+                rows_written += len(table)
+        return 0
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    rows: Iterator[Row]
+    all_names: list[str]  # of the workbook's sheets
+
+
+def _read_sheet(path: Path, wanted: str | None) -> _Sheet:
+    try:
+        _check_unpacked_size(path)
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        name = _find_sheet(book.sheet_names, wanted)
+        values = book.get_sheet_by_name(name).to_python()
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise InputError(f"This is not a workbook that can be read: it may be damaged or locked ({error}).") from error
+    rows = ([_cell_text(value) for value in row] for row in values)
+    return _Sheet(name, rows, book.sheet_names)
+
+
+def _check_unpacked_size(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(f"The workbook unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB.")
+
+
+def _find_sheet(names: list[str], wanted: str | None) -> str:
+    """The wanted one in any letter case, or the first if none is wanted."""
+    for name in names:
+        if wanted is None or name.casefold() == wanted.casefold():
+            return name
+    raise InputError(f'There is no sheet "{wanted}". The sheets are: {", ".join(names)}.')
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        is_whole = value.is_integer() and abs(value) < 1e15
+        return f"{value:.0f}" if is_whole else repr(value)
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ")
+    return str(value)
+
+
+def _cell_format(book: Any, number_format: str | None) -> Any:
+    return book.add_format({"num_format": number_format}) if number_format else None
+
+
+def _write_rows(sheet: Any, table: Table, first_line: int, formats: list[Any]) -> None:
+    """Text goes in with `write_string`, which no spreadsheet runs as a formula."""
+    columns = [column.type.to_workbook(table.rows[column.name], column.spelling) for column in table.columns]
+    for line, row in enumerate(zip(*columns), first_line):
+        for position, value in enumerate(row):
+            if isinstance(value, str):
+                has_failed = sheet.write_string(line, position, value)
+                if has_failed:
+                    raise InputError(f"A workbook's cell holds at most {_MAX_TEXT_LENGTH:,} characters. Export to CSV.")
+            elif value is not None:
+                sheet.write(line, position, value, formats[position])
