@@ -1,79 +1,143 @@
-"""Rank the finalists together with the original columns, and confirm them on rows that chose nothing."""
+"""Rank the finalists together with the original columns."""
+
+from typing import NamedTuple
 
 import lightgbm
 import numpy as np
 import pandas as pd
 
-from tabstudio.features.findings import Point
 from tabstudio.features.formulas import Feature
 from tabstudio.features.problem import Matrix
 from tabstudio.features.search_rows import SearchRows
 from tabstudio.features.values import Values
 
-SAME = 0.998  # rank correlation from which two features count as one
-SAME_AS_SIMPLER = 0.98
+DUPLICATE = 0.998  # the rank correlation above which two features count as one
+DUPLICATE_OF_SIMPLER = 0.98
+MAX_ROWS = 4_000  # for correlations and permutations
+MAX_SHAP_ROWS = 500
+MAX_BIN = 63
 
 
-def without_duplicates(bench: SearchRows, features: list[Feature], values: list[Values]) -> list[int]:
-    """The places of those that sort the rows unlike every original column and every earlier or simpler feature."""
-    first = len(bench.originals)
-    ranks = pd.DataFrame(bench.matrix(values).cells[: min(bench.size, 4_000)]).rank(na_option="top").to_numpy()
+class _Fit(NamedTuple):
+    """One of the LightGBM fits whose attributions are averaged."""
+
+    is_on_weak_model: bool
+    leaves: int
+    feature_fraction: float
+
+
+# On top of the weak base model, a feature earns nothing for merely restating a strong column. From scratch, it earns
+# for what it spares the first trees. Where fits are cheap both count, with trees of several shapes, as one fit splits
+# the credit between lookalikes at random.
+_FITS = (_Fit(True, 8, 0.5), _Fit(True, 24, 0.5), _Fit(True, 8, 0.3), _Fit(False, 8, 0.5))
+
+
+def without_duplicates(rows: SearchRows, features: dict[Feature, Values]) -> dict[Feature, Values]:
+    """Those that sort the rows unlike every original column and every earlier or simpler feature, simplest first."""
+    cells = rows.matrix(features.values()).cells[: min(rows.selection_size, MAX_ROWS)]
+    ranks = pd.DataFrame(cells).rank(na_option="top").to_numpy()
     ranks = ranks - ranks.mean(0)
-    lengths = np.linalg.norm(ranks, axis=0)
-    alike = np.abs(ranks.T @ ranks) / np.maximum(np.outer(lengths, lengths), 1e-9)
-    steps = np.array([0] * first + [len(list(feature.steps())) for feature in features])
-    kept = list(range(first))
-    for place in np.argsort(steps, kind="stable")[first:]:
-        limits = np.where((steps[kept] > 0) & (steps[kept] < steps[place]), SAME_AS_SIMPLER, SAME)
-        if lengths[place] and (alike[place, kept] <= limits).all():
-            kept.append(place)
-    return [place - first for place in kept[first:]]
+    norms = np.linalg.norm(ranks, axis=0)
+    correlations = np.abs(ranks.T @ ranks) / np.maximum(np.outer(norms, norms), 1e-9)
+
+    original_count = len(rows.originals)
+    feature_at = dict(enumerate(features, start=original_count))  # by its position among the matrix's columns
+    step_counts = np.array([0] * original_count + [len(list(feature.steps())) for feature in features])
+    kept = list(range(original_count))
+    for position in sorted(feature_at, key=step_counts.__getitem__):
+        is_simpler_feature = (step_counts[kept] > 0) & (step_counts[kept] < step_counts[position])
+        limits = np.where(is_simpler_feature, DUPLICATE_OF_SIMPLER, DUPLICATE)
+        varies = norms[position] > 0
+        if varies and (correlations[position, kept] <= limits).all():
+            kept.append(position)
+    distinct = [feature_at[position] for position in kept[original_count:]]
+    return {feature: features[feature] for feature in distinct}
 
 
-def permutation_rises(bench: SearchRows, trees: lightgbm.Booster, cells: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """(added features, rows): how much the loss rises when each added feature is shuffled."""
-    cells, truth = cells[:4_000].copy(), truth[:4_000]
-    order, rises = np.random.default_rng(0).permutation(len(cells)), []
-    before = bench.problem.losses(truth, bench.problem.predict(trees, cells))
-    for place in range(len(bench.originals), cells.shape[1]):
-        intact = cells[:, place].copy()
-        cells[:, place] = intact[order]
-        rises.append(bench.problem.losses(truth, bench.problem.predict(trees, cells)) - before)
-        cells[:, place] = intact
-    return np.reshape(rises, (-1, len(cells)))
+def rank_features(rows: SearchRows, features: dict[Feature, Values]) -> dict[Feature, float]:
+    """The strongest features with their credit, best first.
+
+    It attributes, drops the weakest and attributes again, as credit moves between features that overlap.
+    """
+    if not features:
+        return {}
+    top = rows.settings.top
+    credits = _strongest(rows, features, 3 * top)
+    for limit in (2 * top, top + top // 2, top + 1):
+        if len(credits) > limit:
+            credits = _strongest(rows, {feature: features[feature] for feature in credits}, limit)
+    return credits
 
 
-def attribute(bench: SearchRows, matrix: Matrix) -> np.ndarray:
-    """Each added feature's share of the credit, by the method in the settings."""
-    cells, truth, method = matrix.cells[: bench.size][bench.stop], bench.truth[bench.stop], bench.settings.attribution
-    if method == "permutation":
-        rises = permutation_rises(bench, bench.fit(matrix, feature_fraction=0.5, max_bin=63), cells, truth).mean(1)
-        return np.maximum(rises, 0) / (np.maximum(rises, 0).sum() or 1)
-    # On top of the weak base model, a feature earns nothing for merely restating a strong column. From scratch, it
-    # earns for what it spares the first trees. Where fits are cheap both count, with trees of several shapes, as
-    # one fit splits the credit between lookalikes at random.
-    weak = bench.base.weak
-    fits = [(weak, 8, 0.5), (weak, 24, 0.5), (weak, 8, 0.3), (None, 8, 0.5)][: 4 if bench.problem.outputs == 1 else 1]
+def _strongest(rows: SearchRows, features: dict[Feature, Values], limit: int) -> dict[Feature, float]:
+    credits = attribute(rows, features)
+    best_first = sorted(credits, key=credits.__getitem__, reverse=True)
+    return {feature: credits[feature] for feature in best_first[:limit]}
+
+
+def attribute(rows: SearchRows, features: dict[Feature, Values]) -> dict[Feature, float]:
+    """Each feature's share of the credit, by the method in the settings."""
+    matrix = rows.matrix(features.values())
+    validation_cells = matrix.cells[: rows.selection_size][rows.is_validation]
+    if rows.settings.attribution == "permutation":
+        shares = _permutation_shares(rows, matrix, validation_cells)
+    else:
+        shares = _tree_shares(rows, matrix, validation_cells)
+    return dict(zip(features, shares.tolist()))
+
+
+def _permutation_shares(rows: SearchRows, matrix: Matrix, validation_cells: np.ndarray) -> np.ndarray:
+    trees = rows.fit(matrix, feature_fraction=0.5, max_bin=MAX_BIN)
+    rises = permutation_rises(rows, trees, validation_cells, rows.truth[rows.is_validation])
+    return _as_shares(np.maximum(rises.mean(1), 0))
+
+
+def _tree_shares(rows: SearchRows, matrix: Matrix, validation_cells: np.ndarray) -> np.ndarray:
+    """By the gain of the trees' splits, or by their SHAP values."""
+    fits = _FITS[:1] if rows.problem.is_multiclass else _FITS
     shares = []
-    for seed, (start, leaves, share) in enumerate(fits, bench.settings.seed):
-        trees = bench.fit(matrix, start, feature_fraction=share, max_bin=63, num_leaves=leaves, seed=seed)
-        if method == "shap":
-            contributions = np.asarray(trees.predict(cells[:500], pred_contrib=True))
-            credit = np.abs(contributions).reshape(-1, cells.shape[1] + 1).mean(0)[:-1]
+    for seed, fit in enumerate(fits, start=rows.settings.seed):
+        init_scores = rows.base_model.weak if fit.is_on_weak_model else None
+        trees = rows.fit(
+            matrix,
+            init_scores,
+            feature_fraction=fit.feature_fraction,
+            max_bin=MAX_BIN,
+            num_leaves=fit.leaves,
+            seed=seed,
+        )
+        if rows.settings.attribution == "shap":
+            credit = _mean_shap_sizes(trees, validation_cells[:MAX_SHAP_ROWS])
         else:
             credit = trees.feature_importance("gain")
-        shares.append(credit / (credit.sum() or 1))
-    return np.mean(shares, 0)[len(bench.originals) :]
+        shares.append(_as_shares(credit))
+    return np.mean(shares, 0)[len(rows.originals) :]
 
 
-def point(bench: SearchRows, count: int, losses: np.ndarray, before: np.ndarray) -> Point:
-    score, error = bench.problem.score(losses.mean()), standard_error(before - losses)
-    return Point(count, score, bench.problem.score(losses.mean() + error) - score)
+def _mean_shap_sizes(trees: lightgbm.Booster, cells: np.ndarray) -> np.ndarray:
+    contributions = np.asarray(trees.predict(cells, pred_contrib=True))
+    sizes = np.abs(contributions).reshape(-1, cells.shape[1] + 1)  # (rows * outputs, columns and then the bias)
+    return sizes.mean(0)[:-1]
 
 
-def standard_error(differences: np.ndarray) -> float:
-    return float(differences.std(ddof=1) / len(differences) ** 0.5) if len(differences) > 1 else 0.0
+def _as_shares(credit: np.ndarray) -> np.ndarray:
+    return credit / (credit.sum() or 1)
 
 
-def is_better(losses: np.ndarray, than: np.ndarray, errors: float) -> bool:
-    return len(losses) >= 8 and (than - losses).mean() > errors * standard_error(than - losses) + 1e-3 * than.mean()
+def permutation_rises(rows: SearchRows, trees: lightgbm.Booster, cells: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """(added features, rows): how much the loss rises when each added feature is shuffled."""
+    cells = cells[:MAX_ROWS].copy()
+    truth = truth[:MAX_ROWS]
+
+    def losses() -> np.ndarray:
+        return rows.problem.losses(truth, rows.problem.predict(trees, cells))
+
+    shuffled_order = np.random.default_rng(0).permutation(len(cells))
+    before = losses()
+    rises = []
+    for position in range(len(rows.originals), cells.shape[1]):
+        intact = cells[:, position].copy()
+        cells[:, position] = intact[shuffled_order]
+        rises.append(losses() - before)
+        cells[:, position] = intact
+    return np.reshape(rises, (-1, len(cells)))

@@ -3,44 +3,72 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
 
-from tabstudio.features.formulas import Feature
-from tabstudio.features.operators import OPERATORS
+from tabstudio.features.formulas import Feature, Operand
+from tabstudio.features.operators import OPERATORS, InputType
 from tabstudio.features.values import Values
 from tabstudio.table.columns import Column
 
 FEW_VALUES = 100
+MAX_PAIRED = 200  # operands that are tried in pairs
+UNPAIRED_PRIORITY = 0.05  # an operand on its own ranks as if it had a partner of this priority
 
 
-def roles(column: Column, values: Values) -> set[str]:
+def input_types_of(column: Column, values: Values) -> set[InputType]:
     """What operators may take the column for. A number with few values, or a much repeated code, is a label too."""
-    distinct = len(values.groups[1])
-    repeats = distinct <= min(FEW_VALUES, len(values.series) / 4) or distinct <= len(values.series) / 12
-    if column.is_label or (column.kind == "identifier" and distinct <= 0.8 * len(values.series)):
+    row_count = len(values.series)
+    value_count = len(values.distinct)
+    is_repeated_code = column.type.is_identifier and value_count <= 0.8 * row_count
+    if column.is_label or is_repeated_code:
         return {"any", "label"}
     if not column.is_ordered:
         return set()
-    return {"any", "time" if column.is_time else "number"} | ({"label"} if repeats else set())
-
-
-def _applied(
-    parts: Sequence[Feature | str], kinds: dict[Feature | str, set[str]], classes: Sequence[str | None]
-) -> Iterator[Feature]:
-    for op in OPERATORS.values():
-        for inputs in [tuple(parts)] if op.symmetric else permutations(parts):
-            if len(op.inputs) == len(inputs) and all(need in kinds[part] for need, part in zip(op.inputs, inputs)):
-                yield from (Feature(op.name, inputs, label) for label in (classes if op.uses_target else [None]))
+    input_types: set[InputType] = {"any", "time" if column.is_time else "number"}
+    if value_count <= min(FEW_VALUES, row_count / 4) or value_count <= row_count / 12:
+        input_types.add("label")
+    return input_types
 
 
 def expand(
-    kinds: dict[Feature | str, set[str]],
-    promise: dict[Feature | str, float],
-    classes: Sequence[str | None],
+    input_types: dict[Operand, set[InputType]],
+    priorities: dict[Operand, float],
+    encoded_classes: Sequence[str | None],
     budget: int,
-    new: Sequence[Feature] = (),
+    required: Sequence[Feature] = (),
 ) -> list[Feature]:
-    """Every operator on every input and pair, or with `new`, on those that include one of them."""
-    groups = [*combinations(kinds, 1), *combinations(sorted(kinds, key=lambda part: -promise[part])[:200], 2)]
-    place = {part: number for number, part in enumerate(kinds)}
-    groups = [tuple(sorted(group, key=place.__getitem__)) for group in groups if not new or set(group) & set(new)]
-    groups.sort(key=lambda group: -promise[group[0]] * (promise[group[1]] if group[1:] else 0.05))
-    return list(islice((feature for group in groups for feature in _applied(group, kinds, classes)), budget))
+    """Every operator on every operand and pair, up to `budget`. With `required`, on those that have one of them."""
+    operand_sets = _operand_sets(list(input_types), priorities)
+    if required:
+        required_set = set(required)
+        operand_sets = [operands for operands in operand_sets if required_set.intersection(operands)]
+    candidates = (
+        feature for operands in operand_sets for feature in _features_of(operands, input_types, encoded_classes)
+    )
+    return list(islice(candidates, budget))
+
+
+def _operand_sets(operands: list[Operand], priorities: dict[Operand, float]) -> list[tuple[Operand, ...]]:
+    """Single operands and pairs, by the product of their priorities. A pair keeps the order of `operands`."""
+
+    def priority(chosen: tuple[Operand, ...]) -> float:
+        partner = priorities[chosen[1]] if len(chosen) == 2 else UNPAIRED_PRIORITY
+        return priorities[chosen[0]] * partner
+
+    positions = {operand: position for position, operand in enumerate(operands)}
+    strongest = sorted(operands, key=priorities.__getitem__, reverse=True)[:MAX_PAIRED]
+    singles = [(operand,) for operand in operands]
+    pairs = [tuple(sorted(pair, key=positions.__getitem__)) for pair in combinations(strongest, 2)]
+    return sorted([*singles, *pairs], key=priority, reverse=True)
+
+
+def _features_of(
+    operands: tuple[Operand, ...], input_types: dict[Operand, set[InputType]], encoded_classes: Sequence[str | None]
+) -> Iterator[Feature]:
+    """Every operator that can take exactly these operands."""
+    for operator in OPERATORS.values():
+        if len(operator.inputs) != len(operands):
+            continue
+        orders = [operands] if operator.symmetric else permutations(operands)
+        labels = encoded_classes if operator.uses_target else [None]
+        for inputs in orders:
+            if all(needed in input_types[operand] for needed, operand in zip(operator.inputs, inputs)):
+                yield from (Feature(operator.name, inputs, label) for label in labels)

@@ -1,57 +1,93 @@
 """Notice columns that give the target away."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
 from tabstudio.features.search_rows import SearchRows
 from tabstudio.table.information import coarse_codes, entropy
 
-ROWS, SUSPECTS = 5_000, 5
+MAX_ROWS = 5_000
+MAX_SUSPECTS = 5  # the most important columns, among which a leak is looked for
+MAX_NAMED = 4
+MIN_ROWS_A_VALUE = 10  # with fewer, any column would seem to determine the target
+
+# Shares of the target that are left unexplained.
+SUSPICIOUS = 0.15  # by the base model
+LEAK_OF_LABELS = 0.05
+LEAK_OF_NUMBERS = 0.02
 
 
-def _lookups(bench: SearchRows) -> dict[str, float]:
-    """Trees are slow to learn a lookup from many labels, so each column is also counted against the target."""
-    rows = bench.rows.select(map(bench.rows.column, [*bench.originals, bench.target])).sample(ROWS)
-    target = coarse_codes(rows.select(rows.columns[-1:]))[0]
-    inputs = (pd.factorize(rows.rows[name], use_na_sentinel=False)[0] for name in bench.originals)
-    return {
-        name: (entropy(codes * (target.max() + 1) + target) - entropy(codes)) / max(entropy(target), 1e-9)
-        for name, codes in zip(bench.originals, inputs)
-        if len(codes) > 10 * codes.max()
-    }
+@dataclass(frozen=True)
+class Leak:
+    """Columns that together all but determine the target."""
+
+    columns: list[str]
+    unexplained: float  # the share of the target that they leave
+
+    @property
+    def warning(self) -> str:
+        """What to tell the analyst."""
+        names = " and ".join(f'"{name}"' for name in self.columns)
+        verb = "gives" if len(self.columns) == 1 else "give"
+        return (
+            f"{names} {verb} away the target: {1 - self.unexplained:.1%} of it is explained with nothing else. "
+            "If that is not known when you predict, it is a leak: leave it out."
+        )
 
 
-def _fewest(bench: SearchRows, enough: float) -> tuple[list[str], float]:
-    """As few of the strongest columns as leave only `enough` unexplained, so that no bystander is named."""
-    problem, rows = bench.problem, np.random.default_rng(0).permutation(bench.size)[:ROWS]
-    matrix, truth, stop = bench.matrix([]).rows(rows), bench.truth[rows], np.arange(len(rows)) % 4 == 0
-    guess = problem.losses(truth[stop], problem.constant(truth)).mean()
+def find_leak(rows: SearchRows) -> Leak | None:
+    """The columns that give the target away, if any do."""
+    base_loss = rows.problem.losses(rows.truth, rows.base_model.strong).mean()
+    constant_loss = rows.problem.losses(rows.truth, rows.constant_scores()).mean()
+    unexplained = base_loss / constant_loss
 
-    def unexplained(places: list[int]) -> float:
-        trees = problem.fit(few := matrix.columns(places), truth, stop, learning_rate=0.3)
-        return float(problem.losses(truth[stop], problem.predict(trees, few.cells[stop])).mean() / max(guess, 1e-300))
-
-    suspects, chosen = np.argsort(-bench.base.importance)[:SUSPECTS].tolist(), list[int]()
-    while suspects and len(chosen) < 4:
-        left, best = min((unexplained([*chosen, place]), place) for place in suspects)
-        chosen.append(suspects.pop(suspects.index(best)))
-        if left < enough:
-            return [bench.originals[place] for place in chosen], left
-    return [], 1
+    limit = min(LEAK_OF_LABELS, unexplained)
+    determining = {name: share for name, share in _unexplained_by_each(rows).items() if share < limit}
+    if determining:
+        return Leak(list(determining)[:MAX_NAMED], min(determining.values()))
+    if unexplained < SUSPICIOUS:
+        return _smallest_leak(rows)
+    return None
 
 
-def find_leaks(bench: SearchRows) -> tuple[list[str], list[str]]:
-    """The columns, and the warning about them."""
-    problem, truth = bench.problem, bench.truth
-    left = problem.losses(truth, bench.base.strong).mean() / problem.losses(truth, problem.constant(truth)).mean()
-    names = []
-    if lookups := {name: share for name, share in _lookups(bench).items() if share < min(0.05, left)}:
-        names, left = list(lookups)[:4], min(lookups.values())
-    elif left < 0.15:
-        names, left = _fewest(bench, 0.05 if problem.classes else 0.02)
-    quoted = " and ".join(f'"{name}"' for name in names)
-    warning = (
-        f"{quoted} {'give' if names[1:] else 'gives'} away the target: {1 - left:.1%} of it is explained with nothing "
-        "else. If that is not known when you predict, it is a leak: leave it out."
-    )
-    return names, [warning] * bool(names)
+def _unexplained_by_each(rows: SearchRows) -> dict[str, float]:
+    """The share of the target's entropy that each column leaves. Trees are slow to learn a lookup from many labels."""
+    sample = rows.table.sample(MAX_ROWS)
+    (target,) = coarse_codes(sample.select([sample.column(rows.target)]))
+    target_entropy = max(entropy(target), 1e-9)
+    shares = {}
+    for name in rows.originals:
+        codes, _ = pd.factorize(sample.rows[name], use_na_sentinel=False)
+        if len(codes) > MIN_ROWS_A_VALUE * codes.max():
+            joint_codes = codes * (target.max() + 1) + target
+            shares[name] = (entropy(joint_codes) - entropy(codes)) / target_entropy
+    return shares
+
+
+def _smallest_leak(rows: SearchRows) -> Leak | None:
+    """As few of the strongest columns as give the target away, so that no bystander is named."""
+    problem = rows.problem
+    sample = np.random.default_rng(0).permutation(rows.selection_size)[:MAX_ROWS]
+    matrix = rows.matrix().rows(sample)
+    truth = rows.truth[sample]
+    is_validation = np.arange(len(sample)) % 4 == 0
+    constant_loss = problem.losses(truth[is_validation], problem.constant_guess(truth)).mean()
+
+    def unexplained_by(positions: list[int]) -> float:
+        few = matrix.columns(positions)
+        trees = problem.fit(few, truth, is_validation, learning_rate=0.3)
+        loss = problem.losses(truth[is_validation], problem.predict(trees, few.cells[is_validation])).mean()
+        return float(loss / max(constant_loss, 1e-300))
+
+    limit = LEAK_OF_LABELS if problem.classes else LEAK_OF_NUMBERS
+    suspects = np.argsort(-rows.base_model.importance)[:MAX_SUSPECTS].tolist()
+    chosen: list[int] = []
+    while suspects and len(chosen) < MAX_NAMED:
+        unexplained, best = min((unexplained_by([*chosen, suspect]), suspect) for suspect in suspects)
+        suspects.remove(best)
+        chosen.append(best)
+        if unexplained < limit:
+            return Leak([rows.originals[position] for position in chosen], unexplained)
+    return None

@@ -1,6 +1,6 @@
 """Chosen features, with the statistics that they learned. A new row's features depend on that row and this alone."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.features.formulas import Feature, Learner, finish, learner_for
+from tabstudio.features.formulas import Feature, Operand, columns_of, steps_of
 from tabstudio.features.settings import Searching
+from tabstudio.features.training_set import TrainingSet
 from tabstudio.features.values import Groups, Values
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column, find_column
-from tabstudio.table.splits import split_keys
 from tabstudio.table.table import Table
-from tabstudio.table.targets import as_target, recast
+from tabstudio.table.targets import recast
 from tabstudio.wording import unused_name
 
 if TYPE_CHECKING:
@@ -28,76 +28,125 @@ class Lookup:
     """A statistic for each group of the training rows. None is a blank."""
 
     feature: Feature
-    keys: list[list[float | str | None]]
+    keys: list[list[float | str | None]]  # for each column that the rows are grouped by, its value in each group
     values: list[float | None] | list[list[float | None]]
 
-    def of(self, groups: Groups) -> np.ndarray:
-        places = {key: place for place, key in enumerate(zip(*self.keys))}
-        found = np.array([places.get(key, -1) for key in zip(*map(_listed, groups.keys))], int)
-        table = np.array(self.values, float)
-        return np.concatenate(
-            [table, np.full_like(table[:1], np.nan if self.feature.op.unseen is None else self.feature.op.unseen)]
-        )[found[groups.codes]]
+    @classmethod
+    def learn(cls, feature: Feature, training: TrainingSet) -> "Lookup":
+        """For a feature whose operator has a statistic."""
+        groups, statistic = training.statistic(feature)
+        return cls(feature, [_as_list(keys) for keys in groups.keys], _as_list(statistic))
+
+    def for_rows(self, groups: Groups) -> np.ndarray:
+        """The statistic of each new row's group."""
+        learned = np.array(self.values, float)
+        unseen = self.feature.operation.unseen
+        for_unseen = np.full_like(learned[:1], np.nan if unseen is None else unseen)
+        statistics = np.concatenate([learned, for_unseen])
+
+        positions = {key: position for position, key in enumerate(zip(*self.keys))}
+        new_keys = zip(*map(_as_list, groups.keys))
+        group_positions = np.array([positions.get(key, len(learned)) for key in new_keys], int)
+        return statistics[group_positions[groups.codes]]
 
 
-def _listed(values: np.ndarray) -> list:
+def _as_list(values: np.ndarray) -> list:
+    """With None for blanks."""
     return np.where(pd.isna(values), None, values).tolist()  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that it takes to add features to new rows."""
+
     target: str
     columns: tuple[Column, ...]  # of the training file
     features: dict[str, Feature]  # by the name of the new column
     lookups: tuple[Lookup, ...]
 
     @classmethod
-    def learn(cls, features: Sequence[Feature], learner: Learner, columns: tuple[Column, ...], target: str) -> "Recipe":
+    def learn(
+        cls, features: Sequence[Feature], training: TrainingSet, columns: tuple[Column, ...], target: str
+    ) -> "Recipe":
+        """Name each feature by its formula, and learn the statistics that it needs."""
+        column_names = [column.name for column in columns]
         named: dict[str, Feature] = {}
         for feature in features:
-            named[unused_name(str(feature), [*named, *(column.name for column in columns)])] = feature
-        lookups = []
-        for step in dict.fromkeys(step for feature in features for step in feature.steps() if step.op.statistic):
-            groups, statistic = learner.statistic(step)
-            lookups.append(Lookup(step, [_listed(keys) for keys in groups.keys], _listed(statistic)))
-        return cls(target, columns, named, tuple(lookups))
+            name = unused_name(str(feature), [*named, *column_names])
+            named[name] = feature
+        lookups = tuple(Lookup.learn(step, training) for step in steps_of(features) if step.operation.statistic)
+        return cls(target, columns, named, lookups)
 
     def only(self, names: Sequence[str]) -> "Recipe":
+        """The recipe of these features alone."""
         features = {name: self.features[name] for name in names}
-        steps = {step for feature in features.values() for step in feature.steps()}
-        return replace(self, features=features, lookups=tuple(x for x in self.lookups if x.feature in steps))
+        steps = set(steps_of(features.values()))
+        lookups = tuple(lookup for lookup in self.lookups if lookup.feature in steps)
+        return replace(self, features=features, lookups=lookups)
 
     def compute(self, columns: dict[str, Values]) -> dict[str, Values]:
+        """Each feature on new rows, by its name."""
         lookups = {lookup.feature: lookup for lookup in self.lookups}
-        known = dict[Feature | str, Values](columns.items())
-        for step in dict.fromkeys(step for feature in self.features.values() for step in feature.steps()):
-            inputs = [known[part] for part in step.inputs]
-            known[step] = finish(
-                step.op, inputs, lookups[step].of(Groups.by(inputs[-step.op.keys :])) if step.op.keys else None
-            )
+        known = dict[Operand, Values](columns.items())
+        for step in steps_of(self.features.values()):
+            operator = step.operation
+            inputs = [known[operand] for operand in step.inputs]
+            statistic = lookups[step].for_rows(operator.groups(inputs)) if operator.statistic else None
+            known[step] = operator.apply(inputs, statistic)
         return {name: known[feature] for name, feature in self.features.items()}
 
     def widen(self, table: Table, values: dict[str, Values]) -> Table:
+        """`table` with a column for each feature, which holds its `values`."""
         for name, feature in self.features.items():
-            column = Column(name, "label" if feature.op.gives_label else "number", feature.sentence)
-            table = table.with_column(column, values[name].series)
+            kind = "label" if feature.operation.gives_label else "number"
+            table = table.with_column(Column(name, kind, feature.sentence), values[name].series)
         return table
 
     def save(self, path: str | Path) -> None:
+        """Write one JSON file, which `load_recipe` opens."""
         documents.save(Path(path), formats.RECIPE, self)
 
 
-def training_learner(table: Table, target: str, features: Iterable[Feature], settings: Searching) -> Learner:
-    table, _ = as_target(table, target, settings.task)
-    needed = dict.fromkeys([target, *(name for feature in features for name in feature.columns)])
-    keys = split_keys(table, settings.split, settings.by, settings.seed)
-    return learner_for(table.select(map(table.column, needed)), target, keys)
+def load_recipe(path: str | Path) -> Recipe:
+    """Open the file that `Recipe.save` wrote.
+
+    >>> ts.search_features(orders, "total", ts.Searching(top=1, depth=1)).recipe.save("recipe.json")
+    >>> list(ts.load_recipe("recipe.json").features)
+    ['quantity * price']
+    """
+    return documents.load(Path(path), formats.RECIPE, Recipe)
+
+
+def transform(table: Table, recipe: Recipe) -> Table:
+    """`table` with the recipe's features added.
+
+    >>> recipe = ts.search_features(orders, "total", ts.Searching(top=1, depth=1)).recipe
+    >>> new = ts.read(pd.DataFrame({"quantity": [2, 3], "price": [4.5, 10.0]}), like=recipe.columns)
+    >>> ts.transform(new, recipe).rows["quantity * price"].tolist()
+    [9.0, 30.0]
+    """
+    needed = columns_of(recipe.features.values())
+    columns = {name: _as_in_training(table, name, recipe) for name in needed}
+    return recipe.widen(table, recipe.compute(columns))
+
+
+def _as_in_training(table: Table, name: str, recipe: Recipe) -> Values:
+    """A column of new rows, as numbers or as labels, whichever the recipe learned it as."""
+    if name not in table:
+        raise InputError(f'The recipe needs the column "{name}", which this table does not have.')
+    learned = find_column(recipe.columns, name)
+    new = table.column(name)
+    if learned.is_time != new.is_time:
+        raise InputError(f'"{name}" is of kind {new.kind} here and {learned.kind} in the recipe.')
+    if learned.is_number != new.is_number:
+        table = recast(table, name, to_label=not learned.is_number)
+    return Values.of(table.rows[name])
 
 
 def widen_training(table: Table, recipe: Recipe, settings: Searching) -> Table:
     """The table that the recipe learned from, with its features. Target encodings are out of fold."""
-    learner = training_learner(table, recipe.target, recipe.features.values(), settings)
-    return recipe.widen(table, {name: learner.values(feature) for name, feature in recipe.features.items()})
+    training = TrainingSet.for_features(table, recipe.target, recipe.features.values(), settings)
+    return recipe.widen(table, {name: training.values(feature) for name, feature in recipe.features.items()})
 
 
 def widen_batches(source: "LoadedTable", recipe: Recipe, learned: Table) -> Iterator[Table]:
@@ -105,30 +154,15 @@ def widen_batches(source: "LoadedTable", recipe: Recipe, learned: Table) -> Iter
     if len(learned) == source.schema.size:
         yield learned
         return
-    places, done = source.learning_places(), 0
+    learning_places = source.learning_places()
+    start = 0
     for batch in source.batches():
-        wide, inside = transform(batch, recipe), slice(*np.searchsorted(places, [done, done + len(batch)]))
+        widened = transform(batch, recipe)
+        first, last = np.searchsorted(learning_places, [start, start + len(batch)])
+        places_in_batch = learning_places[first:last] - start
         for name in recipe.features:
-            values = wide.rows[name].copy()
-            values.iloc[places[inside] - done] = learned.rows[name].array[inside]
-            wide = wide.with_column(wide.column(name), values)
-        done += len(batch)
-        yield wide
-
-
-def load_recipe(path: str | Path) -> Recipe:
-    return documents.load(Path(path), formats.RECIPE, Recipe)
-
-
-def transform(table: Table, recipe: Recipe) -> Table:
-    """`table` with the recipe's features added."""
-    columns = {}
-    for name in dict.fromkeys(name for feature in recipe.features.values() for name in feature.columns):
-        if name not in table:
-            raise InputError(f'The recipe needs the column "{name}", which this table does not have.')
-        ours, theirs = find_column(recipe.columns, name), table.column(name)
-        if ours.is_time != theirs.is_time:
-            raise InputError(f'"{name}" is of kind {theirs.kind} here and {ours.kind} in the recipe.')
-        source = recast(table, name, not ours.is_number) if ours.is_number != theirs.is_number else table
-        columns[name] = Values.of(source.rows[name])
-    return recipe.widen(table, recipe.compute(columns))
+            values = widened.rows[name].copy()
+            values.iloc[places_in_batch] = learned.rows[name].array[first:last]
+            widened = widened.with_column(widened.column(name), values)
+        start += len(batch)
+        yield widened

@@ -1,107 +1,181 @@
 """The rows of a search: those it selects on, those it never sees until the end, and the base model's scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import lightgbm
 import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.features import kernel
-from tabstudio.features.expansion import roles
-from tabstudio.features.formulas import Feature, folds_of, learner_for
+from tabstudio.features.expansion import input_types_of
+from tabstudio.features.formulas import Feature
+from tabstudio.features.operators import InputType
 from tabstudio.features.problem import Matrix, Problem
 from tabstudio.features.recipe import Recipe
 from tabstudio.features.settings import Searching
+from tabstudio.features.training_set import TrainingSet, folds_of
 from tabstudio.features.values import Values
 from tabstudio.table.splits import held_out, split_keys
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
 
 MIN_ROWS = 10
-HELD_OUT = 0.2
+MIN_SPLIT_KEYS = 4
+HELD_OUT_SHARE = 0.2
+TRAINING_SHARE = 0.8  # of the rows that are not held out
+MIN_SEEN_SHARE = 0.1  # of validation rows whose value training has, for a column to be worth grouping by
+STRETCHES_A_FOLD = 12  # of time
+BASE_MODEL_FOLDS = 3
+WEAK_TREES, WEAK_SHARE = 8, 0.25  # the weak base model has this many trees or this share of them, whichever is less
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseModel:
+    """LightGBM on the original columns alone, as out-of-fold scores of the selection rows."""
+
     strong: np.ndarray
     weak: np.ndarray  # the same trees, stopped early
-    importance: np.ndarray  # each column's share of the gain
+    importance: np.ndarray  # each original column's share of the gain
+
+
+class _Split(NamedTuple):
+    table: Table  # training rows, then validation rows, then held-out rows
+    keys: np.ndarray  # of the training and validation rows
+    is_validation: np.ndarray  # likewise
+
+
+def _split(table: Table, settings: Searching) -> _Split:
+    is_held_out = held_out(table, settings.split, settings.by, HELD_OUT_SHARE, settings.seed)
+    keys = split_keys(table, settings.split, settings.by, settings.seed)[~is_held_out]
+    if len(np.unique(keys)) < MIN_SPLIT_KEYS:
+        raise InputError(f'"{settings.by}" has too few different values to split the rows by. Choose another.')
+    is_validation = (keys >= np.quantile(keys, TRAINING_SHARE, method="higher")) & (keys > keys.min())
+    order = np.argsort(is_validation, kind="stable")
+    positions = np.concatenate([np.flatnonzero(~is_held_out)[order], np.flatnonzero(is_held_out)])
+    return _Split(table.take(positions), keys[order], is_validation[order])
 
 
 class SearchRows:
+    """A shuffled sample of the rows that have a target, in three parts that follow one another.
+
+    Training rows fit the trees, and validation rows stop the boosting. Together they are the selection rows, on which
+    candidates are scored. The held-out rows confirm the choice.
+    """
+
     def __init__(self, table: Table, target: str, settings: Searching) -> None:
-        self.settings, self.source = settings, table
-        self.table, column = as_target(table, target, settings.task)
-        self.target = column.name
-        labelled = np.flatnonzero(self.table.rows[self.target].notna())
+        self.settings = settings
+        table, target_column = as_target(table, target, settings.task)
+        self.target = target_column.name
+        labelled = np.flatnonzero(table.recorded(self.target))
+        self.labelled_count = len(labelled)
         if len(labelled) < MIN_ROWS:
             raise InputError(
                 f'A search needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.'
             )
-        self.labelled = len(labelled)
-        rows = self.table.take(np.random.default_rng(settings.seed).permutation(labelled)[: settings.max_rows])
-        held = held_out(rows, settings.split, settings.by, HELD_OUT, settings.seed)
-        keys = split_keys(rows, settings.split, settings.by, settings.seed)[~held]
-        if len(np.unique(keys)) < 4:
-            raise InputError(f'"{settings.by}" has too few different values to split the rows by. Choose another.')
-        stop = (keys >= np.quantile(keys, 0.8, method="higher")) & (keys > keys.min())
-        order = np.argsort(stop, kind="stable")
-        keys, self.stop, self.size = keys[order], stop[order], len(keys)
-        # Rows that fit, rows that stop the boosting, and held-out rows.
-        self.rows = rows.take(np.concatenate([np.flatnonzero(~held)[order], np.flatnonzero(held)]))
-        values = {c.name: Values.of(self.rows.rows[c.name]) for c in self.rows.included().columns}
-        self.problem = Problem.of(values[self.target], self.target, settings.seed)
-        self.all_truth = self.problem.truth(values.pop(self.target))
-        kinds = {name: roles(rows.column(name), v) for name, v in values.items() if len(v.groups[1]) > 1}
-        self.kinds = {name: kind for name, kind in kinds.items() if kind}
-        for name, kind in self.kinds.items() if settings.split != "random" else ():
-            # Later rows have new days, and other groups new ids, so a statistic of those would be blank for them.
-            fitted, stopped = (values[name].groups[0][: self.size][side] for side in (~self.stop, self.stop))
-            if np.isin(stopped, fitted).mean() < 0.1:
-                kind -= {"any", "label"}
-        if not self.kinds:
+
+        sample = table.take(np.random.default_rng(settings.seed).permutation(labelled)[: settings.max_rows])
+        self.table, self._keys, self.is_validation = _split(sample, settings)
+        self.selection_size = len(self._keys)
+        self._training_size = int((~self.is_validation).sum())
+
+        columns = {name: Values.of(self.table.rows[name]) for name in self.table.included().names}
+        target_values = columns.pop(self.target)
+        self.problem = Problem.of(target_values, self.target, settings.seed)
+        self.truth, self.held_out_truth = np.split(self.problem.truth(target_values), [self.selection_size])
+
+        self.input_types = self._input_types(columns)
+        if not self.input_types:
             raise InputError(f'There is no column besides "{target}" to make features from.')
-        self.values = {name: values[name] for name in self.kinds}
-        usable = self.rows.select(map(rows.column, [*self.kinds, self.target]))
-        self.learner = learner_for(usable.take(slice(self.size)), self.target, keys)
-        self.truth, self.held_truth = np.split(self.all_truth, [self.size])
-        # Stretches of time take turns, or a trend would set the folds apart and make every candidate look harmful.
-        turns = 12 if settings.split == "time" else 1
-        self.folds, self.thirds = folds_of(keys, turns * kernel.FOLDS) % kernel.FOLDS, folds_of(keys, turns * 3) % 3
-        self._fitting = self.learner.head(int((~stop).sum()))
-        self.originals = [name for name in self.kinds if rows.column(name).kind != "identifier"] or list(self.kinds)
+        self._columns = {name: columns[name] for name in self.input_types}
+
+    def _input_types(self, columns: dict[str, Values]) -> dict[str, set[InputType]]:
+        """For each column that features can be made from, what operators may take it for."""
+        usable = {}
+        for name, values in columns.items():
+            input_types = input_types_of(self.table.column(name), values)
+            if not input_types or len(values.distinct) < 2:
+                continue
+            # Later rows have new days, and other groups new ids, so a statistic of those would be blank for them.
+            if self.settings.split != "random" and self._seen_share(values) < MIN_SEEN_SHARE:
+                input_types -= {"any", "label"}
+            usable[name] = input_types
+        return usable
+
+    def _seen_share(self, values: Values) -> float:
+        """The share of validation rows whose value occurs in a training row."""
+        training, validation = np.split(values.codes[: self.selection_size], [self._training_size])
+        return np.isin(validation, training).mean()
 
     @cached_property
-    def base(self) -> Base:
-        matrix = self.matrix([]).rows(slice(self.size))
-        strong = np.zeros((self.size, self.problem.outputs)) + self.problem.constant(self.truth)
-        weak, importance = strong.copy(), np.zeros(len(self.originals))
-        for fold in (self.thirds == n for n in range(3)):
-            if fold.any() and not fold.all():
-                trees = self.problem.fit(matrix, self.truth, fold, learning_rate=0.15)
-                strong[fold] = self.problem.predict(trees, matrix.cells[fold])
-                weak[fold] = self.problem.predict(trees, matrix.cells[fold], min(0.25, 8 / trees.best_iteration))
-                importance += trees.feature_importance("gain")
-        return Base(strong, weak, importance / (importance.sum() or 1))
+    def originals(self) -> list[str]:
+        """The columns that every model is given. Identifiers are among them only if there is nothing else."""
+        names = [name for name in self._columns if not self.table.column(name).type.is_identifier]
+        return names or list(self._columns)
 
-    def computed(self, features: Sequence[Feature]) -> list[Values]:
-        """On every row: learned on the rows that fit, and applied to the others as to new rows."""
-        recipe = Recipe.learn(features, self._fitting, self.table.columns, self.target)
-        start = int((~self.stop).sum())
-        others = recipe.compute({name: Values.of(v.series[start:]) for name, v in self.values.items()}).values()
-        return [
-            Values(pd.concat([self._fitting.values(f).series, new.series], ignore_index=True))
-            for f, new in zip(features, others)
-        ]
+    @cached_property
+    def selection(self) -> TrainingSet:
+        """The selection rows, for computing candidates."""
+        usable = self.table.select(map(self.table.column, [*self._columns, self.target]))
+        return TrainingSet.of(usable.take(slice(self.selection_size)), self.target, self._keys)
 
-    def matrix(self, added: Sequence[Values]) -> Matrix:
-        return Matrix.of([*(self.values[name] for name in self.originals), *added])
+    def folds(self, count: int) -> np.ndarray:
+        """Each selection row's fold."""
+        # Stretches of time take turns, or a trend would set the folds apart and make every candidate look harmful.
+        stretches = STRETCHES_A_FOLD if self.settings.split == "time" else 1
+        return folds_of(self._keys, stretches * count) % count
 
-    def fit(self, matrix: Matrix, start: np.ndarray | None = None, **more: float) -> lightgbm.Booster:
-        return self.problem.fit(matrix.rows(slice(self.size)), self.truth, self.stop, start, **more)
+    @cached_property
+    def base_model(self) -> BaseModel:
+        """What a new feature has to improve on."""
+        problem = self.problem
+        matrix = self.matrix().rows(slice(self.selection_size))
+        strong = self.constant_scores()
+        weak = self.constant_scores()
+        importance = np.zeros(len(self.originals))
+        folds = self.folds(BASE_MODEL_FOLDS)
+        for fold in range(BASE_MODEL_FOLDS):
+            in_fold = folds == fold
+            if in_fold.all() or not in_fold.any():
+                continue
+            trees = problem.fit(matrix, self.truth, in_fold, learning_rate=0.15)
+            weak_share = min(WEAK_SHARE, WEAK_TREES / trees.best_iteration)
+            strong[in_fold] = problem.predict(trees, matrix.cells[in_fold])
+            weak[in_fold] = problem.predict(trees, matrix.cells[in_fold], weak_share)
+            importance += trees.feature_importance("gain")
+        return BaseModel(strong, weak, importance / (importance.sum() or 1))
 
-    def held_out_losses(self, trees: lightgbm.Booster, cells: np.ndarray) -> np.ndarray:
-        return self.problem.losses(self.held_truth, self.problem.predict(trees, cells[self.size :]))
+    def constant_scores(self) -> np.ndarray:
+        """A constant guess for each selection row."""
+        return np.repeat(self.problem.constant_guess(self.truth), self.selection_size, 0)
+
+    def compute(self, features: Sequence[Feature]) -> dict[Feature, Values]:
+        """The features on every row: learned on the training rows, and applied to the others as to new rows."""
+        training = self.selection.head(self._training_size)
+        recipe = Recipe.learn(features, training, self.table.columns, self.target)
+        other_rows = {name: Values.of(values.series[self._training_size :]) for name, values in self._columns.items()}
+        applied = recipe.compute(other_rows)
+        return {
+            feature: Values(pd.concat([training.values(feature).series, applied[name].series], ignore_index=True))
+            for name, feature in recipe.features.items()
+        }
+
+    def matrix(self, added: Iterable[Values] = ()) -> Matrix:
+        """Every row of the original columns, and after them of the `added` features."""
+        return Matrix.of([*(self._columns[name] for name in self.originals), *added])
+
+    def fit(self, matrix: Matrix, init_scores: np.ndarray | None = None, **parameters: float) -> lightgbm.Booster:
+        """Boost on the selection rows of `matrix`."""
+        selection = matrix.rows(slice(self.selection_size))
+        return self.problem.fit(selection, self.truth, self.is_validation, init_scores, **parameters)
+
+    def held_out_losses(self, trees: lightgbm.Booster, matrix: Matrix) -> np.ndarray:
+        """The loss of `trees` in each held-out row of `matrix`."""
+        scores = self.problem.predict(trees, matrix.cells[self.selection_size :])
+        return self.problem.losses(self.held_out_truth, scores)
+
+    def constant_guess_losses(self) -> np.ndarray:
+        """The loss of a constant guess in each held-out row."""
+        return self.problem.losses(self.held_out_truth, self.problem.constant_guess(self.truth))

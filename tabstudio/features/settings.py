@@ -7,6 +7,12 @@ from tabstudio.settings import Settings, frozen, seed_setting, setting
 
 @frozen
 class Searching(Settings):
+    """How `search_features` makes, ranks and checks its candidates.
+
+    >>> ts.Searching(top=3, split="time", by="placed").depth
+    2
+    """
+
     top: int = setting(10, "Features at most", "Fewer are kept if fewer help.", 1, 200)
     task: Literal["auto", "classification", "regression"] = setting(
         "auto", "Task", "Auto classifies labels and yes/no columns, and regresses numbers."

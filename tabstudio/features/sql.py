@@ -1,60 +1,101 @@
-"""A recipe as one DuckDB query."""
+"""A recipe as one DuckDB query: a common table expression for the columns, then one for each step of the features."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from tabstudio.errors import InputError
-from tabstudio.features.formulas import Feature
-from tabstudio.features.recipe import Recipe
+from tabstudio.features.formulas import Operand, columns_of, steps_of
+from tabstudio.features.operators import Operator
+from tabstudio.features.recipe import Lookup, Recipe
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.sql import literal
 
 
-def _name(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
+class _Field(NamedTuple):
+    """A working column of the query, which its result leaves out."""
 
-
-def _constant(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_constant, value))}]"
-    # As text, because a bare 0.1 would pass through DECIMAL and lose digits.
-    return "NULL" if value is None else literal(value if isinstance(value, str) else repr(float(value)))
-
-
-def _input(column: Column) -> str:
-    name = f"t.{_name(column.name)}"
-    return f"epoch({name}::TIMESTAMP)" if column.is_time else f"{name}::{'DOUBLE' if column.is_number else 'VARCHAR'}"
+    name: str
+    is_text: bool
 
 
 def to_sql(recipe: Recipe, table: str = "input") -> str:
-    """A query that adds the features to `table`, whose labels must be spelled as in training."""
+    """A query that adds the features to `table`, whose labels must be spelled as in training.
+
+    >>> import duckdb
+    >>> recipe = ts.search_features(orders, "total", ts.Searching(top=1, depth=1)).recipe
+    >>> database = duckdb.connect().register("sales", pd.DataFrame({"quantity": [2], "price": [4.5]}))
+    >>> database.sql(ts.to_sql(recipe, "sales")).fetchall()
+    [(2, 4.5, 9.0)]
+    """
+    fields: dict[Operand, _Field] = {}
+    inputs = ""
+    for number, name in enumerate(columns_of(recipe.features.values())):
+        column = find_column(recipe.columns, name)
+        fields[name] = _Field(f"_x{number}", is_text=not column.is_ordered)
+        inputs += f", {_input(column)} AS {fields[name].name}"
+    subqueries = [f"s0 AS (SELECT t.*, row_number() OVER () AS _row{inputs} FROM {_quoted(table)} AS t)"]
+
     lookups = {lookup.feature: lookup for lookup in recipe.lookups}
-    names = list(dict.fromkeys(name for feature in recipe.features.values() for name in feature.columns))
-    fields: dict[Feature | str, str] = {name: f"_x{n}" for n, name in enumerate(names)}
-    is_text: dict[Feature | str, bool] = {name: not find_column(recipe.columns, name).is_ordered for name in names}
-    inputs = "".join(f", {_input(find_column(recipe.columns, name))} AS {fields[name]}" for name in names)
-    stages = [f"s0 AS (SELECT t.*, row_number() OVER () AS _row{inputs} FROM {_name(table)} AS t)"]
-    for step in dict.fromkeys(step for feature in recipe.features.values() for step in feature.steps()):
-        op, number, join, statistic = step.op, len(stages), "", ""
-        if op.function and not op.sql:
-            raise InputError(f'The operator "{op.name}" has no SQL. Pass sql= to register_operator.')
-        arguments = [f"s.{fields[part]}" for part in step.inputs]
-        if op.gives_label:
-            arguments = [a if is_text[p] else f"printf('%.15g', {a} + 0)" for a, p in zip(arguments, step.inputs)]
-        if op.keys:
-            lookup, keyed = lookups[step], step.inputs[-op.keys :]
-            keys = [
-                f"unnest({_constant(k)}::{'VARCHAR' if is_text[p] else 'DOUBLE'}[]) AS k{n}"
-                for n, (k, p) in enumerate(zip(lookup.keys, keyed))
-            ]
-            kind = "DOUBLE[][]" if isinstance(lookup.values[0], list) else "DOUBLE[]"
-            matches = " AND ".join(f"g.k{n} IS NOT DISTINCT FROM {a}" for n, a in enumerate(arguments[-op.keys :]))
-            values = f"unnest({_constant(lookup.values)}::{kind}) AS v"
-            join = f"\n    LEFT JOIN (SELECT {', '.join(keys)}, {values}) AS g ON {matches}"
-            statistic = "g.v" if op.unseen is None else f"coalesce(g.v, {op.unseen})"
-        value = (op.sql or "{s}").format(*arguments, s=statistic)
-        value = value if op.gives_label else f"nullif(nullif(nullif(({value})::DOUBLE, 'inf'), '-inf'), 'nan')"
-        fields[step], is_text[step] = f"_f{number}", op.gives_label
-        stages.append(f"s{number} AS (SELECT s.*, {value} AS _f{number} FROM s{number - 1} AS s{join})")
-    added = "".join(f",\n  {fields[feature]} AS {_name(name)}" for name, feature in recipe.features.items())
-    hidden, body = ", ".join(["_row", *fields.values()]), ",\n  ".join(stages)
-    return f"WITH\n  {body}\nSELECT * EXCLUDE ({hidden}){added}\nFROM s{len(stages) - 1} ORDER BY _row\n"
+    for number, step in enumerate(steps_of(recipe.features.values()), start=1):
+        operator = step.operation
+        operands = [fields[operand] for operand in step.inputs]
+        value = _value(operator, operands)
+        join = _join(lookups[step], operands[-operator.key_count :]) if operator.statistic else ""
+        fields[step] = _Field(f"_f{number}", is_text=operator.gives_label)
+        subqueries.append(f"s{number} AS (SELECT s.*, {value} AS {fields[step].name} FROM s{number - 1} AS s{join})")
+
+    body = ",\n  ".join(subqueries)
+    hidden = ", ".join(["_row", *(field.name for field in fields.values())])
+    added = "".join(f",\n  {fields[feature].name} AS {_quoted(name)}" for name, feature in recipe.features.items())
+    return f"WITH\n  {body}\nSELECT * EXCLUDE ({hidden}){added}\nFROM s{len(subqueries) - 1} ORDER BY _row\n"
+
+
+def _input(column: Column) -> str:
+    """The column as operators see it."""
+    name = f"t.{_quoted(column.name)}"
+    if column.is_time:
+        return f"epoch({name}::TIMESTAMP)"
+    return f"{name}::DOUBLE" if column.is_number else f"{name}::VARCHAR"
+
+
+def _value(operator: Operator, operands: list[_Field]) -> str:
+    """The operator applied to fields of the subquery `s`, and to the statistic that `_join` brings."""
+    if operator.function and not operator.sql:
+        raise InputError(f'The operator "{operator.name}" has no SQL. Pass sql= to register_operator.')
+    template = operator.sql or "{s}"
+    statistic = "g.v" if operator.unseen is None else f"coalesce(g.v, {operator.unseen})"
+    if operator.gives_label:
+        return template.format(*map(_as_label, operands), s=statistic)
+    number = template.format(*(f"s.{operand.name}" for operand in operands), s=statistic)
+    return f"nullif(nullif(nullif(({number})::DOUBLE, 'inf'), '-inf'), 'nan')"
+
+
+def _as_label(field: _Field) -> str:
+    return f"s.{field.name}" if field.is_text else f"printf('%.15g', s.{field.name} + 0)"
+
+
+def _join(lookup: Lookup, key_fields: list[_Field]) -> str:
+    """Brings each row the statistic of its group, as `g.v`."""
+    columns = []
+    conditions = []
+    for number, (keys, field) in enumerate(zip(lookup.keys, key_fields)):
+        key_type = "VARCHAR" if field.is_text else "DOUBLE"
+        columns.append(f"unnest({_constant(keys)}::{key_type}[]) AS k{number}")
+        conditions.append(f"g.k{number} IS NOT DISTINCT FROM s.{field.name}")
+    value_type = "DOUBLE[]" if isinstance(lookup.values[0], list) else "DOUBLE"
+    columns.append(f"unnest({_constant(lookup.values)}::{value_type}[]) AS v")
+    return f"\n    LEFT JOIN (SELECT {', '.join(columns)}) AS g ON {' AND '.join(conditions)}"
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _constant(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_constant, value))}]"
+    if isinstance(value, str):
+        return literal(value)
+    # As text, because a bare 0.1 would pass through DECIMAL and lose digits.
+    return literal(repr(float(value)))

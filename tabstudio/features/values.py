@@ -1,4 +1,4 @@
-"""A column as operators see it."""
+"""A column as operators see it, and the rows grouped by it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,26 +11,41 @@ from tabstudio.table.kinds.base import as_numbers
 
 @dataclass(frozen=True, eq=False)
 class Values:
+    """The cells of a column or of a feature, with what many candidates need of them worked out once."""
+
     series: pd.Series  # floats, with times as seconds; or text
 
     @classmethod
     def of(cls, series: pd.Series) -> "Values":
-        is_text = pd.api.types.is_string_dtype(series.dtype)
-        return cls(series.reset_index(drop=True) if is_text else pd.Series(as_numbers(series)))
+        """From a column of a table, of any kind."""
+        if pd.api.types.is_string_dtype(series.dtype):
+            return cls(series.reset_index(drop=True))
+        return cls(pd.Series(as_numbers(series)))
 
     @property
     def is_text(self) -> bool:
+        """Whether they are labels and not numbers."""
         return self.series.dtype.kind != "f"
 
     @cached_property
     def numbers(self) -> np.ndarray:
+        """The series as an array."""
         return self.series.to_numpy()
 
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's position in `distinct`."""
+        return self._factorized[0]
+
+    @property
+    def distinct(self) -> np.ndarray:
+        """Each value once. The blank is a value too."""
+        return self._factorized[1]
+
     @cached_property
-    def groups(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's group, and each group's value. Blanks are a group too."""
-        codes, keys = pd.factorize(self.series, use_na_sentinel=False)
-        return codes, np.asarray(keys, object if self.is_text else float)
+    def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
+        codes, distinct = pd.factorize(self.series, use_na_sentinel=False)
+        return codes, np.asarray(distinct, object if self.is_text else float)
 
     @cached_property
     def ascending(self) -> np.ndarray:
@@ -38,10 +53,12 @@ class Values:
         return np.argsort(self.numbers, kind="stable")[: self.series.count()]
 
     def head(self, count: int) -> "Values":
+        """The first `count` rows."""
         return self if count >= len(self.series) else Values(self.series[:count])
 
 
 def finite(numbers: np.ndarray) -> np.ndarray:
+    """With blanks in place of infinities."""
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
@@ -49,27 +66,24 @@ def finite(numbers: np.ndarray) -> np.ndarray:
 class Groups:
     """The rows grouped by one column or by a pair."""
 
-    codes: np.ndarray
+    codes: np.ndarray  # each row's group
     keys: list[np.ndarray]  # for each column, its value in each group
 
     @classmethod
     def by(cls, columns: list[Values]) -> "Groups":
+        """A group for each value, or each pair of values, that occurs."""
         if len(columns) == 1:
-            return cls(columns[0].groups[0], [columns[0].groups[1]])
-        (first, first_keys), (second, second_keys) = (column.groups for column in columns)
-        codes, pairs = pd.factorize(first * len(second_keys) + second)
-        return cls(codes, [first_keys[pairs // len(second_keys)], second_keys[pairs % len(second_keys)]])
+            return cls(columns[0].codes, [columns[0].distinct])
+        first, second = columns
+        codes, pairs = pd.factorize(first.codes * len(second.distinct) + second.codes)
+        first_codes, second_codes = np.divmod(pairs, len(second.distinct))
+        return cls(codes, [first.distinct[first_codes], second.distinct[second_codes]])
 
     @property
     def size(self) -> int:
+        """How many groups there are."""
         return len(self.keys[0])
 
     def total(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The sum of `weights` in each group, or else its number of rows."""
         return np.bincount(self.codes, weights, self.size)
-
-    def sorted(self, values: Values) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The numbers ordered by group and then by size, with each group's start and count."""
-        codes = self.codes[values.ascending]
-        order = np.argsort(codes.astype(np.uint16) if self.size < 2**16 else codes, kind="stable")
-        counts = np.bincount(codes, minlength=self.size)
-        return np.append(values.numbers[values.ascending[order]], np.nan), counts.cumsum() - counts, counts

@@ -8,56 +8,69 @@ from hypothesis import strategies as st
 from tabstudio import InputError, Searching, load_recipe, read, to_sql, transform
 from tabstudio.features.formulas import Feature
 from tabstudio.features.operators import OPERATORS
-from tabstudio.features.recipe import Recipe, training_learner, widen_training
+from tabstudio.features.recipe import Recipe, widen_training
+from tabstudio.features.training_set import TrainingSet
 
-A, B, G, H, T, U = NAMES = ["a - b/(c)", 'say "b"', "组 别", "it's", "from", "to"]
+# The names are awkward in a formula or in SQL.
+NUMBER = "a - b/(c)"
+WHOLE = 'say "b"'
+GROUP = "组 别"
+LABEL = "it's"
+START = "from"
+END = "to"
 
 
 def frame(seed, size=300):
+    """Each seed has a label and a whole number that lower seeds lack. A tenth of the inputs are blank."""
     rng = np.random.default_rng(seed)
     start = pd.Timestamp("1969-06-01") + pd.to_timedelta(rng.integers(0, 10**8, size), "s")
-    values = [
-        rng.normal(0, 3, size).round(2),
-        rng.integers(-2, 4 + seed, size),
-        rng.choice(["x", "y'", "z", f"new {seed}"], size),
-        rng.choice(["p", "q", "r"], size),
-        start,
-        start + pd.to_timedelta(rng.integers(0, 10**6, size), "s"),
-    ]
-    return pd.DataFrame(dict(zip(NAMES, values))).mask(rng.random((size, 6)) < 0.1).assign(y=rng.normal(size=size))
+    inputs = pd.DataFrame(
+        {
+            NUMBER: rng.normal(0, 3, size).round(2),
+            WHOLE: rng.integers(-2, 4 + seed, size),
+            GROUP: rng.choice(["x", "y'", "z", f"new {seed}"], size),
+            LABEL: rng.choice(["p", "q", "r"], size),
+            START: start,
+            END: start + pd.to_timedelta(rng.integers(0, 10**6, size), "s"),
+        }
+    )
+    return inputs.mask(rng.random(inputs.shape) < 0.1).assign(y=rng.normal(size=size))
+
+
+def learn(features, table):
+    training = TrainingSet.for_features(table, "y", features, Searching())
+    return Recipe.learn(features, training, table.columns, "y")
 
 
 @pytest.fixture(scope="module")
 def recipe():
     """Every operator, on labels and on numbers that count as labels, and two features of a higher order."""
-    table, features = read(frame(0)), []
-    for op in OPERATORS.values():
-        for labels in ((G, H), (B, B)):
+    features = []
+    for operator in OPERATORS.values():
+        for first_label in (GROUP, WHOLE):
             choices = {
-                "number": (A, B),
-                "label": (labels[0], H) if op.keys != 1 or op.inputs[1:] else labels,
-                "any": labels,
-                "time": (T, U),
+                "number": (NUMBER, WHOLE),
+                "label": (first_label, LABEL),
+                "any": (first_label, LABEL),
+                "time": (START, END),
             }
-            features.append(Feature(op.name, tuple(choices[need][n] for n, need in enumerate(op.inputs))))
-    ratio = Feature("divided by", (A, B))
-    features = [
-        *dict.fromkeys(features),
-        Feature("group mean", (ratio, G)),
-        Feature("times", (ratio, Feature("frequency", (G,)))),
-    ]
-    return Recipe.learn(features, training_learner(table, "y", features, Searching()), table.columns, "y")
+            inputs = tuple(choices[input_type][position] for position, input_type in enumerate(operator.inputs))
+            features.append(Feature(operator.name, inputs))
+    ratio = Feature("divided by", (NUMBER, WHOLE))
+    features.append(Feature("group mean", (ratio, GROUP)))
+    features.append(Feature("times", (ratio, Feature("frequency", (GROUP,)))))
+    return learn(list(dict.fromkeys(features)), read(frame(0)))
 
 
 def test_the_sql_and_the_saved_recipe_agree_on_new_rows(recipe, tmp_path):
     recipe.save(tmp_path / "r.json")
     new = read(frame(1).drop(columns="y"), like=recipe.columns)
-    ours = transform(new, load_recipe(tmp_path / "r.json")).rows
-    theirs = duckdb.connect().register("input", new.rows).sql(to_sql(recipe)).df()
-    assert list(theirs) == list(ours)
-    pd.testing.assert_frame_equal(
-        theirs[list(recipe.features)], ours[list(recipe.features)], check_dtype=False, rtol=1e-9
-    )
+    by_recipe = transform(new, load_recipe(tmp_path / "r.json")).rows
+    by_sql = duckdb.connect().register("input", new.rows).sql(to_sql(recipe)).df()
+    assert list(by_sql) == list(by_recipe)
+    names = list(recipe.features)
+    assert by_recipe[names].notna().any().all()
+    pd.testing.assert_frame_equal(by_sql[names], by_recipe[names], check_dtype=False, rtol=1e-9)
 
 
 def test_a_new_row_never_changes_another_rows_features(recipe):
@@ -72,28 +85,25 @@ def test_a_new_row_never_changes_another_rows_features(recipe):
 
 
 def test_values_division_by_zero_and_unseen_labels(recipe):
-    train = frame(0)
-    new = transform(
-        read(
-            train.head(2).assign(**{A: [6, 1], B: [3, 0], G: ["x", "unseen"], H: ["p", "unseen"]}), like=recipe.columns
-        ),
-        recipe,
-    ).rows
-    np.testing.assert_equal(new[f"{A} / {B}"].to_numpy(), [2, np.nan])
-    assert new[f"freq({G})"].tolist() == [(train[G] == "x").sum(), 0]
-    for name in ("mean", "median", "min", "max"):
-        np.testing.assert_allclose(new[f"{name}({A} by {H})"], [train[A][train[H] == "p"].agg(name), np.nan])
+    training = frame(0)
+    cells = {NUMBER: [6, 1], WHOLE: [3, 0], GROUP: ["x", "unseen"], LABEL: ["p", "unseen"]}
+    new = read(training.head(2).assign(**cells), like=recipe.columns)
+    widened = transform(new, recipe).rows
+    np.testing.assert_equal(widened[f"{NUMBER} / {WHOLE}"].to_numpy(), [2, np.nan])
+    assert widened[f"freq({GROUP})"].tolist() == [(training[GROUP] == "x").sum(), 0]
+    in_group = training[NUMBER][training[LABEL] == "p"]
+    for statistic in ("mean", "median", "min", "max"):
+        np.testing.assert_allclose(widened[f"{statistic}({NUMBER} by {LABEL})"], [in_group.agg(statistic), np.nan])
 
 
 def test_target_encodings_of_training_rows_are_out_of_fold():
     rng = np.random.default_rng(0)
     table = read(pd.DataFrame({"g": rng.integers(0, 700, 2000), "y": rng.normal(size=2000)}))
-    features = [Feature("target mean", ("g",))]
-    recipe = Recipe.learn(features, training_learner(table, "y", features, Searching()), table.columns, "y")
+    recipe = learn([Feature("target mean", ("g",))], table)
     assert abs(widen_training(table, recipe, Searching()).rows.corr().at["y", "target(g)"]) < 0.08
     assert transform(table, recipe).rows.corr().at["y", "target(g)"] > 0.4
 
 
 def test_a_missing_column_is_named(recipe):
-    with pytest.raises(InputError, match=f'needs the column "{G}"'):
-        transform(read(frame(1).drop(columns=G)), recipe)
+    with pytest.raises(InputError, match=f'needs the column "{GROUP}"'):
+        transform(read(frame(1).drop(columns=GROUP)), recipe)
