@@ -1,11 +1,11 @@
-"""The model that answers one column's "upper half?" questions.
+"""The model of which branch a row takes at each node of one column's class tree.
 
-It starts from the marginal odds, adds one effect for each question and each input's value, and boosts trees on what
-is left. The effects are cheap and give every question its own model; the trees share strength and find interactions.
+It starts from the marginal odds, adds one effect for each node and each input's value, and boosts trees on what is
+left. The effects are cheap and give every node its own model; the trees share strength and find interactions.
 """
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,8 @@ import pandas as pd
 from scipy.special import expit, log_expit
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
+from tabstudio.synthesis.engines.predictors import Predictors
+from tabstudio.table.bins import even_draws
 
 BOOSTING = {
     "objective": "binary",
@@ -29,154 +31,213 @@ BOOSTING = {
     "bin_construct_sample_cnt": 20_000,
     "verbose": -1,
 }
-LOCATING = BOOSTING | {"objective": "l2", "learning_rate": 0.15, "max_delta_step": 0, "min_data_in_leaf": 10}
 MAX_TREES = 120
-FOLDS = 4
+BACKFITTING_SWEEPS = 3
+MIN_GAIN = 1  # nats over all validation branches, for an effect or the trees to be kept
+NOT_GIVEN = -1  # in place of a class
 
+RANK_BOOSTING = BOOSTING | {"objective": "l2", "learning_rate": 0.15, "max_delta_step": 0, "min_data_in_leaf": 10}
+RANK_MAX_TREES = 200
+RANK_FOLDS = 4
+RANK_MIN_ROWS = 100  # on each side of a fold
+RANK_MAX_UNEXPLAINED = 0.7  # share of the variance
+FEW_CLASSES = 12  # a column with no more needs no rank regression
 
-@dataclass(frozen=True)
-class Evidence:
-    codes: np.ndarray  # (inputs, rows)
-    groups: np.ndarray  # (inputs, rows): coarser codes
-    sizes: list[int]  # how many groups each input has
-    guesses: np.ndarray  # (guides, rows): estimates of the class
-
-    def alike(self) -> np.ndarray:
-        """Rows with the same number have the same evidence."""
-        keys = np.zeros(self.codes.shape[1], np.int64)
-        for codes in (*self.codes, *self.guesses):
-            keys = keys * 1_000_003 + codes
-        return pd.factorize(keys)[0]
-
-    def places(self, rows: np.ndarray, nodes: np.ndarray) -> list[np.ndarray]:
-        """For each input, where each question's effect is in the flat table of effects."""
-        starts, base = np.cumsum([0, *self.sizes]), nodes * sum(self.sizes)
-        return [base + (start + groups[rows]) for start, groups in zip(starts, self.groups)]
-
-    def matrix(self) -> np.ndarray:
-        return np.vstack([self.codes, self.guesses]).T.astype(np.float32)
-
-    def features(self, halving: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        features = np.empty((len(rows), len(self.codes) + len(self.guesses) + 3), np.float32)
-        features[:, : len(self.codes)] = self.codes.T[rows]
-        places = halving.places
-        features[:, len(self.codes) : -3] = (
-            places[self.guesses.T[rows]] - (places[nodes] + places[nodes + 1])[:, None] / 2
-        )
-        features[:, -3], features[:, -2] = nodes, halving.nodes[nodes, 2]
-        features[:, -1] = halving.nodes[nodes, 1] - halving.nodes[nodes, 0]
-        return features
-
-    def with_guess(self, halving: ClassTree, places: np.ndarray) -> "Evidence":
-        classes = np.searchsorted((halving.places[1:-1] + halving.places[:-2]) / 2, places)
-        return replace(self, guesses=np.vstack([self.guesses, classes]))
-
-
-def _fit_locator(
-    halving: ClassTree, classes: np.ndarray, evidence: Evidence
-) -> tuple[lightgbm.Booster | None, np.ndarray]:
-    """A regression of the class's place on the evidence, with out-of-fold estimates. None if it explains little."""
-    matrix, places, estimates = evidence.matrix(), halving.places[classes], np.zeros(len(classes))
-    is_value, folds = classes < len(halving.counts) - halving.specials, np.arange(len(classes)) % FOLDS
-    data = lightgbm.Dataset(matrix, places, params=LOCATING)
-    for fold in range(FOLDS):
-        learn, check = (np.flatnonzero(is_value & side).tolist() for side in (folds != fold, folds == fold))
-        if min(len(learn), len(check)) < 100:
-            return None, estimates
-        stop = lightgbm.early_stopping(5, verbose=False, min_delta=1e-6)
-        trees = lightgbm.train(LOCATING, data.subset(learn), 200, [data.subset(check)], callbacks=[stop])
-        if trees.best_score["valid_0"]["l2"] > 0.7 * places[is_value].var():
-            return None, estimates
-        estimates[folds == fold] = trees.predict(matrix[folds == fold])
-    return trees, estimates
-
-
-def _loss(odds: np.ndarray, upper: np.ndarray) -> float:
-    return float(-log_expit(np.where(upper, odds, -odds)).sum())
-
-
-def _fit_effects(
-    places: list[np.ndarray], odds: np.ndarray, upper: np.ndarray, held: np.ndarray, size: int
-) -> np.ndarray:
-    """Backfitting, with `odds` updated in place. A step is kept only as far as it helps the held-out questions."""
-    effects = np.zeros(size, np.float32)
-    learn, check = slice(int((~held).sum())), slice(int((~held).sum()), None)
-    useful, best = places, _loss(odds[check], upper[check])
-    for _ in range(3):
-        candidates, useful = useful, []
-        for place in candidates:
-            chance = expit(odds[learn])
-            slope = np.bincount(place[learn], upper[learn] - chance, size)
-            curve = np.bincount(place[learn], chance * (1 - chance), size)
-            # Strong effects are barely shrunk and weak ones heavily, as most of the many questions have none.
-            steps = [np.clip(slope / (curve + prior), -2, 2) for prior in (1, 6, 40)]
-            steps.append(steps[0] * np.clip(1 - 3 * (curve + 0.1) / (slope**2 + 1e-9), 0, 1))
-            steps.append((steps[2] + steps[3]) / 2)
-            losses = [_loss(odds[check] + step[place[check]], upper[check]) for step in steps]
-            if min(losses) < best - 1:
-                best, step = min(losses), steps[int(np.argmin(losses))].astype(np.float32)
-                effects += step
-                odds += step[place]
-                useful.append(place)
-    return effects
+# A column's two LightGBM models, by its position. The rank regression's file is named for locating the class.
+RANK_REGRESSION_FILE = "locator-{}.txt"
+TREES_FILE = "trees-{}.txt"
 
 
 @dataclass(frozen=True)
 class BranchModel:
-    effects: np.ndarray
-    locator: lightgbm.Booster | None = None
+    """The log odds of each upper branch, given the predictors. A part that does not help is None."""
+
+    effects: np.ndarray  # by `Predictors.effect_positions`
+    rank_regression: lightgbm.Booster | None = None  # estimates where in an ordered column a row lies, for `trees`
     trees: lightgbm.Booster | None = None
 
     @classmethod
     def fit(
-        cls, halving: ClassTree, classes: np.ndarray, evidence: Evidence, held: np.ndarray, is_ordered: bool
+        cls, tree: ClassTree, classes: np.ndarray, predictors: Predictors, is_validation: np.ndarray, is_ordered: bool
     ) -> Self:
-        size = len(halving.counts) * sum(evidence.sizes)
-        if halving.root < 0 or not evidence.sizes or held.all() or not held.any():
-            return cls(np.zeros(size, np.float32))
-        locator, estimates = (
-            _fit_locator(halving, classes, evidence) if is_ordered and len(halving.counts) > 12 else (None, classes)
-        )
-        evidence = evidence.with_guess(halving, estimates) if locator else evidence
-        rows, nodes = halving.questions(classes)
-        order = np.argsort(held[rows], kind="stable")
-        rows, nodes = rows[order], nodes[order]
-        upper, held, odds = classes[rows] > nodes, held[rows], halving.log_odds[nodes].astype(np.float32)
-        effects = _fit_effects(evidence.places(rows, nodes), odds, upper, held, size)
-        features = evidence.features(halving, rows, nodes)
-        learn = lightgbm.Dataset(features[~held], upper[~held], init_score=odds[~held])
-        check = lightgbm.Dataset(features[held], upper[held], init_score=odds[held], reference=learn)
-        trees = lightgbm.train(
-            BOOSTING, learn, MAX_TREES, [check], callbacks=[lightgbm.early_stopping(4, verbose=False, min_delta=2e-5)]
-        )
-        helps = trees.best_score["valid_0"]["binary_logloss"] * held.sum() < _loss(odds[held], upper[held]) - 1
-        return cls(effects, locator, trees) if helps else cls(effects)
+        """Learn from the branches that lead to each row's class. The validation rows decide what is kept."""
+        effect_count = predictors.effect_count(tree)
+        can_validate = is_validation.any() and not is_validation.all()
+        if tree.size == 1 or not len(predictors.codes) or not can_validate:
+            return cls(np.zeros(effect_count, np.float32))
 
-    def located(self, halving: ClassTree, evidence: Evidence) -> Evidence:
-        return (
-            evidence.with_guess(halving, np.asarray(self.locator.predict(evidence.matrix())))
-            if self.locator
-            else evidence
-        )
+        rank_regression = None
+        if is_ordered and tree.size > FEW_CLASSES:
+            rank_regression, ranks = _fit_rank_regression(tree, classes, predictors)
+            if rank_regression:
+                predictors = predictors.with_estimate(tree, ranks)
 
-    def log_odds(self, halving: ClassTree, evidence: Evidence, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        odds = halving.log_odds[nodes] + sum(self.effects[place] for place in evidence.places(rows, nodes))
+        branches = _Branches.of(tree, classes, is_validation)
+        marginal_odds = tree.log_odds[branches.nodes].astype(np.float32)
+        effects, log_odds = _fit_effects(branches, predictors, marginal_odds, effect_count)
+        trees = _fit_trees(branches, predictors.branch_matrix(tree, branches.rows, branches.nodes), log_odds)
+        return cls(effects, rank_regression, trees) if trees else cls(effects)
+
+    def draw(
+        self, tree: ClassTree, predictors: Predictors, given: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A class for each row, and the log likelihood of each class that was `given`, which its row keeps."""
+        if self.rank_regression:
+            ranks = np.asarray(self.rank_regression.predict(predictors.matrix()))
+            predictors = predictors.with_estimate(tree, ranks)
+        row_groups = predictors.row_groups()
+        nodes = np.full(len(given), tree.nodes.root)
+        log_likelihoods = np.zeros(len(given))
+        while (nodes >= 0).any():
+            rows = np.flatnonzero(nodes >= 0)
+            current = nodes[rows]
+            # Rows with the same predictors at the same node share one prediction.
+            groups, _ = pd.factorize(row_groups[rows] * tree.size + current)
+            representatives = np.empty(groups.max() + 1, int)
+            representatives[groups] = rows
+            log_odds = self._log_odds(tree, predictors, representatives, nodes[representatives])[groups]
+
+            chances = expit(log_odds)
+            drew_upper = even_draws(current + chances / 2, rng) < chances  # even by node, and within it by chance
+            is_given = given[rows] != NOT_GIVEN
+            is_upper = np.where(is_given, given[rows] > current, drew_upper)
+            if is_given.any():
+                log_likelihoods[rows] += np.where(is_given, _log_likelihoods(log_odds, is_upper), 0)
+            nodes[rows] = tree.child(current, is_upper)
+        return -1 - nodes, log_likelihoods
+
+    def _log_odds(self, tree: ClassTree, predictors: Predictors, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        effects = sum(self.effects[positions] for positions in predictors.effect_positions(rows, nodes))
+        log_odds = tree.log_odds[nodes] + effects
         if self.trees:
-            odds += self.trees.predict(evidence.features(halving, rows, nodes), raw_score=True)
-        return odds
+            log_odds += self.trees.predict(predictors.branch_matrix(tree, rows, nodes), raw_score=True)
+        return log_odds
 
-    def save_trees(self, folder: Path, number: int) -> None:
-        """A checksum comes last. LightGBM can crash on a damaged file, so it never gets to read one."""
-        for name, trees in (("locator", self.locator), ("trees", self.trees)):
-            text = (trees.model_to_string() if trees else "").encode()
-            (folder / f"{name}-{number}.txt").write_bytes(text + b"\n%08x" % zlib.crc32(text))
+    def save_boosters(self, folder: Path, position: int) -> None:
+        """Write the LightGBM models of the column at `position`. The engine stores all columns' effects together."""
+        _save_booster(self.rank_regression, folder / RANK_REGRESSION_FILE.format(position))
+        _save_booster(self.trees, folder / TREES_FILE.format(position))
 
     @classmethod
-    def load(cls, effects: np.ndarray, folder: Path, number: int) -> Self:
-        return cls(effects, *(_load_trees(folder / f"{name}-{number}.txt") for name in ("locator", "trees")))
+    def load(cls, effects: np.ndarray, folder: Path, position: int) -> Self:
+        """Read what `save_boosters` wrote."""
+        rank_regression = _load_booster(folder / RANK_REGRESSION_FILE.format(position))
+        return cls(effects, rank_regression, _load_booster(folder / TREES_FILE.format(position)))
 
 
-def _load_trees(path: Path) -> lightgbm.Booster | None:
+@dataclass(frozen=True)
+class _Branches:
+    """The examples to learn from: one for each row at each node on its path. Those of validation rows come last."""
+
+    rows: np.ndarray
+    nodes: np.ndarray
+    is_upper: np.ndarray
+    training: slice
+    validation: slice
+
+    @classmethod
+    def of(cls, tree: ClassTree, classes: np.ndarray, is_validation: np.ndarray) -> Self:
+        rows, nodes = tree.paths(classes)
+        order = np.argsort(is_validation[rows], kind="stable")
+        rows, nodes = rows[order], nodes[order]
+        training_count = int((~is_validation[rows]).sum())
+        return cls(rows, nodes, classes[rows] > nodes, slice(training_count), slice(training_count, None))
+
+    def validation_loss(self, validation_log_odds: np.ndarray) -> float:
+        return float(-_log_likelihoods(validation_log_odds, self.is_upper[self.validation]).sum())
+
+
+def _log_likelihoods(log_odds: np.ndarray, is_upper: np.ndarray) -> np.ndarray:
+    return log_expit(np.where(is_upper, log_odds, -log_odds))
+
+
+def _fit_rank_regression(
+    tree: ClassTree, classes: np.ndarray, predictors: Predictors
+) -> tuple[lightgbm.Booster | None, np.ndarray]:
+    """A regression of the class's rank on the predictors, with out-of-fold estimates. None if it explains little."""
+    matrix = predictors.matrix()
+    ranks = tree.mid_ranks[classes]
+    dataset = lightgbm.Dataset(matrix, ranks, params=RANK_BOOSTING)
+    is_in_bin = classes < tree.bin_count
+    folds = np.arange(len(classes)) % RANK_FOLDS
+    estimates = np.zeros(len(classes))
+    for fold in range(RANK_FOLDS):
+        in_fold = folds == fold
+        training = np.flatnonzero(is_in_bin & ~in_fold).tolist()
+        validation = np.flatnonzero(is_in_bin & in_fold).tolist()
+        if min(len(training), len(validation)) < RANK_MIN_ROWS:
+            return None, estimates
+        early_stopping = lightgbm.early_stopping(5, verbose=False, min_delta=1e-6)
+        regression = lightgbm.train(
+            RANK_BOOSTING,
+            dataset.subset(training),
+            RANK_MAX_TREES,
+            [dataset.subset(validation)],
+            callbacks=[early_stopping],
+        )
+        if regression.best_score["valid_0"]["l2"] > RANK_MAX_UNEXPLAINED * ranks[is_in_bin].var():
+            return None, estimates
+        estimates[in_fold] = regression.predict(matrix[in_fold])
+    return regression, estimates
+
+
+def _fit_effects(
+    branches: _Branches, predictors: Predictors, log_odds: np.ndarray, effect_count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The effects by backfitting, and `log_odds` with them added. An input drops out once a step fails to help."""
+    training, validation = branches.training, branches.validation
+    effects = np.zeros(effect_count, np.float32)
+    loss = branches.validation_loss(log_odds[validation])
+    inputs = predictors.effect_positions(branches.rows, branches.nodes)
+    for _ in range(BACKFITTING_SWEEPS):
+        helpful_inputs = []
+        for positions in inputs:
+            chances = expit(log_odds[training])
+            gradients = np.bincount(positions[training], branches.is_upper[training] - chances, effect_count)
+            hessians = np.bincount(positions[training], chances * (1 - chances), effect_count)
+            steps = _shrunk_newton_steps(gradients, hessians)
+            losses = [branches.validation_loss(log_odds[validation] + step[positions[validation]]) for step in steps]
+            best = int(np.argmin(losses))
+            if losses[best] < loss - MIN_GAIN:
+                loss = losses[best]
+                step = steps[best].astype(np.float32)
+                effects += step
+                log_odds = log_odds + step[positions]
+                helpful_inputs.append(positions)
+        inputs = helpful_inputs
+    return effects, log_odds
+
+
+def _shrunk_newton_steps(gradients: np.ndarray, hessians: np.ndarray) -> list[np.ndarray]:
+    """Steps for all effects of one input, shrunk in several ways for the validation rows to choose from."""
+    light, medium, heavy = (np.clip(gradients / (hessians + prior), -2, 2) for prior in (1, 6, 40))
+    # Strong effects are barely shrunk and weak ones heavily, as most of the many nodes have none.
+    sparse = light * np.clip(1 - 3 * (hessians + 0.1) / (gradients**2 + 1e-9), 0, 1)
+    return [light, medium, heavy, sparse, (heavy + sparse) / 2]
+
+
+def _fit_trees(branches: _Branches, matrix: np.ndarray, log_odds: np.ndarray) -> lightgbm.Booster | None:
+    """Boost on from `log_odds`. None if that does not help."""
+
+    def dataset(part: slice, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        return lightgbm.Dataset(matrix[part], branches.is_upper[part], init_score=log_odds[part], reference=reference)
+
+    training = dataset(branches.training)
+    validation = dataset(branches.validation, reference=training)
+    early_stopping = lightgbm.early_stopping(4, verbose=False, min_delta=2e-5)
+    trees = lightgbm.train(BOOSTING, training, MAX_TREES, [validation], callbacks=[early_stopping])
+    validation_log_odds = log_odds[branches.validation]
+    loss = trees.best_score["valid_0"]["binary_logloss"] * len(validation_log_odds)
+    return trees if loss < branches.validation_loss(validation_log_odds) - MIN_GAIN else None
+
+
+def _save_booster(booster: lightgbm.Booster | None, path: Path) -> None:
+    """A checksum comes last. LightGBM can crash on a damaged file, so it never gets to read one."""
+    text = booster.model_to_string().encode() if booster else b""
+    path.write_bytes(text + b"\n%08x" % zlib.crc32(text))
+
+
+def _load_booster(path: Path) -> lightgbm.Booster | None:
     text, _, checksum = path.read_bytes().rpartition(b"\n")
     if int(checksum, 16) != zlib.crc32(text):
         raise ValueError(f"the checksum of {path.name} is wrong")
