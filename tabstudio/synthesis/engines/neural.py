@@ -18,23 +18,29 @@ from tabstudio.model.settings import Pretraining, plan
 from tabstudio.progress import Progress
 from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.table.bins import Bins, LabelBins
 from tabstudio.table.table import Table
 
-ORDERS, ROWS_AN_ORDER = 24, 256
-FINE = 3.5  # nats: a column with about 33 equally likely values
-LONGER = 2  # than pretraining: a joint draw needs finer detail than a prediction does
+MAX_ORDERS = 24  # of the columns, in one draw
+MIN_ROWS_AN_ORDER = 256
+COARSE_ENTROPY = 3.5  # nats: a column with about 33 equally likely values
+TRAINING_LENGTH = 2  # times that of pretraining: a joint draw needs finer detail than a prediction does
+NETWORK_FOLDER = "network"
 
 
 @dataclass(frozen=True)
 class Neural(Engine):
+    """Draws a row by filling its masked cells one after another."""
+
     model: Model  # `model.columns` are the ones to draw; the network may know more
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
-        usual = plan(Pretraining(), len(table), len(table.columns), on_gpu=False)[1]
+        _, usual = plan(Pretraining(), len(table), len(table.columns), on_gpu=False)
+        default_epochs = math.ceil(TRAINING_LENGTH * usual.steps * usual.batch / len(table))
         training = Pretraining(
             encoder=settings.encoder,
-            epochs=settings.epochs or math.ceil(LONGER * usual.steps * usual.batch / len(table)),
+            epochs=settings.epochs or default_epochs,
             device=settings.device,
             seed=settings.seed,
             sampling_share=0.9,
@@ -45,46 +51,67 @@ class Neural(Engine):
 
     @classmethod
     def from_model(cls, model: Model, table: Table) -> Self | None:
-        """A pretrained model serves as it is if it knows each of the columns that the rules leave to the engine."""
-        known = {(coder.column.name, coder.column.kind) for coder in model.coders}
-        if model.info.target or any((column.name, column.kind) not in known for column in table.columns):
+        """A pretrained model serves as it is if it knows each column of `table`, and no label that `table` lacks.
+
+        Rare labels may have been pooled for privacy, and a model that knows them would bring them back.
+        """
+        if model.info.target:
             return None
+        known_bins = {(coder.column.name, coder.column.kind): coder.bins for coder in model.coders}
+        for column in table.columns:
+            bins = known_bins.get((column.name, column.kind))
+            if bins is None or _has_other_labels(bins, table.rows[column.name]):
+                return None
         return cls(Model(replace(model.info, columns=table.columns), model.network))
 
-    def _passes(self, count: int, order: str, rng: np.random.Generator) -> Iterator[tuple[int, int, list[int] | None]]:
-        """Stretches of rows, each with the columns to draw in turn.
+    def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
+        model = self.model
+        given_columns = tuple(column for column in model.columns if column.name in given)
+        data = encode(model.coders, Table(given, given_columns))
+        blank_codes = [coder.size for coder in model.coders]
+        data.known[data.codes == blank_codes] = False  # a blank in `given` is an open cell
+        names_to_draw = {column.name for column in model.columns}
+        is_open = ~data.known & [name in names_to_draw for name in model.names]
+
+        drawn: dict[str, list[pd.Series]] = {}
+        for rows, order in self._orders(len(given), settings, rng):
+            wanted = is_open[rows]
+            if order is not None:
+                wanted = wanted & np.isin(np.arange(len(model.coders)), order)
+            filled = fill(model, data[rows], wanted, rng, order, settings.cells_a_pass, settings.temperature)
+            for position, values in filled.items():
+                drawn.setdefault(model.names[position], []).append(values.set_axis(values.index + rows.start))
+        frame = pd.DataFrame({name: pd.concat(parts) for name, parts in drawn.items()}, given.index)
+        return frame.assign(**{name: given[name] for name in given if name not in frame})
+
+    def _orders(
+        self, row_count: int, settings: Drawing, rng: np.random.Generator
+    ) -> Iterator[tuple[slice, list[int] | None]]:
+        """Stretches of rows, each with the columns to draw in turn, or None for the most confident cell first.
 
         Coarse columns go first, as rows that are alike so far share a pass. The others change their order from
         stretch to stretch, because each order makes errors of its own, and mixed they cancel.
         """
-        if order == "confident":
-            yield 0, count, None
+        all_rows = slice(0, row_count)
+        if settings.order == "confident":
+            yield all_rows, None
             return
-        spreads = np.array([entropy([*coder.bins.counts, coder.bins.blanks]) for coder in self.model.coders])
-        coarse = int((spreads < FINE).sum()) if order == "dependency" else 0
-        fixed, mixed = np.split(np.argsort(spreads, kind="stable"), [coarse])
-        yield 0, count, fixed.tolist()
-        size = max(ROWS_AN_ORDER, math.ceil(count / ORDERS))
-        for start in range(0, count, size):
-            yield start, start + size, rng.permutation(mixed).tolist()
-
-    def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
-        model, names = self.model, {column.name for column in self.model.columns}
-        data = encode(model.coders, Table(given, tuple(c for c in model.columns if c.name in given)))
-        data.known[data.codes == [coder.size for coder in model.coders]] = False
-        wanted = ~data.known & [name in names for name in model.names]
-        drawn: dict[str, list[pd.Series]] = {}
-        for start, stop, order in self._passes(len(given), settings.order, rng):
-            cells = wanted[start:stop] & (order is None or np.isin(np.arange(len(model.coders)), order))
-            found = fill(model, data[start:stop], cells, rng, order, settings.cells_a_pass, settings.temperature)
-            for position, values in found.items():
-                drawn.setdefault(model.names[position], []).append(values.set_axis(values.index + start))
-        rows = pd.DataFrame({name: pd.concat(parts) for name, parts in drawn.items()}, given.index)
-        return rows.assign(**{name: given[name] for name in given if name not in rows})
+        entropies = np.array([entropy([*coder.bins.counts, coder.bins.blanks]) for coder in self.model.coders])
+        coarse_count = int((entropies < COARSE_ENTROPY).sum()) if settings.order == "dependency" else 0
+        coarse, others = np.split(np.argsort(entropies, kind="stable"), [coarse_count])
+        yield all_rows, coarse.tolist()
+        size = max(MIN_ROWS_AN_ORDER, math.ceil(row_count / MAX_ORDERS))
+        for start in range(0, row_count, size):
+            yield slice(start, start + size), rng.permutation(others).tolist()
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder / "network")
+        self.model.save(folder / NETWORK_FOLDER)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(load_model(folder / "network"))
+        return cls(load_model(folder / NETWORK_FOLDER))
+
+
+def _has_other_labels(bins: Bins, values: pd.Series) -> bool:
+    """Whether the bins hold a label that is not among `values`."""
+    return isinstance(bins, LabelBins) and not set(bins.labels) <= set(values.dropna().unique())
