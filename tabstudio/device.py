@@ -10,16 +10,18 @@ import torch
 from tabstudio.errors import InputError
 
 
-def choose(wish: str = "auto") -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if wish == "auto":
-        return torch.device(next(name for name, there in present.items() if there))
-    if not present[wish]:
-        raise InputError(f"PyTorch finds no {wish.upper()} device here. {advice() or 'Use --device auto.'}")
-    return torch.device(wish)
+def choose(name: str = "auto") -> torch.device:
+    """The device of that name, or for "auto", the fastest that this computer has."""
+    is_available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(candidate for candidate in is_available if is_available[candidate])
+    if not is_available[name]:
+        raise InputError(f"PyTorch finds no {name.upper()} device here. {advice() or 'Use --device auto.'}")
+    return torch.device(name)
 
 
 def describe(device: torch.device) -> str:
+    """The device's name, as the analyst sees it."""
     if device.type == "cuda":
         return f"CUDA, {torch.cuda.get_device_name(device)}"
     return "Apple GPU (MPS)" if device.type == "mps" else "CPU"
@@ -37,6 +39,7 @@ def advice() -> str | None:
 
 
 def has_fast_bf16(device: torch.device) -> bool:
+    """Whether the device computes in bf16 in hardware."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
@@ -48,6 +51,8 @@ def fast_precision(device: torch.device) -> AbstractContextManager[object]:
 
 
 def send(array: np.ndarray, device: torch.device) -> torch.Tensor:
-    """From pinned memory, a copy to a CUDA card does not wait for the card."""
+    """The array as a tensor on `device`."""
     tensor = torch.from_numpy(np.ascontiguousarray(array))
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)  # from pinned memory, a copy waits for nothing
+    return tensor.to(device)

@@ -36,15 +36,16 @@ def reachable(address: str) -> str:
         raise InputError(
             f'No Ray cluster answers at "{address}" ({reason}). Check the address, and that it runs.'
         ) from error
-    return f"ray://{url.netloc}" + ("" if url.port else f":{CLIENT_PORT}")
+    return f"ray://{url.netloc}" if url.port else f"ray://{url.netloc}:{CLIENT_PORT}"
 
 
 def code_digest() -> str:
-    root = Path(__file__).parents[1]
-    files = sorted(
-        p.relative_to(root).as_posix() for p in root.rglob("*.py") if "_app" not in p.relative_to(root).parts
-    )
-    return hashlib.sha256("".join((root / name).read_text("utf-8") for name in files).encode()).hexdigest()
+    """Equal on computers that have the same version of the library, whether installed or checked out."""
+    package = Path(__file__).parents[1]
+    paths = (path.relative_to(package) for path in package.rglob("*.py"))
+    names = sorted(path.as_posix() for path in paths if "_app" not in path.parts)
+    source = "".join((package / name).read_text("utf-8") for name in names)
+    return hashlib.sha256(source.encode()).hexdigest()
 
 
 def _run(work: Callable[[Any, Any], T], shared: bytes, item: Any) -> T:
@@ -53,10 +54,14 @@ def _run(work: Callable[[Any, Any], T], shared: bytes, item: Any) -> T:
 
 
 class Cluster(Executor):
+    """A Ray cluster, which is connected to when it is first given work."""
+
     def __init__(self, address: str) -> None:
-        self.address, self.is_connected = reachable(address), False
+        self.address = reachable(address)
+        self.is_connected = False
 
     def _connect(self) -> Any:
+        """The `ray` module, connected. Ray reads its settings on import, so it is imported no earlier."""
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         # The cluster drops the work of a client that has been gone this long, which is how Cancel reaches it.
         os.environ.setdefault("RAY_CLIENT_RECONNECT_GRACE_PERIOD", "5")
@@ -66,13 +71,14 @@ class Cluster(Executor):
             self.is_connected = True
             try:
                 ray.init(self.address, log_to_driver=False, logging_level=logging.ERROR)
-                is_alike = ray.get(ray.remote(num_cpus=0)(code_digest).remote()) == code_digest()
+                cluster_digest = ray.get(ray.remote(num_cpus=0)(code_digest).remote())
             except Exception as error:  # Ray and gRPC share no base class
+                reason = str(error).strip().splitlines()[-1][:200]
                 raise InputError(
-                    f"The cluster at {self.address} cannot be used ({str(error).strip().splitlines()[-1][:200]}). Give "
-                    "its Ray Client port, and install the same Python, Ray and TabStudio on every node."
+                    f"The cluster at {self.address} cannot be used ({reason}). Give its Ray Client port, and install "
+                    "the same Python, Ray and TabStudio on every node."
                 ) from error
-            if not is_alike:
+            if cluster_digest != code_digest():
                 raise InputError("The cluster has another version of TabStudio. Install this one on every node.")
         return ray
 
@@ -80,15 +86,17 @@ class Cluster(Executor):
         self, work: Callable[[Any, Any], T], shared: Any, items: Iterable[Any], threaded: bool = False
     ) -> Iterator[T]:
         """Ray runs a task again if its worker dies."""
-        ray, waiting = self._connect(), deque[Any]()
-        task, ahead = ray.remote(max_retries=5)(_run), 2 * int(ray.cluster_resources().get("CPU", 1))
-        shared = ray.put(ray.cloudpickle.dumps(shared))
-        with self._messages():
+        ray = self._connect()
+        task = ray.remote(max_retries=5)(_run)
+        most_pending = 2 * int(ray.cluster_resources().get("CPU", 1))
+        shared_reference = ray.put(ray.cloudpickle.dumps(shared))
+        pending: deque[Any] = deque()
+        with self._explained_errors():
             for item in items:
-                waiting.append(task.remote(work, shared, item))
-                if len(waiting) > ahead:
-                    yield ray.get(waiting.popleft())
-            yield from map(ray.get, waiting)
+                pending.append(task.remote(work, shared_reference, item))
+                if len(pending) > most_pending:
+                    yield ray.get(pending.popleft())
+            yield from map(ray.get, pending)
 
     def train(
         self, work: Callable[[Progress, Path | None], T], device: str, progress: Progress, checkpoint: Path | None
@@ -96,32 +104,43 @@ class Cluster(Executor):
         self._connect()
         from tabstudio.cluster.training import train
 
-        with self._messages():
+        with self._explained_errors():
             return train(work, device, progress, checkpoint)
 
     @contextmanager
-    def _messages(self) -> Iterator[None]:
+    def _explained_errors(self) -> Iterator[None]:
+        """Turn Ray's errors into messages for the analyst."""
         from ray.exceptions import RayError
 
         try:
             yield
         except (RayError, ConnectionError) as error:
             cause = getattr(error, "cause", error)
-            last = str(cause).strip().rpartition("\n")[2][:300]
-            raise InputError(explain(cause) or f"The work failed on the cluster at {self.address} ({last}).") from error
+            last_line = str(cause).strip().rpartition("\n")[2][:300]
+            message = explain(cause) or f"The work failed on the cluster at {self.address} ({last_line})."
+            raise InputError(message) from error
 
     def close(self) -> None:
+        """Disconnect. The cluster itself runs on."""
         if self.is_connected:
             importlib.import_module("ray").shutdown()
 
 
 @contextmanager
 def on_cluster(address: str | None) -> Iterator[None]:
-    """Inside this block, heavy work and the rows that it needs go to the Ray cluster at `address`, if there is one."""
+    """Inside this block, heavy work and the rows that it needs go to the Ray cluster at `address`, if there is one.
+
+    >>> address = None  # or such as "ray://HOST:10001"
+    >>> with ts.on_cluster(address):
+    ...     model = ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1))
+    >>> len(model.columns)
+    12
+    """
     if not address:
         yield
         return
-    token = executor.set(cluster := Cluster(address))
+    cluster = Cluster(address)
+    token = executor.set(cluster)
     try:
         yield
     finally:

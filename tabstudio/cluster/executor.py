@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from tabstudio.progress import Progress
 
 T = TypeVar("T")
+MAX_THREADS = 8
 
 
 class Executor:
@@ -23,7 +24,7 @@ class Executor:
         if not threaded:
             yield from map(partial(work, shared), items)
             return
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
             yield from pool.map(partial(work, shared), items)
 
     def train(
