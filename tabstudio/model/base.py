@@ -12,12 +12,13 @@ from tabstudio.storage.folders import writing_folder
 from tabstudio.storage.formats import WEIGHTS
 from tabstudio.storage.tensors import save_tensors
 
-CARD = "base.json"
 _NETWORK_SETTINGS = ("encoder", "fuse", "attention_bias", "readout", "head", "unit")
 
 
 @dataclass(frozen=True)
 class BaseInfo:
+    """Everything about a base except its weights."""
+
     tables: list[str]
     settings: Pretraining
     shape: Shape
@@ -26,20 +27,25 @@ class BaseInfo:
 
 @dataclass(frozen=True)
 class Base:
+    """What `pretrain_together` gives, and `Pretraining(start=...)` starts from."""
+
     info: BaseInfo
     weights: dict[str, torch.Tensor]
 
-    def suited(self, settings: Pretraining) -> Pretraining:
+    def compatible_settings(self, settings: Pretraining) -> Pretraining:
         """`settings` with the choices that are built into the weights."""
         return replace(settings, **{name: getattr(self.info.settings, name) for name in _NETWORK_SETTINGS})
 
     def save(self, path: str | Path) -> None:
+        """Write a folder. In an earlier base's folder, any files of the user's own are kept."""
         with writing_folder(Path(path), formats.BASE) as folder:
-            documents.save(folder / CARD, formats.BASE, self.info)
+            documents.save_in(folder, formats.BASE, self.info)
             save_tensors(self.weights, folder / WEIGHTS)
 
 
 def load_base(path: str | Path) -> Base:
-    info = documents.load(Path(path).expanduser() / CARD, formats.BASE, BaseInfo)
+    """Open the folder that `Base.save` wrote."""
+    folder = Path(path).expanduser()
+    info = documents.load_in(folder, formats.BASE, BaseInfo)
     with documents.undamaged("base model", path):
-        return Base(info, safetensors.torch.load_file(Path(path).expanduser() / WEIGHTS))
+        return Base(info, safetensors.torch.load_file(folder / WEIGHTS))

@@ -16,15 +16,21 @@ from tabstudio.table.table import Table
 
 LABEL_CLASSES = 320
 MANY_LABELS = 30
-RANK, SCALED = 0, 1  # places among a cell's extras; labels have their target statistic and their frequency there
+
+# A cell is a class and its extras: the numbers that say what the class leaves out. These are their places.
+RANK = 0  # for one of many labels, its target statistic
+SCALED = 1  # for one of many labels, its frequency
+_CYCLES_START = 2  # a time's sine and cosine in each of these cycles
 _CYCLES = np.array([DAY, 7 * DAY, 365.2425 * DAY])
-EXTRAS = 2 + 2 * len(_CYCLES)
+EXTRAS = _CYCLES_START + 2 * len(_CYCLES)
 
 
 @dataclass(frozen=True)
 class Cells:
+    """Encoded rows on the network's device."""
+
     codes: torch.Tensor  # (rows, columns): the class; the column's `size` for a blank
-    extras: torch.Tensor  # (rows, columns, extras): what the class leaves out
+    extras: torch.Tensor  # (rows, columns, extras)
 
     def __getitem__(self, index: Any) -> "Cells":
         return Cells(self.codes[index], self.extras[index])
@@ -32,11 +38,11 @@ class Cells:
 
 @dataclass(frozen=True)
 class Encoded:
-    """On the host. `known` is False for an absent column and an unseen label, which are always masked."""
+    """Encoded rows on the host."""
 
     codes: np.ndarray
     extras: np.ndarray
-    known: np.ndarray
+    known: np.ndarray  # False for an absent column and an unseen label, which are always masked
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -45,6 +51,7 @@ class Encoded:
         return Encoded(self.codes[index], self.extras[index], self.known[index])
 
     def to(self, device: torch.device) -> Cells:
+        """The same rows as tensors."""
         return Cells(send(self.codes, device), send(self.extras, device))
 
 
@@ -60,6 +67,7 @@ class Coder:
 
     @classmethod
     def fit(cls, column: Column, values: pd.Series, bins: int) -> "Coder":
+        """From the column's training values, with at most `bins` classes if it is ordered."""
         coder = cls(column, fit_bins(column, values, bins, LABEL_CLASSES))
         if column.is_label or values.isna().all():
             return coder
@@ -68,44 +76,55 @@ class Coder:
 
     @property
     def size(self) -> int:
+        """The number of classes, which is also the code of a blank."""
         return self.bins.size
 
     @property
     def has_many_labels(self) -> bool:
+        """Whether the labels are too many to be learned from their classes alone."""
         return isinstance(self.bins, LabelBins) and len(self.bins.labels) > MANY_LABELS
 
     def scaled(self, numbers: np.ndarray | list[float]) -> np.ndarray:
+        """In standard deviations from the column's mean."""
         return (np.asarray(numbers) - self.center) / self.scale
 
     def encode(self, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-        """Classes (rows,) and extras (rows, 8)."""
+        """Classes (rows,) and extras (rows, EXTRAS)."""
         extras = np.zeros((len(values), EXTRAS), np.float32)
         if isinstance(self.bins, NumberBins):
             numbers = as_numbers(values)
-            extras[:, RANK] = (self.bins.rank(numbers) - 0.5) * 12**0.5
+            extras[:, RANK] = standardised_ranks(self.bins, numbers)
             extras[:, SCALED] = np.clip(self.scaled(numbers), -1e4, 1e4)
             if self.column.is_time:
                 angles = 2 * np.pi * (numbers[:, None] % _CYCLES / _CYCLES)
-                extras[:, 2:] = np.hstack([np.sin(angles), np.cos(angles)])
+                extras[:, _CYCLES_START:] = np.hstack([np.sin(angles), np.cos(angles)])
             extras[np.isnan(numbers)] = 0
         elif self.has_many_labels:
-            positions = self.bins.positions(values)
+            positions = self.bins.positions(values)  # -1 for a blank or an unseen label, which takes the last 0
             extras[:, SCALED] = np.log1p([*self.bins.label_counts, 0])[positions] / 4
             if self.target_statistics:
                 extras[:, RANK] = np.array([*self.target_statistics, 0])[positions]
         return self.bins.encode(values), extras
 
 
+def standardised_ranks(bins: NumberBins, numbers: np.ndarray) -> np.ndarray:
+    """Ranks among the training values, with a mean of 0 and a variance of 1."""
+    return (bins.rank(numbers) - 0.5) * 12**0.5
+
+
 def extras_count(coders: tuple[Coder, ...]) -> int:
-    return EXTRAS if any(coder.column.is_time for coder in coders) else 2
+    """How many extras each cell has. A table without times does without their cycles."""
+    return EXTRAS if any(coder.column.is_time for coder in coders) else _CYCLES_START
 
 
 def encode(coders: tuple[Coder, ...], table: Table) -> Encoded:
+    """The table's cells, in the order of `coders`. It may lack some of their columns."""
     count = extras_count(coders)
     codes = np.full((len(table), len(coders)), UNKNOWN)
     extras = np.zeros((*codes.shape, count), np.float32)
     for position, coder in enumerate(coders):
         if coder.column.name in table:
-            codes[:, position], more = coder.encode(table.rows[coder.column.name])
-            extras[:, position] = more[:, :count]
+            column_codes, column_extras = coder.encode(table.rows[coder.column.name])
+            codes[:, position] = column_codes
+            extras[:, position] = column_extras[:, :count]
     return Encoded(np.maximum(codes, 0), extras, codes != UNKNOWN)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabstudio.errors import InputError
 from tabstudio.model.encoding import Coder, Encoded
-from tabstudio.model.model import Answer, Model
+from tabstudio.model.model import Model, Prediction
 from tabstudio.model.sampling import fill
 from tabstudio.model.settings import Imputing
 from tabstudio.progress import Progress, part, silent
@@ -19,145 +19,223 @@ from tabstudio.table.table import Table
 from tabstudio.wording import unused_name
 
 MAX_CHANCE_COLUMNS = 1_000
-
-
-def likeliest(answer: Answer, coder: Coder, column: Column) -> pd.Series:
-    """The likeliest label, or the expected number."""
-    if isinstance(coder.bins, NumberBins):
-        return from_numbers(answer.mean, column)
-    firsts = np.unique(coder.bins.label_classes, return_index=True)[1]  # the most frequent label of each class
-    shares = np.array(coder.bins.label_counts)[firsts] / np.maximum(coder.bins.counts, 1)
-    return pd.Series(np.array(coder.bins.labels, object)[firsts][(answer.chances * shares).argmax(1)], dtype="str")
-
-
-def quantile(answer: Answer, bins: NumberBins, share: float) -> np.ndarray:
-    totals = answer.chances.cumsum(1)
-    classes = np.minimum((totals < share).sum(1), bins.size - 1)
-    rows = np.arange(len(classes))
-    inside = 1 - (totals[rows, classes] - share) / np.maximum(answer.chances[rows, classes], 1e-9)
-    return bins.within(classes, np.clip(inside, 0, 1))
+_INTERVAL = {"low": 0.05, "high": 0.95}
+_SURPRISE_COLUMNS = (
+    Column("row", "whole number"),
+    Column("column", "text"),
+    Column("value", "text"),
+    Column("expected", "text"),
+    Column("chance", "number"),
+)
 
 
 def predict(model: Model, table: Table, target: str | None = None) -> Table:
-    """`prediction`, with `p_<label>` for labels, or the 90% interval `low` and `high` for numbers."""
-    if (target := target or model.info.target) is None:
+    """`prediction`, with `p_<label>` for labels, or the 90% interval `low` and `high` for numbers.
+
+    >>> model = ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1))
+    >>> ts.predict(model, orders, "price").names
+    ['prediction', 'low', 'high']
+    >>> ts.predict(model, orders, "express").names
+    ['prediction', 'p_no', 'p_yes']
+    """
+    target = target or model.info.target
+    if target is None:
         raise InputError("Name the column to predict with --target.")
     position = model.position(target)
     coder = model.coders[position]
-    answer = model.ask_column(model.encode(table), position)
+    prediction = model.predict_column(model.encode(table), position)
     column = Column("prediction", "number" if coder.column.is_number else coder.column.kind)
-    values = {"prediction": likeliest(answer, coder, column)}
     if isinstance(coder.bins, LabelBins):
-        chances = coder.bins.label_chances(answer.chances)[:, :MAX_CHANCE_COLUMNS].astype(float)
-        chances /= chances.sum(1, keepdims=True) if len(coder.bins.labels) <= MAX_CHANCE_COLUMNS else 1
-        values |= {
-            f"p_{label}": pd.Series(chances[:, n])
-            for label, n in sorted(zip(coder.bins.labels, range(chances.shape[1])))
-        }
-        return Table(pd.DataFrame(values), (column, *(Column(name, "number") for name in list(values)[1:])))
-    values |= {
-        name: from_numbers(quantile(answer, coder.bins, q), column) for name, q in (("low", 0.05), ("high", 0.95))
-    }
-    return Table(pd.DataFrame(values), tuple(Column(name, column.kind) for name in values))
+        details = _chance_columns(prediction, coder.bins)
+        details_kind = "number"
+    else:
+        quantiles = {name: _quantile(prediction, coder.bins, share) for name, share in _INTERVAL.items()}
+        details = {name: from_numbers(numbers, column) for name, numbers in quantiles.items()}
+        details_kind = column.kind
+    rows = pd.DataFrame({column.name: _point_prediction(prediction, coder, column), **details})
+    return Table(rows, (column, *(Column(name, details_kind) for name in details)))
+
+
+def _point_prediction(prediction: Prediction, coder: Coder, column: Column) -> pd.Series:
+    """The likeliest label, or the expected number as `column` holds it."""
+    bins = coder.bins
+    if isinstance(bins, NumberBins):
+        return from_numbers(prediction.mean, column)
+    _, commonest = np.unique(bins.label_classes, return_index=True)  # the most frequent label of each class
+    shares_of_class = np.array(bins.label_counts)[commonest] / np.maximum(bins.counts, 1)
+    best_classes = (prediction.chances * shares_of_class).argmax(1)
+    return pd.Series(np.array(bins.labels, object)[commonest[best_classes]], dtype="str")
+
+
+def _chance_columns(prediction: Prediction, bins: LabelBins) -> dict[str, pd.Series]:
+    """For the commonest labels, in alphabetical order."""
+    labels = bins.labels[:MAX_CHANCE_COLUMNS]
+    chances = bins.label_chances(prediction.chances)[:, :MAX_CHANCE_COLUMNS].astype(float)
+    if len(labels) == len(bins.labels):
+        chances /= chances.sum(1, keepdims=True)
+    by_label = dict(zip(labels, chances.T))
+    return {f"p_{label}": pd.Series(by_label[label]) for label in sorted(labels)}
+
+
+def _quantile(prediction: Prediction, bins: NumberBins, share: float) -> np.ndarray:
+    cumulative = prediction.chances.cumsum(1)
+    classes = np.minimum((cumulative < share).sum(1), bins.size - 1)
+    rows = np.arange(len(classes))
+    overshoot = cumulative[rows, classes] - share
+    share_of_class = 1 - overshoot / np.maximum(prediction.chances[rows, classes], 1e-9)
+    return bins.within(classes, np.clip(share_of_class, 0, 1))
+
+
+def _rounded(values: pd.Series, coder: Coder, column: Column) -> pd.Series:
+    """Numbers with no more decimals than the file had, or than the column's spread makes meaningful."""
+    if not column.is_ordered:
+        return values
+    if coder.column.is_time:
+        places = 0
+    elif coder.column.spelling.places:
+        places = coder.column.spelling.places
+    else:
+        places = 3 - int(np.floor(np.log10(coder.scale)))  # four significant digits of the standard deviation
+    return from_numbers(as_numbers(values).round(max(places, 0)), column)
 
 
 @dataclass(frozen=True)
 class Imputed:
+    """A table whose blanks have been filled."""
+
     table: Table
     filled: pd.DataFrame  # True where a blank was filled
 
 
 def impute(model: Model, table: Table, settings: Imputing | None = None) -> Imputed:
-    """Fill the blanks of the columns that the model learned. Recorded cells stay as they are."""
-    settings, data = settings or Imputing(), model.encode(table)
-    blank = (
-        data.known & (data.codes == [coder.size for coder in model.coders]) & [any(c.bins.counts) for c in model.coders]
-    )
+    """Fill the blanks of the columns that the model learned. Recorded cells stay as they are.
+
+    >>> model = ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1))
+    >>> imputed = ts.impute(model, orders)
+    >>> imputed.filled["shipped"].equals(orders.rows["shipped"].isna())
+    True
+    >>> imputed.table.rows["shipped"].hasnans
+    False
+    """
+    settings = settings or Imputing()
+    data = model.encode(table)
+    blank_codes = [coder.size for coder in model.coders]
+    had_values = [any(coder.bins.counts) for coder in model.coders]
+    to_fill = data.known & (data.codes == blank_codes) & had_values
     if settings.draw:
-        order = np.argsort([coder.size for coder in model.coders], kind="stable").tolist()
-        guesses = fill(model, data, blank, np.random.default_rng(settings.seed), order, blanks=False)
+        coarsest_first = np.argsort(blank_codes, kind="stable").tolist()
+        new_values = fill(model, data, to_fill, np.random.default_rng(settings.seed), coarsest_first, blanks=False)
     else:
-        rows = blank.any(1)
-        guesses = {
-            n: likeliest(answer, model.coders[n], table.column(model.names[n])).set_axis(np.flatnonzero(blank[:, n]))
-            for n, answer in model.ask(data[rows], blank[rows], blank[rows]).items()
-        }
+        new_values = _likeliest_values(model, table, data, to_fill)
+
     filled = pd.DataFrame(False, table.rows.index, table.names)
-    for position, values in guesses.items():
-        column, coder = table.column(model.names[position]), model.coders[position]
-        if column.is_ordered:
-            values = from_numbers(_tidy(as_numbers(values), coder), column)
+    for position, values in new_values.items():
+        column = table.column(model.names[position])
         merged = table.rows[column.name].copy()
-        merged.iloc[np.flatnonzero(blank[:, position])] = values.array
-        table, filled[column.name] = table.with_column(column, merged), blank[:, position]
+        merged.iloc[np.flatnonzero(to_fill[:, position])] = _rounded(values, model.coders[position], column).array
+        table = table.with_column(column, merged)
+        filled[column.name] = to_fill[:, position]
     if settings.mark:
-        names = np.array(filled.columns, object)
-        marks = pd.Series(["; ".join(names[row]) or None for row in filled.to_numpy()], dtype="str")
-        table = table.with_column(Column(unused_name("filled", table.names), "text"), marks)
+        table = table.with_column(Column(unused_name("filled", table.names), "text"), _filled_names(filled))
     return Imputed(table, filled)
 
 
+def _likeliest_values(model: Model, table: Table, data: Encoded, to_fill: np.ndarray) -> dict[int, pd.Series]:
+    """For each column, the point predictions of its cells `to_fill`, top to bottom."""
+    rows = to_fill.any(1)
+    predictions = model.predict_cells(data[rows], to_fill[rows], to_fill[rows])
+    return {
+        position: _point_prediction(prediction, model.coders[position], table.column(model.names[position]))
+        for position, prediction in predictions.items()
+    }
+
+
+def _filled_names(filled: pd.DataFrame) -> pd.Series:
+    """For each row, the names of its filled columns, or a blank."""
+    names = np.array(filled.columns, object)
+    return pd.Series(["; ".join(names[row]) or None for row in filled.to_numpy()], dtype="str")
+
+
 def impute_batches(model: Model, batches: Iterable[Table], settings: Imputing) -> Iterator[Imputed]:
+    """`impute` each batch, with a seed of its own."""
     for number, batch in enumerate(batches):
         yield impute(model, batch, replace(settings, seed=(settings.seed + number) % 2**31))
-
-
-def _tidy(numbers: np.ndarray, coder: Coder) -> np.ndarray:
-    """No more decimals than the file had, or than the column's spread makes meaningful."""
-    places = 0 if coder.column.is_time else coder.column.spelling.places or 3 - int(np.floor(np.log10(coder.scale)))
-    return numbers.round(max(places, 0))
 
 
 def surprises(model: Model, table: Table, top: int = 100, *, progress: Progress = silent) -> Table:
     """The recorded cells that are least likely given the rest of their row.
 
     `chance` is how likely the model finds a value as unlikely as this one; for a number, as far out on its side.
+
+    >>> model = ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1))
+    >>> mistyped = orders.put("price", 99_999, where=np.arange(300) == 41)
+    >>> ts.surprises(model, mistyped, top=1).rows[["row", "column"]].to_numpy().tolist()
+    [[42, 'price']]
     """
-    data, found = model.encode(table), []
-    for position, coder in enumerate(model.coders):
-        progress(position / len(model.coders), "Hiding each cell in turn")
-        name = coder.column.name
-        if name not in table or not len(rows := np.flatnonzero(table.rows[name].notna())):
-            continue
-        answer, column = model.ask_column(data[rows], position), table.column(name)
-        chances = _tail_chances(answer, data[rows, position], coder, table.rows[name].iloc[rows])
-        worst = np.argsort(chances, kind="stable")[:top]
-        expected = likeliest(answer, coder, column).iloc[worst]
-        if column.is_ordered:
-            expected = from_numbers(_tidy(as_numbers(expected), coder), column)
-        value, expected = (as_text(side, column).array for side in (table.rows[name].iloc[rows[worst]], expected))
-        found.append(
-            pd.DataFrame(
-                {"row": rows[worst] + 1, "column": name, "value": value, "expected": expected, "chance": chances[worst]}
-            )
-        )
+    data = model.encode(table)
+    found = []
+    for position, name in enumerate(model.names):
+        progress(position / len(model.names), "Hiding each cell in turn")
+        if name in table and table.recorded(name).any():
+            found.append(_surprises_in_column(model, table, data, position, top))
     if not found:
         raise InputError("The model's columns are all blank in this table.")
-    cells = (
-        pd.concat(found).sort_values("chance", kind="stable").head(top).reset_index(drop=True).astype({"row": "Int64"})
+    cells = pd.concat(found).sort_values("chance", kind="stable").head(top)
+    return Table(cells.reset_index(drop=True).astype({"row": "Int64"}), _SURPRISE_COLUMNS)
+
+
+def _surprises_in_column(model: Model, table: Table, data: Encoded, position: int, top: int) -> pd.DataFrame:
+    coder = model.coders[position]
+    column = table.column(coder.column.name)
+    rows = np.flatnonzero(table.recorded(column.name))
+    values = table.rows[column.name].iloc[rows]
+    prediction = model.predict_column(data[rows], position)
+    if isinstance(coder.bins, LabelBins):
+        chances = _label_tail_chances(prediction, data[rows, position], coder.bins)
+    else:
+        chances = _number_tail_chances(prediction, as_numbers(values), data.codes[rows, position], coder)
+    worst = np.argsort(chances, kind="stable")[:top]
+    expected = _rounded(_point_prediction(prediction, coder, column).iloc[worst], coder, column)
+    return pd.DataFrame(
+        {
+            "row": rows[worst] + 1,
+            "column": column.name,
+            "value": as_text(values.iloc[worst], column).array,
+            "expected": as_text(expected, column).array,
+            "chance": chances[worst],
+        }
     )
-    texts = (Column(name, "text") for name in ("column", "value", "expected"))
-    return Table(cells, (Column("row", "whole number"), *texts, Column("chance", "number")))
+
+
+def _label_tail_chances(prediction: Prediction, cells: Encoded, bins: LabelBins) -> np.ndarray:
+    """The chance of a label that is no likelier than each cell's. An unseen one counts as one more training row."""
+    chances = prediction.chances.astype(float)
+    own_chances = np.take_along_axis(chances, cells.codes[:, None], 1)
+    tails = (chances * (chances <= own_chances)).sum(1)
+    return np.where(cells.known, tails, 1 / (sum(bins.counts) + 1))
+
+
+def _number_tail_chances(prediction: Prediction, numbers: np.ndarray, codes: np.ndarray, coder: Coder) -> np.ndarray:
+    """Twice the chance of a number as far out as each cell's, on its side."""
+    assert isinstance(coder.bins, NumberBins)
+    chances = prediction.chances.astype(float)
+    classes = np.arange(coder.size)
+    at_most = (chances * (classes <= codes[:, None])).sum(1)
+    at_least = (chances * (classes >= codes[:, None])).sum(1)
+    tails = np.minimum(2 * np.minimum(at_most, at_least), 1)
+    # The outer bins are open-ended, so a value far beyond the rest of its bin is marked down by its distance.
+    medians = np.array([np.median(points) for points in coder.bins.points])
+    distances = np.abs(numbers - medians[codes]) / (np.ptp(medians) or coder.scale)
+    return tails / (1 + 10 * distances**2)
 
 
 def surprises_in_batches(model: Model, batches: Iterable[Table], size: int, top: int, progress: Progress) -> Table:
-    """Of `size` rows in all."""
-    cells, done = list[pd.DataFrame](), 0
+    """`surprises` of a table that comes in batches, of `size` rows in all."""
+    found = []
+    rows_done = 0
     for batch in batches:
-        found = surprises(model, batch, top, progress=part(progress, done / size, (done + len(batch)) / size))
-        cells.append(found.rows.assign(row=found.rows["row"] + done))
-        done += len(batch)
-    return Table(pd.concat(cells).nsmallest(top, "chance").reset_index(drop=True), found.columns)
-
-
-def _tail_chances(answer: Answer, cells: Encoded, coder: Coder, values: pd.Series) -> np.ndarray:
-    chances, codes = answer.chances.astype(float), cells.codes[:, None]
-    if isinstance(coder.bins, LabelBins):
-        tail = (chances * (chances <= np.take_along_axis(chances, codes, 1))).sum(1)
-        return np.where(cells.known, tail, 1 / (sum(coder.bins.counts) + 1))
-    classes = np.arange(coder.size)
-    tail = 2 * np.minimum((chances * (classes <= codes)).sum(1), (chances * (classes >= codes)).sum(1))
-    # The outer bins are open-ended, so a value far beyond the rest of its bin is marked down by its distance.
-    middles = np.array([np.median(points) for points in coder.bins.points])
-    beyond = np.abs(as_numbers(values) - middles[cells.codes]) / (np.ptp(middles) or coder.scale)
-    return np.minimum(tail, 1) / (1 + 10 * beyond**2)
+        batch_progress = part(progress, rows_done / size, (rows_done + len(batch)) / size)
+        cells = surprises(model, batch, top, progress=batch_progress).rows
+        found.append(cells.assign(row=cells["row"] + rows_done))
+        rows_done += len(batch)
+    return Table(pd.concat(found).nsmallest(top, "chance").reset_index(drop=True), _SURPRISE_COLUMNS)

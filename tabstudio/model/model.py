@@ -1,5 +1,6 @@
-"""A trained model: asking it about cells, and storing it."""
+"""A trained model: predicting cells with it, and storing it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,9 +12,10 @@ import torch
 
 from tabstudio.device import choose, send
 from tabstudio.errors import InputError
+from tabstudio.model.distributions import Distribution
 from tabstudio.model.encoding import Coder, Encoded, encode
-from tabstudio.model.heads import Guess
-from tabstudio.model.network import Network, State
+from tabstudio.model.head_inputs import AskedCells, Representation
+from tabstudio.model.network import Network
 from tabstudio.model.settings import Pretraining, Shape
 from tabstudio.storage import documents, formats
 from tabstudio.storage.folders import writing_folder
@@ -24,7 +26,6 @@ from tabstudio.table.columns import Column, find_column
 from tabstudio.table.table import Table
 from tabstudio.table.targets import recast
 
-CARD = "model.json"
 CELLS_A_BATCH = 8_192
 
 
@@ -44,122 +45,156 @@ class ModelInfo:
 
 
 @dataclass(frozen=True)
-class Answer:
-    """A column's predicted distribution, for some rows."""
+class Prediction:
+    """A column's predicted distribution, for some rows, on the host."""
 
     chances: np.ndarray  # (rows, classes), given that the cell is not blank
-    blank: np.ndarray
-    mean: np.ndarray  # of a number or time
+    blank: np.ndarray  # (rows,): the chance that it is
+    mean: np.ndarray  # (rows,): of a number or time
 
     @classmethod
-    def of(cls, guess: Guess, coder: Coder) -> "Answer":
-        chances, mean = guess.log_chances().exp(), np.zeros(len(guess.blank))
+    def of(cls, distribution: Distribution, coder: Coder) -> "Prediction":
+        """From a head's output. A column that had no blanks in training is never predicted to have one."""
+        chances = distribution.log_chances().exp()
+        blank = distribution.blank_logits.sigmoid().cpu().numpy()
+        if not coder.bins.blanks:
+            blank = np.zeros_like(blank)
+        mean = np.zeros(len(blank))
         if isinstance(coder.bins, NumberBins):
-            means = torch.tensor(coder.scaled(coder.bins.means), dtype=chances.dtype, device=chances.device)
-            mean = guess.mean(means).cpu().double().numpy() * coder.scale + coder.center
-        return cls(chances.cpu().numpy(), guess.blank.sigmoid().cpu().numpy() * bool(coder.bins.blanks), mean)
+            class_means = torch.tensor(coder.scaled(coder.bins.means), dtype=chances.dtype, device=chances.device)
+            mean = distribution.mean(class_means).cpu().double().numpy() * coder.scale + coder.center
+        return cls(chances.cpu().numpy(), blank, mean)
+
+    @classmethod
+    def concat(cls, predictions: list["Prediction"]) -> "Prediction":
+        """One under another."""
+        return cls(
+            np.concatenate([prediction.chances for prediction in predictions]),
+            np.concatenate([prediction.blank for prediction in predictions]),
+            np.concatenate([prediction.mean for prediction in predictions]),
+        )
 
     def with_blank(self) -> np.ndarray:
+        """(rows, classes + 1): the chances with the blank as one more class."""
         return np.column_stack([self.chances * (1 - self.blank[:, None]), self.blank])
-
-
-def asked_cells(asked: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray, dict[int, int]]:
-    """Rows, slots and counts of the True cells, in the order that `Network.guess` takes."""
-    slots, rows = np.nonzero(asked.T)
-    return rows, slots, {int(column): int(count) for column, count in zip(columns, asked.sum(0)) if count}
 
 
 @dataclass(frozen=True)
 class Model:
+    """A network, with what it takes to encode a table for it."""
+
     info: ModelInfo
     network: Network
 
     @property
     def columns(self) -> tuple[Column, ...]:
+        """Of the training file, modelled or not."""
         return self.info.columns
 
     @property
     def coders(self) -> tuple[Coder, ...]:
+        """One for each modelled column."""
         return self.info.coders
 
     @cached_property
     def names(self) -> list[str]:
+        """Of the modelled columns."""
         return [coder.column.name for coder in self.coders]
 
     @property
     def device(self) -> torch.device:
-        return self.network.always.device
+        """Where the network is."""
+        return self.network.device
 
     def position(self, name: str) -> int:
+        """A column's place among the modelled ones."""
         name = find_column(self.columns, name).name
         if name not in self.names:
             raise InputError(f'The model did not learn "{name}": it is text, an identifier, constant or left out.')
         return self.names.index(name)
 
     def encode(self, table: Table) -> Encoded:
-        shared = [(coder.column, table.column(name)) for coder, name in zip(self.coders, self.names) if name in table]
-        if not shared:
+        """The table as the network's input. Numbers and labels are read as whichever of the two the model learned."""
+        present = [coder.column for coder in self.coders if coder.column.name in table]
+        if not present:
             raise InputError(f"The table has none of the model's columns ({', '.join(self.names[:8])}).")
-        for ours, theirs in shared:
-            if ours.is_time == theirs.is_time and ours.is_number != theirs.is_number:
-                table = recast(table, ours.name, ours.is_label)
-            elif ours.is_time != theirs.is_time:
+        for learned in present:
+            given = table.column(learned.name)
+            if learned.is_time != given.is_time:
                 raise InputError(
-                    f'"{ours.name}" is of kind {theirs.kind} here and {ours.kind} in the model. Pretrain again, or '
-                    "read the table with like=model.columns."
+                    f'"{learned.name}" is of kind {given.kind} here and {learned.kind} in the model. Pretrain again, '
+                    "or read the table with like=model.columns."
                 )
+            if learned.is_number != given.is_number:
+                table = recast(table, learned.name, learned.is_label)
         return encode(self.coders, table)
 
     def held_back(self, table: Table) -> np.ndarray | None:
         """The rows of `table` that did not train the model, or None if it is not the table that did."""
-        return np.array(self.info.held_back) if self.info.fingerprint == fingerprint(table, self.names) else None
+        is_training_table = self.info.fingerprint == fingerprint(table, self.names)
+        return np.array(self.info.held_back) if is_training_table else None
 
-    def states(self, data: Encoded, masked: np.ndarray, columns: np.ndarray) -> Iterator[tuple[slice, State]]:
-        size = max(8, CELLS_A_BATCH // (len(columns) + 1))
-        for start in range(0, len(data), size):
-            batch = slice(start, start + size)
+    def representations(
+        self, data: Encoded, masked: np.ndarray, columns: np.ndarray
+    ) -> Iterator[tuple[slice, Representation]]:
+        """Each batch of rows, and its forward pass. `columns` says which column is in each slot of `data`."""
+        for batch in batches(len(data), len(columns) + 1):
             hidden = send(masked[batch] | ~data.known[batch], self.device)
             yield batch, self.network(data[batch].to(self.device), hidden, send(columns, self.device))
 
     @torch.inference_mode()
-    def ask(self, data: Encoded, masked: np.ndarray, asked: np.ndarray) -> dict[int, Answer]:
-        """For each column, the answers for its `asked` cells, top to bottom. Masks broadcast over the rows."""
+    def predict_cells(self, data: Encoded, masked: np.ndarray, asked: np.ndarray) -> dict[int, Prediction]:
+        """For each column, the prediction for its `asked` cells, top to bottom. Masks broadcast over the rows."""
         asked = np.broadcast_to(asked, data.codes.shape)
         masked = masked | asked
         # A column that is neither seen nor asked for has no effect, so it is left out of the pass.
-        columns = np.flatnonzero((asked | (data.known & ~masked)).any(0))
-        asked, parts = asked[:, columns], dict[int, list[Answer]]()
-        for batch, state in self.states(data[:, columns], masked[:, columns], columns):
-            rows, slots, counts = asked_cells(asked[batch], columns)
-            if counts:
-                guesses = self.network.guess(state, send(rows, self.device), send(slots, self.device), counts)
-                for column, guess in guesses.items():
-                    parts.setdefault(column, []).append(Answer.of(guess, self.coders[column]))
-        return {
-            column: Answer(*map(np.concatenate, zip(*((a.chances, a.blank, a.mean) for a in answers))))
-            for column, answers in parts.items()
-        }
+        is_seen = data.known & ~masked
+        columns = np.flatnonzero((asked | is_seen).any(0))
+        asked = asked[:, columns]
+        predictions: dict[int, list[Prediction]] = defaultdict(list)
+        for batch, representation in self.representations(data[:, columns], masked[:, columns], columns):
+            if not asked[batch].any():
+                continue
+            cells = AskedCells.marked(asked[batch], columns, self.device)
+            for column, distribution in self.network.decode(representation, cells).items():
+                predictions[column].append(Prediction.of(distribution, self.coders[column]))
+        return {column: Prediction.concat(parts) for column, parts in predictions.items()}
 
-    def ask_column(self, data: Encoded, position: int, masked: np.ndarray | bool = False) -> Answer:
-        return self.ask(data, np.asarray(masked), np.arange(len(self.coders)) == position)[position]
+    def predict_column(self, data: Encoded, position: int, masked: np.ndarray | bool = False) -> Prediction:
+        """One column in every row, from the other cells that are not `masked`."""
+        asked = np.arange(len(self.coders)) == position
+        return self.predict_cells(data, np.asarray(masked), asked)[position]
 
     def save(self, path: str | Path) -> None:
+        """Write a folder. In an earlier model's folder, any files of the user's own are kept."""
         with writing_folder(Path(path), formats.MODEL) as folder:
-            documents.save(folder / CARD, formats.MODEL, self.info)
+            documents.save_in(folder, formats.MODEL, self.info)
             save_tensors(self.network.state_dict(), folder / WEIGHTS)
 
 
+def batches(row_count: int, cells_a_row: int) -> list[slice]:
+    """The rows of each forward pass, when there is no gradient to take."""
+    size = max(8, CELLS_A_BATCH // cells_a_row)
+    return [slice(start, start + size) for start in range(0, row_count, size)]
+
+
 def fingerprint(table: Table, names: list[str]) -> str:
+    """Of those of the named columns that the table has."""
     return table.select(table.column(name) for name in names if name in table).fingerprint()
 
 
 def load_model(path: str | Path, device: str = "auto") -> Model:
-    """Open the folder that `Model.save` wrote, on any device."""
-    info = documents.load(Path(path) / CARD, formats.MODEL, ModelInfo)
+    """Open the folder that `Model.save` wrote, on any device.
+
+    >>> ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1)).save("model")
+    >>> ts.load_model("model", "cpu").columns == orders.columns
+    True
+    """
+    folder = Path(path)
+    info = documents.load_in(folder, formats.MODEL, ModelInfo)
     with documents.undamaged("model", path), torch.random.fork_rng(devices=[]):
-        weights = safetensors.torch.load_file(Path(path) / WEIGHTS)
-        network = Network(
-            info.coders, weights["descriptions"].numpy(), info.settings, info.shape, weights.get("labels")
-        )
+        weights = safetensors.torch.load_file(folder / WEIGHTS)
+        descriptions = weights["descriptions"].numpy()
+        network = Network(info.coders, descriptions, info.settings, info.shape, weights.get("labels"))
         network.load_state_dict(weights)
     return Model(info, network.to(choose(device)).eval())

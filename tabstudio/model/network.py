@@ -1,60 +1,77 @@
-"""The position-free Transformer, from cells to the Unit token and one query a column."""
+"""The position-free Transformer, from cells to the Unit token and one query a column.
 
-from dataclasses import dataclass
+The names of parameters and of persistent buffers are those in stored models, and a checkpoint knows their order.
+"""
+
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional as F
 
-from tabstudio.model.classes import ClassVectors
+from tabstudio.model.class_embedding import ClassEmbedding
+from tabstudio.model.distributions import Distribution
 from tabstudio.model.encoding import EXTRAS, Cells, Coder, extras_count
-from tabstudio.model.heads import BeliefHead, Guess, TokenHead
+from tabstudio.model.head_inputs import AskedCells, Representation
+from tabstudio.model.heads import BeliefHead, TokenHead
 from tabstudio.model.settings import Pretraining, Shape
-from tabstudio.table.kinds import KINDS
+from tabstudio.table.kinds import kind_names
 
-LIFT = 4
-_OF_COLUMNS = ("residual", "masked", "extras", "own", "free", "head.bias")  # how the names of such parameters end
-
-
-@dataclass(frozen=True)
-class State:
-    """What the network made of some rows."""
-
-    cells: torch.Tensor  # (rows, 1 + slots, LIFT * width); slot 0 is the token that is always visible
-    visible: torch.Tensor  # (rows, 1 + slots)
-    unit: torch.Tensor  # (rows, LIFT * width)
-    queries: torch.Tensor  # (rows, slots, width); meaningful at masked slots
+UNIT_EXPANSION = 4  # the width of the Unit token, as a multiple of the Transformer's
+_COLUMN_PARAMETER_ENDINGS = ("residual", "masked", "extras", "own", "free", "head.bias")
 
 
-def _attend(qkv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+def with_every_kind(rows: torch.Tensor) -> torch.Tensor:
+    """A stored tensor with a row for each kind, and zeros for the kinds that have been added since."""
+    return F.pad(rows, (0, 0, 0, len(kind_names()) - len(rows)))
+
+
+def _belongs_to_columns(parameter_name: str) -> bool:
+    return parameter_name.endswith(_COLUMN_PARAMETER_ENDINGS)
+
+
+def _random_parameter(*size: int, std: float = 0.3) -> nn.Parameter:
+    return nn.Parameter(torch.randn(*size) * std)
+
+
+def _attention(qkv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     if qkv.device.type != "cpu":
         return F.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias)
     # On a CPU the fused kernel is up to seven times slower than this for rows as short as a table's.
-    q, k, v = qkv.contiguous()
-    return torch.add(bias, q @ k.transpose(2, 3), alpha=q.shape[3] ** -0.5).softmax(3) @ v
+    queries, keys, values = qkv.contiguous()
+    scores = torch.add(bias, queries @ keys.transpose(2, 3), alpha=queries.shape[3] ** -0.5)
+    return scores.softmax(3) @ values
 
 
 class Layer(nn.Module):
+    """A pre-norm Transformer block: attention, and then a feed-forward network (`mix`)."""
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.before_attention, self.before_mix = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.project, self.out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.before_attention = nn.LayerNorm(width)
+        self.before_mix = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 3 * width)
+        self.out = nn.Linear(width, width)
         self.mix = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width))
 
-    def forward(self, x: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
-        qkv = self.project(self.before_attention(x)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        seen = _attend(qkv, bias.to(qkv.dtype))  # (rows, heads, slots, width / heads)
-        x = x + self.out(seen.transpose(1, 2).flatten(2))
-        return x + self.mix(self.before_mix(x))
+    def forward(self, tokens: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+        """`tokens` is (rows, slots, width), and `bias` is added to the attention scores."""
+        qkv = self.project(self.before_attention(tokens))
+        qkv = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # (3, rows, heads, slots, width / heads)
+        attended = _attention(qkv, bias.to(qkv.dtype))
+        tokens = tokens + self.out(attended.transpose(1, 2).flatten(2))
+        return tokens + self.mix(self.before_mix(tokens))
 
 
 class Network(nn.Module):
-    descriptions: torch.Tensor
-    kinds: torch.Tensor
-    starts: torch.Tensor
-    labels: torch.Tensor | None
+    """Reads a row as a set of (feature token, value token) pairs, and predicts its masked cells."""
+
+    descriptions: torch.Tensor  # (columns, the sentence encoder's width)
+    labels: torch.Tensor | None  # (classes of all columns, the sentence encoder's width)
+    column_kinds: torch.Tensor  # (columns,): rows of `kind`
+    first_classes: torch.Tensor  # (columns,): where each one starts among the classes of all columns
 
     def __init__(
         self,
@@ -62,117 +79,150 @@ class Network(nn.Module):
         descriptions: np.ndarray,
         settings: Pretraining,
         shape: Shape,
-        labels: torch.Tensor | None = None,
+        label_vectors: torch.Tensor | None = None,
     ) -> None:
-        """`labels` gives the form that tables can share: whatever belongs to one column then starts at zero."""
+        """`label_vectors` gives the form that tables can share: whatever belongs to one column then starts at zero."""
         super().__init__()
-        count, width = len(coders), shape.width
         self.settings = settings
+        width = shape.width
+        unit_width = UNIT_EXPANSION * width
         sizes = torch.tensor([coder.size + 1 for coder in coders])
+        column_kinds = [kind_names().index(coder.column.type.name) for coder in coders]
         self.register_buffer("descriptions", torch.tensor(descriptions, dtype=torch.float32))
-        self.register_buffer("kinds", torch.tensor([KINDS.index(c.column.type) for c in coders]), persistent=False)
-        self.register_buffer("starts", sizes.cumsum(0) - sizes, persistent=False)
-        self.register_buffer("labels", labels)
+        self.register_buffer("labels", label_vectors)
+        self.register_buffer("column_kinds", torch.tensor(column_kinds), persistent=False)
+        self.register_buffer("first_classes", sizes.cumsum(0) - sizes, persistent=False)
 
-        def learned(*size: int, spread: float = 0.3) -> nn.Parameter:
-            return nn.Parameter(torch.randn(*size) * spread)
+        # Feature tokens.
+        self.meaning = _random_parameter(descriptions.shape[1], width)
+        self.kind = _random_parameter(len(kind_names()), width, std=0.1)
+        self.residual = _random_parameter(len(coders), width) if settings.residual else None
 
-        self.meaning = learned(descriptions.shape[1], width)
-        self.kind = learned(len(KINDS), width, spread=0.1)
-        self.residual = learned(count, width) if settings.residual else None
-        self.masked = learned(count, width)
-        self.always = learned(1, 1, width)
-        self.classes = ClassVectors(coders, width, 0.3, labels)
-        self.extras = learned(count, extras_count(coders), width, spread=0.1)
+        # Each column's mask token, the token that is always visible, and value tokens.
+        self.masked = _random_parameter(len(coders), width)
+        self.always = _random_parameter(1, 1, width)
+        self.classes = ClassEmbedding(coders, width, 0.3, label_vectors)
+        self.extras = _random_parameter(len(coders), extras_count(coders), width, std=0.1)
         self.fuse = nn.ModuleList(nn.Linear(width, width) for _ in range(2)) if settings.fuse != "add" else None
+
+        # The Transformer, the Unit and the head.
         self.affinity = nn.Parameter(torch.ones(2, shape.heads, 1, 1) / 2) if settings.attention_bias else None
         self.layers = nn.ModuleList(Layer(width, shape.heads) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(width)
-        self.lift, self.gate = nn.Linear(width, LIFT * width), nn.Linear(width, LIFT * width)
-        self.head = (TokenHead if settings.unit == "token" else BeliefHead)(
-            coders, settings, width, LIFT * width, labels
-        )
-        self.any_mask = None if labels is None else learned(width)
-        self.any_extra = None if labels is None else learned(EXTRAS, width, spread=0.1)
-        for name, parameter in self.named_parameters() if labels is not None else ():
-            if name.endswith(_OF_COLUMNS):
-                nn.init.zeros_(parameter)
+        self.lift = nn.Linear(width, unit_width)
+        self.gate = nn.Linear(width, unit_width)
+        head_class = TokenHead if settings.unit == "token" else BeliefHead
+        self.head = head_class(coders, settings, width, unit_width, label_vectors)
 
-    def common(self) -> dict[str, nn.Parameter]:
+        # What stands in for `masked` and `extras` in the form that tables can share.
+        self.any_mask = None
+        self.any_extra = None
+        if label_vectors is not None:
+            self.any_mask = _random_parameter(width)
+            self.any_extra = _random_parameter(EXTRAS, width, std=0.1)
+            for name, parameter in self.named_parameters():
+                if _belongs_to_columns(name):
+                    nn.init.zeros_(parameter)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
+        """Torch calls this in `load_state_dict`. The weights may have been stored when there were fewer kinds."""
+        state_dict[f"{prefix}kind"] = with_every_kind(state_dict[f"{prefix}kind"])
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
+    @property
+    def device(self) -> torch.device:
+        """Where the weights are."""
+        return self.always.device
+
+    def shared_parameters(self) -> dict[str, nn.Parameter]:
         """The parameters that belong to no column."""
-        return {name: parameter for name, parameter in self.named_parameters() if not name.endswith(_OF_COLUMNS)}
+        return {name: parameter for name, parameter in self.named_parameters() if not _belongs_to_columns(name)}
 
     def freeze_columns(self) -> None:
+        """Leave the shared parameters as the only ones that train."""
         for name, parameter in self.named_parameters():
-            parameter.requires_grad_(not name.endswith(_OF_COLUMNS))
+            parameter.requires_grad_(not _belongs_to_columns(name))
 
-    def borrow(self, other: "Network") -> "Network":
-        """Use the very parameters that `other`, the network of another table, has in common with this one."""
-        if self.always is not other.always:
-            for name, parameter in other.common().items():
-                module, _, leaf = name.rpartition(".")
-                setattr(self.get_submodule(module), leaf, parameter)
-        return self
+    def tie_to(self, other: "Network") -> None:
+        """Use the very shared parameters of `other`, the network of another table."""
+        if self.always is other.always:
+            return
+        for name, parameter in other.shared_parameters().items():
+            module, _, attribute = name.rpartition(".")
+            setattr(self.get_submodule(module), attribute, parameter)
 
     def feature_tokens(self, descriptions: torch.Tensor | None = None) -> torch.Tensor:
-        tokens = (self.descriptions if descriptions is None else descriptions) @ self.meaning + self.kind[self.kinds]
-        return tokens if self.residual is None else tokens + self.residual  # (columns, width)
+        """(columns, width), from the stored descriptions or from others."""
+        if descriptions is None:
+            descriptions = self.descriptions
+        tokens = descriptions @ self.meaning + self.kind[self.column_kinds]
+        return tokens if self.residual is None else tokens + self.residual
 
     def value_tokens(self, cells: Cells, columns: torch.Tensor) -> torch.Tensor:
+        """(rows, slots, width). `columns` says which column's value is in each slot."""
         weights = self.extras if self.any_extra is None else self.extras + self.any_extra[: self.extras.shape[1]]
-        fine = torch.einsum("rse,sew->rsw", torch.asinh(cells.extras), weights[columns])
-        return F.embedding(cells.codes + self.starts[columns], self.classes()) + fine  # (rows, slots, width)
+        from_extras = torch.einsum("rse,sew->rsw", torch.asinh(cells.extras), weights[columns])
+        from_classes = F.embedding(cells.codes + self.first_classes[columns], self.classes())
+        return from_classes + from_extras
 
-    def forward(self, cells: Cells, masked: torch.Tensor, columns: torch.Tensor | None = None) -> State:
+    def forward(self, cells: Cells, masked: torch.Tensor, columns: torch.Tensor | None = None) -> Representation:
         """`columns` says which column is in each slot: any of them, in any order."""
         if columns is None:
-            columns = torch.arange(len(self.kinds), device=masked.device)
-        return self.read(self.value_tokens(cells, columns), masked, columns)
+            columns = torch.arange(len(self.column_kinds), device=masked.device)
+        return self.represent(self.value_tokens(cells, columns), masked, columns)
 
-    def read(
+    def represent(
         self,
         values: torch.Tensor,
         masked: torch.Tensor,
         columns: torch.Tensor,
         descriptions: torch.Tensor | None = None,
-    ) -> State:
+    ) -> Representation:
+        """The forward pass from value tokens, which an experiment can pair with any columns and descriptions."""
+        if descriptions is None:
+            descriptions = self.descriptions
         features = self.feature_tokens(descriptions)[columns]  # (slots, width)
-        asking = features + (self.masked if self.any_mask is None else self.masked + self.any_mask)[columns]
-        evidence = torch.where(masked[..., None], asking, self._fuse(values, features))
-        x = torch.cat([self.always.expand(len(values), -1, -1), evidence], 1)
+        mask_tokens = self.masked if self.any_mask is None else self.masked + self.any_mask
+        plain_queries = features + mask_tokens[columns]
+        tokens = torch.where(masked[..., None], plain_queries, self._fuse(values, features))
+        tokens = torch.cat([self.always.expand(len(values), -1, -1), tokens], 1)  # (rows, 1 + slots, width)
         visible = F.pad(~masked, (1, 0), value=True)
+
         # Masked cells are never keys: no cell learns anything from one, not even that it was asked for.
-        bias = torch.zeros_like(visible, dtype=x.dtype).masked_fill(~visible, -torch.inf)[:, None, None]
+        bias = torch.zeros_like(visible, dtype=tokens.dtype).masked_fill(~visible, -torch.inf)[:, None, None]
         if self.affinity is not None:
-            meanings, kinds = (
-                (self.descriptions if descriptions is None else descriptions)[columns],
-                self.kinds[columns],
-            )
-            alike = self.affinity[0] * (meanings @ meanings.T) + self.affinity[1] * (kinds[:, None] == kinds)
-            bias = bias + F.pad(alike, (1, 0, 1, 0))
+            bias = bias + _affinity_bias(self.affinity, descriptions[columns], self.column_kinds[columns])
         if torch.is_autocast_enabled("cpu"):
-            x = x.bfloat16()  # casting before every product would cost more than the products
+            tokens = tokens.bfloat16()  # casting before every product would cost more than the products
         for layer in self.layers:
-            x = layer(x, bias)
-        x = self.norm(x)
+            tokens = layer(tokens, bias)
+        tokens = self.norm(tokens)
+
         gates = 2 * torch.sigmoid(self.gate(torch.cat([self.always[0], features])))
-        lifted = F.relu(self.lift(x)) * gates
-        unit = torch.bmm(visible[:, None].to(lifted.dtype), lifted)[:, 0] / visible.sum(1, keepdim=True)
-        queries = x[:, 1:] if self.settings.readout == "attended" else asking.expand(len(x), -1, -1)
-        return State(lifted, visible, unit, queries)
+        lifted = F.relu(self.lift(tokens)) * gates  # (rows, 1 + slots, unit width)
+        visible_sum = torch.bmm(visible[:, None].to(lifted.dtype), lifted)[:, 0]
+        unit = visible_sum / visible.sum(1, keepdim=True)
+        queries = tokens[:, 1:] if self.settings.readout == "attended" else plain_queries.expand(len(tokens), -1, -1)
+        return Representation(lifted, visible, unit, queries)
 
     def _fuse(self, values: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         if self.fuse is None:
             return values + features
         # A layer over [value; feature], in two halves, as the feature's half is the same for every row.
         joined = self.fuse[0](values) + self.fuse[1](features)
-        return (
-            joined
-            if self.settings.fuse == "concat"
-            else 2 * torch.lerp(features, values.float(), joined.sigmoid().float())
-        )
+        if self.settings.fuse == "concat":
+            return joined
+        return 2 * torch.lerp(features, values.float(), joined.sigmoid().float())
 
-    def guess(self, state: State, rows: torch.Tensor, slots: torch.Tensor, counts: dict[int, int]) -> dict[int, Guess]:
-        """Guesses for the cells (rows, slots), which come column by column: `counts` says how many of each."""
-        queries = state.queries.flatten(0, 1).index_select(0, rows * state.queries.shape[1] + slots)
-        return self.head(state, rows, queries, counts)
+    def decode(self, representation: Representation, asked: AskedCells) -> dict[int, Distribution]:
+        """For each column, the distribution of its asked cells."""
+        slot_count = representation.queries.shape[1]
+        queries = representation.queries.flatten(0, 1).index_select(0, asked.rows * slot_count + asked.slots)
+        return self.head(representation, asked, queries)
+
+
+def _affinity_bias(weights: torch.Tensor, descriptions: torch.Tensor, kinds: torch.Tensor) -> torch.Tensor:
+    """(heads, 1 + slots, 1 + slots): favours the pairs of slots that are alike in meaning or of one kind."""
+    by_meaning = weights[0] * (descriptions @ descriptions.T)
+    by_kind = weights[1] * (kinds[:, None] == kinds)
+    return F.pad(by_meaning + by_kind, (1, 0, 1, 0))

@@ -1,19 +1,27 @@
 """Joint draws: fill one cell, then condition on it."""
 
+from collections import defaultdict
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from tabstudio.device import fast_precision
-from tabstudio.model.encoding import RANK, Encoded, extras_count
+from tabstudio.model.encoding import RANK, SCALED, Encoded, extras_count
 from tabstudio.model.model import Model
 from tabstudio.table.bins import draw_classes
 
+# For `correlation_agreement`.
+COMPARED_COLUMNS = 12
+SAMPLED_ROWS = 600
+REAL_ROWS = 20_000
 
-def empty_rows(model: Model, count: int) -> Encoded:
-    shape = count, len(model.coders)
-    return Encoded(
-        np.zeros(shape, int), np.zeros((*shape, extras_count(model.coders)), np.float32), np.zeros(shape, bool)
-    )
+
+class _GroupChances(NamedTuple):
+    """One column's distributions. Rows that are alike so far share one."""
+
+    chances: np.ndarray  # (groups, classes)
+    groups: np.ndarray  # for each asked cell, its row of `chances`
 
 
 def fill(
@@ -28,74 +36,106 @@ def fill(
 ) -> dict[int, pd.Series]:
     """Draw the `wanted` cells, in the given order of columns or else the most confident first.
 
-    `data` is filled in place. Returns each column's drawn values, indexed by row.
+    `data` is filled in place. Returns each column's drawn values, indexed by row. With `blanks`, some may be blank.
     """
-    wanted, drawn = wanted.copy(), dict[int, list[pd.Series]]()
+    wanted = wanted.copy()
     data.known[wanted] = False
-    groups = _groups(data, np.flatnonzero(data.known.any(0)), np.zeros(len(data), int))
+    groups = _split_groups(np.zeros(len(data), int), data, np.flatnonzero(data.known.any(0)))
+    drawn: dict[int, list[pd.Series]] = defaultdict(list)
     while wanted.any():
         asked = wanted.copy()
         if order is not None:
-            asked[:, [column for column in order if wanted[:, column].any()][cells_a_pass:]] = False
-        chances = _chances(model, data, asked, groups, blanks)
-        if order is None:
-            confidence = np.full(asked.shape, -1.0)
-            for column, (table, places) in chances.items():
-                confidence[asked[:, column], column] = table.max(1)[places]
-            asked &= (-confidence).argsort(1, kind="stable").argsort(1) < cells_a_pass
-        for column, (table, places) in chances.items():
-            chosen, coder = asked[wanted[:, column], column], model.coders[column]
-            rows = np.flatnonzero(asked[:, column])
-            classes = draw_classes(table ** (1 / temperature), places[chosen], rng)
-            values = coder.bins.draw(classes, coder.column, rng)
-            data.codes[rows, column], data.known[rows, column] = classes, True
-            data.extras[rows, column] = coder.encode(values)[1][:, : data.extras.shape[2]]
-            drawn.setdefault(column, []).append(values.set_axis(rows))
-        wanted &= ~asked
-        groups = _groups(data, np.flatnonzero(asked.any(0)), groups)
+            columns_left = [column for column in order if wanted[:, column].any()]
+            asked[:, columns_left[cells_a_pass:]] = False
+        predicted = _predict_groups(model, data, asked, groups, blanks)
+        chosen = _most_confident(predicted, asked, cells_a_pass) if order is None else asked
+        for column, (chances, cell_groups) in predicted.items():
+            is_chosen = chosen[asked[:, column], column]
+            classes = draw_classes(chances ** (1 / temperature), cell_groups[is_chosen], rng)
+            rows = np.flatnonzero(chosen[:, column])
+            drawn[column].append(_put_values(model, data, rows, column, classes, rng))
+        wanted &= ~chosen
+        groups = _split_groups(groups, data, np.flatnonzero(chosen.any(0)))
     return {column: pd.concat(parts).sort_index() for column, parts in drawn.items()}
 
 
-def _groups(data: Encoded, columns: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Split `groups` until the rows of each are alike in `columns` too."""
+def _split_groups(groups: np.ndarray, data: Encoded, columns: np.ndarray) -> np.ndarray:
+    """Split each row's group until the rows of a group are alike in `columns` too."""
     for column in columns:
-        for key in (
-            (data.codes[:, column] + 1) * data.known[:, column],
-            data.extras[:, column, 1] * data.known[:, column],
-        ):
-            groups = pd.factorize(groups * len(data) + pd.factorize(key)[0])[0]
+        known = data.known[:, column]
+        classes = np.where(known, data.codes[:, column], -1)
+        numbers = np.where(known, data.extras[:, column, SCALED], 0)
+        for key in (classes, numbers):
+            key_codes, _ = pd.factorize(key)
+            groups, _ = pd.factorize(groups * len(data) + key_codes)
     return groups
 
 
-def _chances(
+def _predict_groups(
     model: Model, data: Encoded, asked: np.ndarray, groups: np.ndarray, blanks: bool
-) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-    """Rows that are alike so far share a pass. For each column: distributions, and which is each asked cell's."""
-    _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
-    needed = np.zeros((len(firsts), asked.shape[1]), bool)
-    for column in np.flatnonzero(asked.any(0)):
-        needed[inverse[asked[:, column]], column] = True
-    active = needed.any(1)
+) -> dict[int, _GroupChances]:
+    """Predict the asked cells of each column from one row of each group."""
+    _, first_rows, row_groups = np.unique(groups, return_index=True, return_inverse=True)
+    group_asks = np.zeros((len(first_rows), asked.shape[1]), bool)
+    for column in np.flatnonzero(asked.any(0)).tolist():
+        group_asks[row_groups[asked[:, column]], column] = True
+    is_active = group_asks.any(1)
     with fast_precision(model.device):
-        answers = model.ask(data[firsts[active]], np.asarray(False), needed[active])
-    return {
-        column: (
-            answer.with_blank() if blanks else answer.chances,
-            (needed[:, column].cumsum() - 1)[inverse[asked[:, column]]],
-        )
-        for column, answer in answers.items()
-    }
+        predictions = model.predict_cells(data[first_rows[is_active]], np.asarray(False), group_asks[is_active])
+    predicted = {}
+    for column, prediction in predictions.items():
+        chances = prediction.with_blank() if blanks else prediction.chances
+        places = group_asks[:, column].cumsum() - 1  # of each group, among those that ask for this column
+        predicted[column] = _GroupChances(chances, places[row_groups[asked[:, column]]])
+    return predicted
+
+
+def _most_confident(predicted: dict[int, _GroupChances], asked: np.ndarray, count: int) -> np.ndarray:
+    """In each row, the `count` asked cells whose likeliest class is likeliest."""
+    confidence = np.full(asked.shape, -1.0)
+    for column, (chances, cell_groups) in predicted.items():
+        confidence[asked[:, column], column] = chances.max(1)[cell_groups]
+    ranks = (-confidence).argsort(1, kind="stable").argsort(1)
+    return asked & (ranks < count)
+
+
+def _put_values(
+    model: Model, data: Encoded, rows: np.ndarray, column: int, classes: np.ndarray, rng: np.random.Generator
+) -> pd.Series:
+    """Draw a value from each class, and make it a known cell of `data`. Returns the values, indexed by row."""
+    coder = model.coders[column]
+    values = coder.bins.draw(classes, coder.column, rng)
+    _, extras = coder.encode(values)
+    data.codes[rows, column] = classes
+    data.extras[rows, column] = extras[:, : data.extras.shape[2]]
+    data.known[rows, column] = True
+    return values.set_axis(rows)
 
 
 def correlation_agreement(model: Model, real: Encoded) -> float | None:
     """One minus the gap between the rank correlations of sampled and real rows, as a share of the real ones."""
-    ordered = [n for n, coder in enumerate(model.coders) if coder.column.is_ordered][:12]
+    ordered = [position for position, coder in enumerate(model.coders) if coder.column.is_ordered]
+    ordered = ordered[:COMPARED_COLUMNS]
     if len(ordered) < 2:
         return None
-    sampled, rng = empty_rows(model, 600), np.random.default_rng(0)
+    sampled = _unknown_rows(model, SAMPLED_ROWS)
     wanted = np.zeros(sampled.codes.shape, bool)
     wanted[:, ordered] = True
-    fill(model, sampled, wanted, rng, ordered)
-    ours, theirs = (pd.DataFrame(d.extras[:20_000, ordered, RANK]).corr().fillna(0).to_numpy() for d in (sampled, real))
-    pairs = np.triu_indices(len(ordered), 1)
-    return float(1 - np.abs(ours - theirs)[pairs].sum() / (np.abs(ours) + np.abs(theirs) + 1e-9)[pairs].sum())
+    fill(model, sampled, wanted, np.random.default_rng(0), ordered)
+    of_sampled = _rank_correlations(sampled, ordered)
+    of_real = _rank_correlations(real[:REAL_ROWS], ordered)
+    gap = np.abs(of_sampled - of_real).sum()
+    size = (np.abs(of_sampled) + np.abs(of_real) + 1e-9).sum()
+    return float(1 - gap / size)
+
+
+def _unknown_rows(model: Model, count: int) -> Encoded:
+    shape = (count, len(model.coders))
+    extras = np.zeros((*shape, extras_count(model.coders)), np.float32)
+    return Encoded(codes=np.zeros(shape, int), extras=extras, known=np.zeros(shape, bool))
+
+
+def _rank_correlations(data: Encoded, columns: list[int]) -> np.ndarray:
+    """One for each pair of these columns."""
+    correlations = pd.DataFrame(data.extras[:, columns, RANK]).corr().fillna(0).to_numpy()
+    return correlations[np.triu_indices(len(columns), 1)]

@@ -17,9 +17,11 @@ _YES_NO = {"1": "yes", "true": "yes", "y": "yes", "0": "no", "false": "no", "n":
 
 
 class EncoderUnavailable(InputError):
+    """A sentence encoder that could not be loaded. Pretraining can do without one."""
+
     def __init__(self, name: str, reason: object) -> None:
         super().__init__(
-            f'The sentence encoder "{name}" could not be loaded ({" ".join(str(reason).split())[:160]}). Give a '
+            f'The sentence encoder "{name}" could not be loaded ({hub.brief_reason(reason)}). Give a '
             "folder that holds one (--encoder FOLDER), or train on learned column embeddings alone (--encoder none)."
         )
 
@@ -41,16 +43,23 @@ def embed(texts: Sequence[str], name: str, progress: Progress = silent) -> np.nd
         for text in set(texts):
             tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
             vectors[text] = encoder(**tokens).last_hidden_state[0].float().mean(0)
-    return torch.nn.functional.normalize(torch.stack([vectors[text] for text in texts]), dim=1).numpy()
+    stacked = torch.stack([vectors[text] for text in texts])
+    return torch.nn.functional.normalize(stacked, dim=1).numpy()
 
 
 def label_vectors(coders: Sequence[Coder], name: str) -> torch.Tensor:
     """For every class of every column, the vector of its commonest label. Numbers and blanks have zeros."""
-    texts: list[str | None] = []
-    for coder in coders:
-        own: list[str | None] = [None] * (coder.size + 1)
-        if isinstance(coder.bins, LabelBins):
-            for label, place in reversed(list(zip(coder.bins.labels, coder.bins.label_classes))):
-                own[place] = _YES_NO.get(label.lower(), label) if coder.size == 2 else label
-        texts += own
-    return torch.tensor(embed([text or "" for text in texts], name) * [[text is not None] for text in texts]).float()
+    texts = [text for coder in coders for text in _class_texts(coder)]
+    vectors = embed([text or "" for text in texts], name)
+    has_text = np.array([text is not None for text in texts])
+    return torch.tensor(vectors * has_text[:, None]).float()
+
+
+def _class_texts(coder: Coder) -> list[str | None]:
+    """For each class, the blank last, the text that stands for it. The usual spellings of yes and no are made alike."""
+    texts: list[str | None] = [None] * (coder.size + 1)
+    if isinstance(coder.bins, LabelBins):
+        for label, code in zip(coder.bins.labels, coder.bins.label_classes):  # the commonest come first
+            if texts[code] is None:
+                texts[code] = _YES_NO.get(label.lower(), label) if coder.size == 2 else label
+    return texts

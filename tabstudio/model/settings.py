@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tabstudio.errors import InputError
-from tabstudio.settings import Device, Settings, frozen, seed_setting, setting
+from tabstudio.settings import Device, Settings, device_setting, frozen, seed_setting, setting
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODERS = {
@@ -19,6 +19,12 @@ Split = Literal["random", "time", "group"]
 
 @frozen
 class Pretraining(Settings):
+    """The network, its masks, its losses, and how long it trains.
+
+    >>> ts.Pretraining(epochs=5, fuse="gate").mask_weights["cell"]
+    0.6
+    """
+
     size: Literal["auto", "laptop", "large"] = setting(
         "auto", "Size", "Large has 6 layers of width 256. Auto picks it on a GPU from 100,000 rows."
     )
@@ -31,7 +37,7 @@ class Pretraining(Settings):
         DEFAULT_ENCODER, "Sentence encoder", "A Hugging Face name, a folder, or none for learned embeddings alone."
     )
     start: str | None = setting(None, "Start from", "The folder of a base that was pretrained on several tables.")
-    device: Device = setting("auto", "Device", "Auto takes CUDA, then MPS, then the CPU.")
+    device: Device = device_setting()
     seed: int = seed_setting()
 
     mask_rate: float | None = setting(
@@ -72,25 +78,40 @@ class Pretraining(Settings):
 
     @property
     def mask_weights(self) -> dict[str, float]:
+        """The weight of each mask strategy, by its name."""
         return {name: getattr(self, f"{name}_masks") for name in ("cell", "row", "column", "block", "value")}
 
 
 @frozen
 class Finetuning(Settings):
+    """How a pretrained model is trained further on one target.
+
+    >>> ts.Finetuning(task="classification", tuning_epochs=5).task
+    'classification'
+    """
+
     task: Task = setting("auto", "Task", "Auto classifies labels and yes/no columns, and regresses numbers.")
     tuning_epochs: int | None = setting(None, "Fine-tuning epochs", "The default suits the table.", 1, 100_000)
-    device: Device = setting("auto", "Device", "Auto takes CUDA, then MPS, then the CPU.")
+    device: Device = device_setting()
     seed: int = seed_setting()
 
 
 @frozen
 class Evaluation(Settings):
+    """Which rows are held out to score a model on."""
+
     split: Split = setting("random", "Hold out", "Rows at random, the latest rows, or whole groups.")
     by: str | None = setting(None, "Split by", "The column of times or groups.")
 
 
 @frozen
 class Imputing(Settings):
+    """How blanks are filled.
+
+    >>> ts.Imputing(draw=True)
+    Imputing(draw=True, mark=False, seed=0)
+    """
+
     draw: bool = setting(False, "Draw jointly", "Draw plausible values that fit each other, not the likeliest ones.")
     mark: bool = setting(False, "Mark filled cells", "Add a column that names the cells filled in each row.")
     seed: int = seed_setting()
@@ -98,30 +119,67 @@ class Imputing(Settings):
 
 @dataclass(frozen=True)
 class Shape:
+    """The size of a network."""
+
     layers: int
     width: int
     heads: int
-    bins: int
+    bins: int  # of a number column, at most
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """The length of a training run and the settings of its optimiser."""
+
     steps: int
-    batch: int
-    rate: float
-    decay: float = 0.05
-    class_pace: float = 1.0  # the rate of the value embeddings, as a multiple of `rate`
+    batch: int  # rows
+    learning_rate: float  # at its peak
+    weight_decay: float = 0.05
+    embedding_rate_factor: float = 1.0  # the learning rate of the value embeddings, as a multiple of the rest's
 
 
 def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[Shape, Schedule]:
-    """From the table's size alone, never from the clock, so that a seed gives one model."""
-    if settings.size == "large" or (settings.size == "auto" and on_gpu and rows >= LARGE_FROM_ROWS):
+    """A network and a schedule from the table's size alone, never from the clock, so that a seed gives one model."""
+    is_large = settings.size == "large" or (settings.size == "auto" and on_gpu and rows >= LARGE_FROM_ROWS)
+    if is_large:
+        shape = Shape(layers=6, width=256, heads=8, bins=256)
         batch = min(4096, rows)
-        steps = min(300 * rows // batch, 30_000) if settings.epochs is None else settings.epochs * rows // batch
-        return Shape(6, 256, 8, 256), Schedule(max(steps, settings.epochs != 0), batch, 1e-3)
-    batch = min(rows, 64 if rows < 1_000 or columns > 100 else 128 if rows < 4_000 or columns > 40 else 256)
-    epoch = rows * (columns + 4)  # a row costs about four cells more than it has
-    cells = min(60 * epoch, 4.2e6 * (epoch / 160_000) ** 0.6, 12e6 * max(1, columns / 30) ** 0.5)
-    steps = max(200, int(cells / epoch * rows / batch)) if settings.epochs is None else settings.epochs * rows // batch
-    shape = Shape(2, 64, 2, 128) if rows >= 2_000 else Shape(2, 32, 2, 16 if rows < 400 else 48)
-    return shape, Schedule(max(steps, settings.epochs != 0), batch, 4e-3)
+        steps = min(300 * rows // batch, 30_000)
+        learning_rate = 1e-3
+    else:
+        shape = _laptop_shape(rows)
+        batch = min(rows, _laptop_batch(rows, columns))
+        steps = max(200, int(_laptop_epochs(rows, columns) * rows / batch))
+        learning_rate = 4e-3
+    if settings.epochs is not None:
+        steps = settings.epochs * rows // batch
+    return shape, Schedule(steps, batch, learning_rate)
+
+
+def epoch_cost(rows: int, columns: int) -> int:
+    """The work of one pass over a table, in cells. A row costs about four cells more than it has."""
+    return rows * (columns + 4)
+
+
+def _laptop_shape(rows: int) -> Shape:
+    if rows < 400:
+        return Shape(layers=2, width=32, heads=2, bins=16)
+    if rows < 2_000:
+        return Shape(layers=2, width=32, heads=2, bins=48)
+    return Shape(layers=2, width=64, heads=2, bins=128)
+
+
+def _laptop_batch(rows: int, columns: int) -> int:
+    if rows < 1_000 or columns > 100:
+        return 64
+    if rows < 4_000 or columns > 40:
+        return 128
+    return 256
+
+
+def _laptop_epochs(rows: int, columns: int) -> float:
+    """Up to 60, within a budget of cells that grows more slowly than the table does."""
+    cost = epoch_cost(rows, columns)
+    budget = 4.2e6 * (cost / 160_000) ** 0.6
+    highest_budget = 12e6 * max(1, columns / 30) ** 0.5
+    return min(60 * cost, budget, highest_budget) / cost

@@ -1,6 +1,7 @@
 """Pretrain one network over several tables, with no parameter that belongs to a column."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,79 +17,105 @@ from tabstudio.model import semantics
 from tabstudio.model.base import Base, BaseInfo
 from tabstudio.model.model import Model
 from tabstudio.model.network import Network
-from tabstudio.model.pretraining import MaskedLesson, mean_loss, untrained
+from tabstudio.model.pretraining import TrainingSetup, untrained
 from tabstudio.model.settings import Pretraining, Schedule, Shape
 from tabstudio.model.training import Trainer
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.table import Table
 
-ROWS = 20_000  # of each table
-TABLES_A_STEP, CELLS_A_TABLE = 3, 600
-EXAMINED = 12  # tables
+ROWS = 20_000  # of each table, at most
+TABLES_A_STEP = 3
+CELLS_A_TABLE = 600  # in a step
+EVALUATED_TABLES = 12
+EVALUATED_ROWS = 200  # of each
+_LARGE = Shape(layers=6, width=256, heads=8, bins=64)
+_LAPTOP = Shape(layers=3, width=64, heads=4, bins=48)
 
 
-class SharedLesson:
+def _rows_a_step(model: Model) -> int:
+    return max(8, CELLS_A_TABLE // len(model.coders))
+
+
+class MultiTableObjective:
+    """An `Objective` over the masked objectives of several tables, whose networks are tied to the one in training."""
+
     stage = "Pretraining on several tables"
 
-    def __init__(self, members: list[tuple[Model, Table, Table]]) -> None:
-        self.networks = [model.network for model, _, _ in members]
-        self.lessons = [
-            MaskedLesson(model, model.encode(train), model.encode(valid)) for model, train, valid in members
-        ]
-        self.losses, self.size = self.lessons[0].losses, sum(lesson.size for lesson in self.lessons)
-        # A small table is seen less often, or it would be learned by heart.
-        self.shares = (shares := np.array([lesson.size for lesson in self.lessons]) ** 0.35) / shares.sum()
+    def __init__(self, setups: list[TrainingSetup]) -> None:
+        self.objectives = [setup.objective() for setup in setups]
+        self.losses = self.objectives[0].losses
+        row_counts = np.array([objective.row_count for objective in self.objectives])
+        self.row_count = int(row_counts.sum())
+        weights = row_counts**0.35  # a small table is seen less often, or it would be learned by heart
+        self.shares = weights / weights.sum()
 
     def loss(self, network: Network, rows: np.ndarray, done: float, rng: np.random.Generator) -> torch.Tensor:
+        """The mean over a few tables. It draws the tables and their rows itself, so `rows` is not used."""
         losses = []
-        for number in rng.choice(len(self.lessons), TABLES_A_STEP, p=self.shares):
-            lesson, member = self.lessons[number], self.networks[number].borrow(network)
-            count = max(8, CELLS_A_TABLE // len(lesson.info.coders))
-            losses.append(lesson.loss(member, rng.integers(lesson.size, size=count), done, rng))
+        for number in rng.choice(len(self.objectives), TABLES_A_STEP, p=self.shares):
+            objective = self.objectives[number]
+            objective.model.network.tie_to(network)
+            drawn_rows = rng.integers(objective.row_count, size=_rows_a_step(objective.model))
+            losses.append(objective.loss(objective.model.network, drawn_rows, done, rng))
         return torch.stack(losses).mean()
 
-    def check(self, network: Network, done: float) -> dict[str, float]:
-        examined = list(zip(self.lessons, self.networks))[:: -(-len(self.lessons) // EXAMINED)]
-
-        def loss(name: str, lesson: MaskedLesson, member: Network) -> float:
-            data, masked = lesson.exams[name]
-            return mean_loss(lesson.losses, member.borrow(network), data[:200], masked[:200])
-
-        return {name: float(np.mean([loss(name, *pair) for pair in examined])) for name in ("training", "validation")}
-
-
-def _train(
-    members: list[tuple[Model, Table, Table]], names: list[str], progress: Progress, checkpoint: Path | None
-) -> Base:
-    info = members[0][0].info
-    for model, _, _ in members:
-        model.network.to(choose(info.settings.device)).freeze_columns()
-    network, lesson = copy.deepcopy(members[0][0].network), SharedLesson(members)
-    batch = TABLES_A_STEP * int(np.mean([max(8, CELLS_A_TABLE // len(model.coders)) for model, _, _ in members]))
-    steps = (info.settings.epochs or 0) * lesson.size // batch or int(np.clip(10 * lesson.size / batch, 300, 5_000))
-    schedule = Schedule(steps, min(batch, lesson.size), 3e-3 * 64 / info.shape.width)
-    record = Trainer(network, lesson, schedule, info.settings.seed).run(progress, info.settings.minutes, checkpoint)
-    weights = {name: parameter.detach().cpu() for name, parameter in network.common().items()}
-    return Base(BaseInfo(names, info.settings, info.shape, record.history), weights)
+    def evaluate(self, network: Network, done: float) -> dict[str, float]:
+        """The mean "training" and "validation" losses over some of the tables."""
+        stride = math.ceil(len(self.objectives) / EVALUATED_TABLES)
+        losses: dict[str, list[float]] = {"training": [], "validation": []}
+        for objective in self.objectives[::stride]:
+            objective.model.network.tie_to(network)
+            for name, rows in objective.evaluation_sets.items():
+                losses[name].append(rows.head(EVALUATED_ROWS).mean_loss(objective.losses, objective.model.network))
+        return {name: float(np.mean(values)) for name, values in losses.items()}
 
 
 def pretrain_together(
     tables: Mapping[str, Table], settings: Pretraining | None = None, *, progress: Progress = silent
 ) -> Base:
-    """A base for `Pretraining(start=...)`, from tables by their names. Their columns need have nothing in common."""
+    """A base for `Pretraining(start=...)`, from tables by their names. Their columns need have nothing in common.
+
+    >>> places = orders.select(map(orders.column, ["city", "country"]))
+    >>> goods = orders.select(map(orders.column, ["category", "price"]))
+    >>> ts.pretrain_together({"places": places, "goods": goods}, ts.Pretraining(epochs=2)).save("base")
+    >>> model = ts.pretrain(orders, ts.Pretraining(start="base", epochs=0))
+    >>> len(ts.predict(model, orders, "total"))
+    300
+    """
     settings = replace(settings or Pretraining(), residual=False, relation_weight=0, learn_weights=False, start=None)
     if len(tables) < 2:
         raise InputError("Pretraining together needs at least two tables.")
-    if (settings.head, settings.unit) != ("bins", "token") or settings.encoder == semantics.NO_ENCODER:
+    if settings.head != "bins" or settings.unit != "token" or settings.encoder == semantics.NO_ENCODER:
         raise InputError("Pretraining together needs a sentence encoder, --head bins and --unit token.")
-    shape, members = Shape(6, 256, 8, 64) if settings.size == "large" else Shape(3, 64, 4, 48), []
+    shape = _LARGE if settings.size == "large" else _LAPTOP
+    setups = {}
     for number, (name, table) in enumerate(tables.items()):
         progress(0.05 * number / len(tables), "Reading the descriptions and labels")
-        table = table.sample(min(ROWS, settings.max_rows), settings.seed)
+        sample = table.sample(min(ROWS, settings.max_rows), settings.seed)
         try:
-            model, train, _ = untrained(table, settings, shared=shape, device=torch.device("cpu"))
+            setups[name] = untrained(sample, settings, shared_shape=shape, device=torch.device("cpu"))
         except InputError as error:
             raise InputError(f'In "{name}": {error}') from error
-        members.append((model, train, table.take(np.array(model.info.held_back))))
-    work = partial(_train, members, list(tables))
+    work = partial(_train, setups, settings, shape)
     return executor.get().train(work, settings.device, part(progress, 0.05, 1), None)
+
+
+def _train(
+    setups: dict[str, TrainingSetup], settings: Pretraining, shape: Shape, progress: Progress, checkpoint: Path | None
+) -> Base:
+    models = [setup.model for setup in setups.values()]
+    for model in models:
+        model.network.to(choose(settings.device)).freeze_columns()
+    network = copy.deepcopy(models[0].network)
+    objective = MultiTableObjective(list(setups.values()))
+    schedule = _schedule(models, objective.row_count, settings, shape)
+    state = Trainer(network, objective, schedule, settings.seed).run(progress, settings.minutes, checkpoint)
+    weights = {name: parameter.detach().cpu() for name, parameter in network.shared_parameters().items()}
+    return Base(BaseInfo(list(setups), settings, shape, state.history), weights)
+
+
+def _schedule(models: list[Model], rows: int, settings: Pretraining, shape: Shape) -> Schedule:
+    batch = TABLES_A_STEP * int(np.mean([_rows_a_step(model) for model in models]))
+    chosen_steps = (settings.epochs or 0) * rows // batch
+    default_steps = int(np.clip(10 * rows / batch, 300, 5_000))
+    return Schedule(chosen_steps or default_steps, min(batch, rows), learning_rate=3e-3 * 64 / shape.width)

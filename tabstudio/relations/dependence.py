@@ -1,9 +1,11 @@
 """Ask the model how much seeing one column lowers the held-out loss on another."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from tabstudio.model.encoding import Encoded
-from tabstudio.model.model import Answer, Model
+from tabstudio.model.model import Model, Prediction
 from tabstudio.progress import Progress, part, silent
 from tabstudio.relations.matrices import Relations, cosines
 from tabstudio.table.bins import coarse_classes
@@ -11,116 +13,185 @@ from tabstudio.table.information import explained_shares
 from tabstudio.table.table import Table
 
 EXACT_UP_TO = 24  # columns; wider tables hide a group of targets in each pass
-GROUPS = 6
-CELLS = 3e6  # the work that either matrix may take
+TARGET_GROUPS = 6
+CELL_BUDGET = 3e6  # the work that either matrix may take
+MOST_ROWS = 2_000
+FLOOR_ERRORS = 2.5  # standard errors
+LOWEST_FLOOR = 0.002
 
 
 def unseen_rows(model: Model, table: Table) -> Table:
+    """The rows that pretraining held back if `table` is the one it used, and otherwise a sample of `table`."""
     held_back = model.held_back(table)
-    return table.take(np.random.default_rng(0).permutation(len(table))[:2_000] if held_back is None else held_back)
+    if held_back is not None:
+        return table.take(held_back)
+    return table.take(np.random.default_rng(0).permutation(len(table))[:MOST_ROWS])
 
 
-def coarse_chances(answer: Answer, groups: np.ndarray) -> np.ndarray:
-    """Numbers are judged on about 20 ranges, so that their shares compare with those of labels."""
-    return answer.with_blank() @ np.eye(groups[-1] + 1, dtype=np.float32)[groups]
+def coarse_chances(prediction: Prediction, bands: np.ndarray) -> np.ndarray:
+    """(rows, bands): the chances of the classes, added up in the `bands` that `coarse_classes` gave them."""
+    membership = np.eye(bands[-1] + 1, dtype=np.float32)[bands]  # (classes and the blank, bands)
+    return prediction.with_blank() @ membership
 
 
-class _Examiner:
+def log_losses(chances: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """One a row. A confident miss costs no more than a chance of one in 10,000."""
+    return -np.log(chances[np.arange(len(truth)), truth] + 1e-4)
+
+
+class _Dependence(NamedTuple):
+    """In both, [i, j] is what column i tells about column j."""
+
+    shares: np.ndarray
+    floor: np.ndarray
+
+
+class _HeldOutLosses:
+    """The model's losses on unseen rows, with some columns hidden.
+
+    Numbers are judged on about 20 ranges, so that their shares compare with those of labels.
+    """
+
     def __init__(self, model: Model, data: Encoded) -> None:
-        self.model, self.data, self.count = model, data, len(model.coders)
-        self.groups = [coarse_classes(coder.bins) for coder in model.coders]
+        self.model = model
+        self.data = data
+        self.bands = [coarse_classes(coder.bins) for coder in model.coders]
 
-    def losses(self, rows: int, masked: np.ndarray, asked: np.ndarray, shuffle: bool = False) -> np.ndarray:
-        """(1 or 2, columns, rows): each asked cell's loss, and with `shuffle`, its loss under another row's answer."""
-        data = self.data[:rows]
-        losses = np.zeros((1 + shuffle, self.count, len(data)))
-        for column, answer in self.model.ask(data, masked, asked).items():
-            chances, truth = coarse_chances(answer, self.groups[column]), self.groups[column][data.codes[:, column]]
-            for shift in range(1 + shuffle):
-                losses[shift, column] = -np.log(np.roll(chances, shift, 0)[np.arange(len(data)), truth] + 1e-4)
-        return losses * data.known.T
+    def head(self, rows: int) -> "_HeldOutLosses":
+        """On the first rows alone."""
+        return _HeldOutLosses(self.model, self.data[:rows])
 
-    def uncertainty(self, losses: np.ndarray) -> np.ndarray:
+    def chances(self, hidden: np.ndarray) -> dict[int, np.ndarray]:
+        """The coarse chances of each `hidden` column, from the others."""
+        predictions = self.model.predict_cells(self.data, hidden, hidden)
+        return {column: coarse_chances(prediction, self.bands[column]) for column, prediction in predictions.items()}
+
+    def under(self, chances: dict[int, np.ndarray]) -> np.ndarray:
+        """(columns, rows): each cell's loss under these chances, and zero for a column that has none."""
+        losses = np.zeros((len(self.bands), len(self.data)))
+        for column, column_chances in chances.items():
+            losses[column] = log_losses(column_chances, self.bands[column][self.data.codes[:, column]])
+        return losses * self.data.known.T
+
+    def hiding(self, hidden: np.ndarray) -> np.ndarray:
+        """(columns, rows): the loss on each cell of the `hidden` columns."""
+        return self.under(self.chances(hidden))
+
+    def uncertainty(self, baseline: np.ndarray) -> np.ndarray:
         """What each column's shares are taken of. If these rows all hold one value, they show nothing about it."""
-        codes = self.data.codes[: losses.shape[1]]
-        return np.where((codes != codes[0]).any(0), np.maximum(losses.mean(1), 1e-3), np.inf)
-
-    def alone(self, progress: Progress) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        rows, everything = int(np.clip(CELLS / self.count**2, 300, 2_000)), np.ones(self.count, bool)
-        before = self.losses(rows, everything, everything)[0]
-        total = self.uncertainty(before)
-        shares, floor = np.zeros((2, self.count, self.count))
-        for column in range(self.count):
-            progress(column / self.count, "Measuring dependence")
-            others = np.arange(self.count) != column
-            intact, shuffled = before - self.losses(rows, others, others, shuffle=True)
-            shares[column] = intact.mean(1) / total
-            floor[column] = np.maximum(shuffled.mean(1) + 2.5 * _error(shuffled), 2.5 * _error(intact)) / total
-        return shares, floor, before
-
-    def given_others(self, counted: np.ndarray, before: np.ndarray, progress: Progress) -> tuple[np.ndarray, ...]:
-        groups, positions = _target_groups(counted), np.arange(self.count)
-        rows = int(np.clip(CELLS / len(groups) / self.count**2, 40, before.shape[1]))
-        total = self.uncertainty(before[:, :rows])
-        shares, floor = np.zeros((2, self.count, self.count))
-        explained, passes = np.zeros(self.count), dict[bytes, np.ndarray]()
-        for number, group in enumerate(groups):
-            progress(number / len(groups), "Measuring dependence given the other columns")
-            hidden = np.isin(positions, group)
-            seen = self.losses(rows, hidden, hidden)[0, group]
-            explained[group] = (before[group, :rows] - seen).mean(1) / total[group]
-            for column in positions[~hidden]:
-                both = hidden | (positions == column)
-                # Hiding two columns answers for both directions at once.
-                losses = passes.pop(both.tobytes(), None)
-                losses = self.losses(rows, both, both)[0] if losses is None else losses
-                passes |= {both.tobytes(): losses} if len(group) == 1 and column > group[0] else {}
-                rise = losses[group] - seen
-                shares[column, group], floor[column, group] = (
-                    rise.mean(1) / total[group],
-                    2.5 * _error(rise) / total[group],
-                )
-        return shares, floor, explained
+        varies = (self.data.codes != self.data.codes[0]).any(0)
+        return np.where(varies, np.maximum(baseline.mean(1), 1e-3), np.inf)
 
 
-def _error(gains: np.ndarray) -> np.ndarray:
-    return gains.std(1) / gains.shape[1] ** 0.5
+def measure_relations(model: Model, table: Table, *, progress: Progress = silent) -> Relations:
+    """On the rows that pretraining held back if `table` is the one it used, and otherwise on a sample of `table`.
+
+    >>> goods = orders.select(map(orders.column, ["category", "quantity", "price"]))
+    >>> model = ts.pretrain(goods, ts.Pretraining(encoder="none", epochs=1))
+    >>> relations = ts.measure_relations(model, goods)
+    >>> relations.columns, np.shape(relations.dependence)
+    (['category', 'quantity', 'price'], (3, 3))
+    """
+    count = len(model.coders)
+    rows = int(np.clip(CELL_BUDGET / count**2, 300, MOST_ROWS))
+    losses = _HeldOutLosses(model, model.encode(unseen_rows(model, table))).head(rows)
+    counted = _counted_shares(model, table)
+    baseline = losses.hiding(np.ones(count, bool))
+    alone = _dependence_alone(losses, baseline, part(progress, 0, 0.25))
+    given, explained = _dependence_given_others(losses, baseline, _target_groups(counted), part(progress, 0.25, 1))
+    np.fill_diagonal(alone.shares, 1)
+    np.fill_diagonal(given.shares, 1)
+    tokens = model.network.feature_tokens().detach().cpu().numpy()
+    return Relations(
+        columns=model.names,
+        meaning=_as_lists(cosines(model.network.descriptions.cpu().numpy()), lowest=-1),
+        similarity=_as_lists(cosines(tokens), lowest=-1),
+        dependence=_as_lists(alone.shares),
+        floor=_as_lists(alone.floor, LOWEST_FLOOR),
+        given_others=_as_lists(given.shares),
+        given_floor=_as_lists(given.floor, LOWEST_FLOOR),
+        counted=_as_lists(counted),
+        explained=_as_lists(explained),
+        snapshots=[*model.info.snapshots[:-1], tokens.tolist()],
+    )
+
+
+def _as_lists(values: np.ndarray, lowest: float = 0) -> list[Any]:
+    return np.clip(values, lowest, 1).astype(float).round(6).tolist()
+
+
+def _counted_shares(model: Model, table: Table) -> np.ndarray:
+    """Dependence counted straight from the rows. It is zero for a column that the table lacks."""
+    present = [position for position, name in enumerate(model.names) if name in table]
+    columns = [table.column(model.names[position]) for position in present]
+    shares = np.zeros((len(model.names), len(model.names)))
+    shares[np.ix_(present, present)] = explained_shares(table.select(columns))
+    return shares
+
+
+def _dependence_alone(losses: _HeldOutLosses, baseline: np.ndarray, progress: Progress) -> _Dependence:
+    """Show one column at a time. `baseline` is the losses with nothing shown."""
+    count = len(baseline)
+    uncertainty = losses.uncertainty(baseline)
+    shares = np.zeros((count, count))
+    floor = np.zeros((count, count))
+    for column in range(count):
+        progress(column / count, "Measuring dependence")
+        chances = losses.chances(hidden=np.arange(count) != column)
+        gains = baseline - losses.under(chances)
+        from_another_row = {target: np.roll(target_chances, 1, 0) for target, target_chances in chances.items()}
+        shuffled_gains = baseline - losses.under(from_another_row)
+        by_chance = shuffled_gains.mean(1) + _margin(shuffled_gains)
+        shares[column] = gains.mean(1) / uncertainty
+        floor[column] = np.maximum(by_chance, _margin(gains)) / uncertainty
+    return _Dependence(shares, floor)
+
+
+def _dependence_given_others(
+    losses: _HeldOutLosses, baseline: np.ndarray, target_groups: list[list[int]], progress: Progress
+) -> tuple[_Dependence, np.ndarray]:
+    """Hide one more column at a time, beside the targets. Also gives the share of each that all the others explain."""
+    count, most_rows = baseline.shape
+    rows = int(np.clip(CELL_BUDGET / len(target_groups) / count**2, 40, most_rows))
+    losses = losses.head(rows)
+    baseline = baseline[:, :rows]
+    uncertainty = losses.uncertainty(baseline)
+    positions = np.arange(count)
+    shares = np.zeros((count, count))
+    floor = np.zeros((count, count))
+    explained = np.zeros(count)
+    reusable: dict[frozenset[int], np.ndarray] = {}  # hiding two columns answers for both directions at once
+    for number, targets in enumerate(target_groups):
+        progress(number / len(target_groups), "Measuring dependence given the other columns")
+        is_target = np.isin(positions, targets)
+        with_all_others = losses.hiding(is_target)[targets]
+        explained[targets] = (baseline[targets] - with_all_others).mean(1) / uncertainty[targets]
+        for column in positions[~is_target]:
+            hidden = frozenset([*targets, column])
+            without_column = reusable.pop(hidden, None)
+            if without_column is None:
+                without_column = losses.hiding(is_target | (positions == column))
+            if len(targets) == 1 and column > targets[0]:
+                reusable[hidden] = without_column
+            rises = without_column[targets] - with_all_others
+            shares[column, targets] = rises.mean(1) / uncertainty[targets]
+            floor[column, targets] = _margin(rises) / uncertainty[targets]
+    return _Dependence(shares, floor), explained
+
+
+def _margin(gains: np.ndarray) -> np.ndarray:
+    """How far from zero the mean of each line of `gains` can be by noise alone."""
+    standard_errors = gains.std(1) / gains.shape[1] ** 0.5
+    return FLOOR_ERRORS * standard_errors
 
 
 def _target_groups(counted: np.ndarray) -> list[list[int]]:
     """Targets that are hidden together have as little to do with each other as can be arranged."""
     if len(counted) <= EXACT_UP_TO:
         return [[column] for column in range(len(counted))]
-    groups, ties = [list[int]() for _ in range(GROUPS)], counted + counted.T
-    for column in np.argsort(-ties.sum(1)):
-        min(groups, key=lambda group: ties[column, group].sum() + 0.01 * len(group)).append(int(column))
+    related = counted + counted.T
+    groups: list[list[int]] = [[] for _ in range(TARGET_GROUPS)]
+    for column in np.argsort(-related.sum(1)):
+        costs = [related[column, group].sum() + 0.01 * len(group) for group in groups]
+        groups[np.argmin(costs)].append(int(column))
     return groups
-
-
-def measure_relations(model: Model, table: Table, *, progress: Progress = silent) -> Relations:
-    """On the rows that pretraining held back if `table` is the one it used, and otherwise on a sample of `table`."""
-    examiner = _Examiner(model, model.encode(unseen_rows(model, table)))
-    present = [n for n, name in enumerate(model.names) if name in table]
-    counted = np.zeros((len(model.names),) * 2)
-    counted[np.ix_(present, present)] = explained_shares(table.select(table.column(model.names[n]) for n in present))
-    alone, floor, before = examiner.alone(part(progress, 0, 0.25))
-    given, given_floor, explained = examiner.given_others(counted, before, part(progress, 0.25, 1))
-    for matrix in (alone, given):
-        np.fill_diagonal(matrix, 1)
-    tokens = model.network.feature_tokens().detach().cpu().numpy()
-
-    def listed(values: np.ndarray, low: float = 0) -> list:
-        return np.clip(values, low, 1).astype(float).round(6).tolist()
-
-    return Relations(
-        columns=model.names,
-        meaning=listed(cosines(model.network.descriptions.cpu().numpy()), -1),
-        similarity=listed(cosines(tokens), -1),
-        dependence=listed(alone),
-        floor=listed(floor, 0.002),
-        given_others=listed(given),
-        given_floor=listed(given_floor, 0.002),
-        counted=listed(counted),
-        explained=listed(explained),
-        snapshots=[*model.info.snapshots[:-1], tokens.tolist()],
-    )

@@ -1,140 +1,141 @@
 """The permutation lab: change a row's evidence, and measure what the network makes of it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 
+from tabstudio.device import send
 from tabstudio.errors import InputError
 from tabstudio.model import semantics
 from tabstudio.model.encoding import Encoded, extras_count
-from tabstudio.model.model import Answer, Model
-from tabstudio.table.bins import UNKNOWN
-from tabstudio.table.columns import as_text, from_numbers, parse_value
+from tabstudio.model.head_inputs import AskedCells
+from tabstudio.model.model import Model, Prediction
+from tabstudio.relations.dependence import coarse_chances
+from tabstudio.relations.pairs import chart_bands
+from tabstudio.table.bins import UNKNOWN, LabelBins
+from tabstudio.table.columns import from_numbers, parse_value
 from tabstudio.table.table import Table
 
 TOLERANCE = 2e-5  # reordering changes float32 sums by about 1e-7
 
 
 @dataclass(frozen=True)
-class Card:
+class DescribedCell:
     """One (description, value) pair."""
 
     column: int
     description: str
     value: str | None  # None is missing
-    coded_as: int  # the column whose encoder reads the value
+    coded_as: int  # the column whose coder reads the value
     hidden: bool = False
 
 
-Cards = tuple[Card, ...]
+DescribedRow = tuple[DescribedCell, ...]
 
 
 @dataclass(frozen=True)
 class Observation:
+    """What the network makes of a row: its Unit token, and its prediction of the target."""
+
     unit: np.ndarray
-    answer: Answer
+    prediction: Prediction
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What an experiment changed, and why."""
+
     before: Observation
     after: Observation
     why: str
 
     @property
     def unit_change(self) -> float:
+        """How far the Unit token moved, as a share of its length."""
         return float(relative_change(self.before.unit, self.after.unit))
 
     @property
     def target_change(self) -> float:
         """The share of the predicted distribution that moved."""
-        return float(np.abs(self.before.answer.chances - self.after.answer.chances).sum() / 2)
+        return float(np.abs(self.before.prediction.chances - self.after.prediction.chances).sum() / 2)
 
     @property
     def verdict(self) -> str:
+        """CHANGED or SAME."""
         return "CHANGED" if max(self.unit_change, self.target_change) > TOLERANCE else "SAME"
 
 
+class Experiment(NamedTuple):
+    """The row as an experiment left it, and what came of that."""
+
+    cells: DescribedRow
+    outcome: Outcome
+
+
 def relative_change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """How far each vector moved, as a share of its length."""
     return np.linalg.norm(after - before, axis=-1) / np.linalg.norm(before, axis=-1)
 
 
+def _first_text(row: Table, name: str) -> str | None:
+    if name not in row:
+        return None
+    text = row.texts(name).iloc[0]
+    return None if pd.isna(text) else text
+
+
 class Lab:
-    """Experiments on one row. The target is masked throughout, and cards are named by their place in `cards`."""
+    """Experiments on one row. The target is masked throughout, and the other cells go by their place in `cells`."""
 
     def __init__(self, model: Model, row: Table, target: str) -> None:
-        self.model, self.target = model, model.position(target)
-        texts = {c.name: as_text(row.rows[c.name], c).iloc[0] for c in row.columns}
-        self.cards: Cards = tuple(
-            Card(n, coder.column.meaning, None if pd.isna(text := texts.get(coder.column.name)) else text, n)
-            for n, coder in enumerate(model.coders)
-            if n != self.target
+        self.model = model
+        self.target = model.position(target)
+        self.cells: DescribedRow = tuple(
+            DescribedCell(position, coder.column.meaning, _first_text(row, coder.column.name), coded_as=position)
+            for position, coder in enumerate(model.coders)
+            if position != self.target
         )
-        self.before = self.observe(self.cards)
+        self.before = self.observe(self.cells)
 
-    def _encode(self, column: int, value: str | None) -> tuple[int, np.ndarray]:
-        coder = self.model.coders[column]
-        if coder.column.is_ordered:
-            number = np.nan if value is None else parse_value(coder.column, value)
-            cell = from_numbers(
-                np.array([number]), replace(coder.column, kind="timestamp" if coder.column.is_time else "number")
-            )
-        else:
-            cell = pd.Series([value], dtype="str")
-        codes, extras = coder.encode(cell)
-        return int(codes[0]), extras[0, : extras_count(self.model.coders)]
+    @property
+    def names(self) -> list[str]:
+        """The column of each of `cells`."""
+        return [self.model.names[cell.column] for cell in self.cells]
 
-    def _vectors(self, cards: Cards) -> torch.Tensor:
-        stored, encoder = self.model.network.descriptions, self.model.info.settings.encoder
-        vectors, known = stored.clone(), {coder.column.meaning: n for n, coder in enumerate(self.model.coders)}
-        for card in cards:
-            text = card.description
-            vectors[card.column] = (
-                stored[known[text]] if text in known else torch.tensor(semantics.embed([text], encoder)[0])
-            )
-        return vectors
+    def labels(self, place: int) -> list[str] | None:
+        """The labels that a cell can take, the commonest first; None for a number or a time."""
+        bins = self.model.coders[self.cells[place].column].bins
+        return bins.labels if isinstance(bins, LabelBins) else None
 
-    @torch.inference_mode()
-    def observe(self, cards: Cards) -> Observation:
-        """One forward pass, with the cards in the order given."""
-        network, device = self.model.network, self.model.device
-        cards = (*cards, Card(self.target, self.model.coders[self.target].column.meaning, None, self.target, True))
-        codes, extras = map(np.array, zip(*(self._encode(card.coded_as, card.value) for card in cards)))
-        cells = Encoded(np.maximum(codes, 0)[None], extras[None], codes[None] != UNKNOWN)
-        columns, coded_as = torch.tensor([(card.column, card.coded_as) for card in cards], device=device).T
-        masked = torch.tensor(~cells.known | [card.hidden for card in cards], device=device)
-        state = network.read(network.value_tokens(cells.to(device), coded_as), masked, columns, self._vectors(cards))
-        row, slot = torch.tensor([[0], [len(cards) - 1]], device=device)
-        guess = network.guess(state, row, slot, {self.target: 1})[self.target]
-        return Observation(state.unit[0].cpu().numpy(), Answer.of(guess, self.model.coders[self.target]))
+    def band_chances(self, outcome: Outcome) -> pd.DataFrame:
+        """The target's chances `before` and `after`, by the names of its labels or ranges."""
+        coder = self.model.coders[self.target]
+        bands, names = chart_bands(coder)
+        before = coarse_chances(outcome.before.prediction, bands)[0]
+        after = coarse_chances(outcome.after.prediction, bands)[0]
+        chances = pd.DataFrame({"before": before, "after": after}, names)
+        return chances if coder.bins.blanks else chances.iloc[:-1]
 
-    def _outcome(self, cards: Cards, why: str) -> tuple[Cards, Outcome]:
-        return cards, Outcome(self.before, self.observe(cards), why)
-
-    def _with(self, changed: dict[int, Card]) -> Cards:
-        return tuple(changed.get(place, card) for place, card in enumerate(self.cards))
-
-    def reorder(self, seed: int = 0) -> tuple[Cards, Outcome]:
-        order = np.random.default_rng(seed).permutation(len(self.cards))
-        order = order[::-1] if (order == np.arange(len(order))).all() else order
+    def reorder(self, seed: int = 0) -> Experiment:
+        """Shuffle the pairs."""
+        order = np.random.default_rng(seed).permutation(len(self.cells))
+        if (order == np.arange(len(order))).all():
+            order = order[::-1]
         why = "Each value kept its description. The network sees a set of pairs, with no positions."
-        return self._outcome(tuple(self.cards[place] for place in order), why)
+        return self._experiment(tuple(self.cells[place] for place in order), why)
 
-    def _holding(self, card: Card, other: Card) -> Card:
-        """`card` with the other's value, read as its own if that is possible."""
-        ours, theirs = (self.model.coders[c.column].column for c in (card, other))
-        alike = (ours.is_number, ours.is_time) == (theirs.is_number, theirs.is_time)
-        fits = other.value in (None, card.value) or (alike and self._encode(card.column, other.value)[0] != UNKNOWN)
-        return replace(card, value=other.value, coded_as=card.column if fits else other.column)
-
-    def swap_values(self, first: int, second: int) -> tuple[Cards, Outcome]:
-        a, b = self.cards[first], self.cards[second]
-        changed = {first: self._holding(a, b), second: self._holding(b, a)}
-        if a.value == b.value:
+    def swap_values(self, first: int, second: int) -> Experiment:
+        """Put two values under each other's descriptions."""
+        changed = {
+            first: self._with_value_of(self.cells[first], self.cells[second]),
+            second: self._with_value_of(self.cells[second], self.cells[first]),
+        }
+        if self.cells[first].value == self.cells[second].value:
             why = "The two values are equal, so swapping them leaves the same evidence."
-        elif any(card.coded_as != card.column for card in changed.values()):
+        elif any(cell.coded_as != cell.column for cell in changed.values()):
             why = (
                 "One column cannot hold the other's value, as with a number and a label. The value's token moves as it "
                 "is and joins the other description: evidence that the model never met, so only the size of the change "
@@ -142,36 +143,108 @@ class Lab:
             )
         else:
             why = "Each value now stands under the other's description, which is another row."
-        return self._outcome(self._with(changed), why)
+        return self._experiment(self._replaced(changed), why)
 
-    def _described(self, changed: dict[int, str]) -> tuple[Cards, Outcome]:
-        cards = self._with({place: replace(self.cards[place], description=text) for place, text in changed.items()})
-        if cards == self.cards:
+    def swap_descriptions(self, first: int, second: int) -> Experiment:
+        """Give two cells each other's descriptions."""
+        return self._describe({first: self.cells[second].description, second: self.cells[first].description})
+
+    def reword(self, place: int, description: str) -> Experiment:
+        """Give a cell another description. An empty one leaves it as it is."""
+        return self._describe({place: description.strip() or self.cells[place].description})
+
+    def hide(self, place: int) -> Experiment:
+        """Mask a cell."""
+        why = "A hidden cell is no evidence at all: the model answers as if the column were not there."
+        return self._experiment(self._replaced({place: replace(self.cells[place], hidden=True)}), why)
+
+    def set_value(self, place: int, value: str | None) -> Experiment:
+        """Give a cell another value, or with None, mark it as missing."""
+        cell = self.cells[place]
+        if not self._is_known(cell.column, value):
+            raise InputError(f'The model has never seen "{value}" in "{self.model.names[cell.column]}".')
+        if value == cell.value:
+            why = "That is what the cell holds already."
+        elif value is None:
+            why = "A missing cell is evidence: the model is told that nothing was recorded."
+        else:
+            why = "Another value is other evidence."
+        return self._experiment(self._replaced({place: replace(cell, value=value)}), why)
+
+    @torch.inference_mode()
+    def observe(self, cells: DescribedRow) -> Observation:
+        """One forward pass, with the cells in the order given and the target last."""
+        network = self.model.network
+        device = self.model.device
+        target_coder = self.model.coders[self.target]
+        cells = (*cells, DescribedCell(self.target, target_coder.column.meaning, None, self.target, hidden=True))
+        data = self._encode(cells)
+        columns = np.array([cell.column for cell in cells])
+        coded_as = torch.tensor([cell.coded_as for cell in cells], device=device)
+        masked = torch.tensor(~data.known | [cell.hidden for cell in cells], device=device)
+        values = network.value_tokens(data.to(device), coded_as)
+        representation = network.represent(values, masked, send(columns, device), self._description_vectors(cells))
+        asked = AskedCells.marked(columns[None] == self.target, columns, device)
+        distribution = network.decode(representation, asked)[self.target]
+        return Observation(representation.unit[0].cpu().numpy(), Prediction.of(distribution, target_coder))
+
+    def _experiment(self, cells: DescribedRow, why: str) -> Experiment:
+        return Experiment(cells, Outcome(self.before, self.observe(cells), why))
+
+    def _replaced(self, changed: dict[int, DescribedCell]) -> DescribedRow:
+        return tuple(changed.get(place, cell) for place, cell in enumerate(self.cells))
+
+    def _describe(self, descriptions: dict[int, str]) -> Experiment:
+        changed = {place: replace(self.cells[place], description=text) for place, text in descriptions.items()}
+        cells = self._replaced(changed)
+        if cells == self.cells:
             why = "The descriptions are equal, so the evidence is the same."
         elif self.model.info.settings.encoder == semantics.NO_ENCODER:
             why = "This model was trained without a sentence encoder, so descriptions play no part."
         else:
             why = "The description is one part of a column's token. What the column learned on top of it stays."
-        return self._outcome(cards, why)
+        return self._experiment(cells, why)
 
-    def swap_descriptions(self, first: int, second: int) -> tuple[Cards, Outcome]:
-        return self._described({first: self.cards[second].description, second: self.cards[first].description})
+    def _with_value_of(self, cell: DescribedCell, other: DescribedCell) -> DescribedCell:
+        """`cell` with the other's value, read as its own if that is possible."""
+        column = self.model.coders[cell.column].column
+        other_column = self.model.coders[other.column].column
+        is_alike = column.is_number == other_column.is_number and column.is_time == other_column.is_time
+        can_read = other.value in (None, cell.value) or (is_alike and self._is_known(cell.column, other.value))
+        return replace(cell, value=other.value, coded_as=cell.column if can_read else other.column)
 
-    def reword(self, place: int, description: str) -> tuple[Cards, Outcome]:
-        return self._described({place: description.strip() or self.cards[place].description})
+    def _is_known(self, column: int, value: str | None) -> bool:
+        """False for a label that the column never had."""
+        code, _ = self._encode_value(column, value)
+        return code != UNKNOWN
 
-    def hide(self, place: int) -> tuple[Cards, Outcome]:
-        why = "A hidden cell is no evidence at all: the model answers as if the column were not there."
-        return self._outcome(self._with({place: replace(self.cards[place], hidden=True)}), why)
+    def _encode_value(self, column: int, value: str | None) -> tuple[int, np.ndarray]:
+        """A typed value's class and extras. It is not rounded to a whole number or a day."""
+        coder = self.model.coders[column]
+        if coder.column.is_ordered:
+            number = np.nan if value is None else parse_value(coder.column, value)
+            unrounded = replace(coder.column, kind=coder.column.type.finer or coder.column.kind)
+            values = from_numbers(np.array([number]), unrounded)
+        else:
+            values = pd.Series([value], dtype="str")
+        codes, extras = coder.encode(values)
+        return int(codes[0]), extras[0, : extras_count(self.model.coders)]
 
-    def set_value(self, place: int, value: str | None) -> tuple[Cards, Outcome]:
-        card = self.cards[place]
-        if self._encode(card.column, value)[0] == UNKNOWN:
-            raise InputError(f'The model has never seen "{value}" in "{self.model.names[card.column]}".')
-        why = (
-            "A missing cell is evidence: the model is told that nothing was recorded."
-            if value is None
-            else "Another value is other evidence."
-        )
-        why = "That is what the cell holds already." if value == card.value else why
-        return self._outcome(self._with({place: replace(card, value=value)}), why)
+    def _encode(self, cells: DescribedRow) -> Encoded:
+        """One row, with a slot for each cell."""
+        codes, extras = zip(*(self._encode_value(cell.coded_as, cell.value) for cell in cells))
+        row_codes = np.array([codes])
+        return Encoded(np.maximum(row_codes, 0), np.array([extras]), row_codes != UNKNOWN)
+
+    def _description_vectors(self, cells: DescribedRow) -> torch.Tensor:
+        """One for each of the model's columns. The sentence encoder is needed only for a text that is new."""
+        stored = self.model.network.descriptions
+        stored_by_text = {coder.column.meaning: vector for coder, vector in zip(self.model.coders, stored)}
+        vectors = stored.clone()
+        for cell in cells:
+            if cell.description in stored_by_text:
+                vectors[cell.column] = stored_by_text[cell.description]
+            else:
+                (vector,) = semantics.embed([cell.description], self.model.info.settings.encoder)
+                vectors[cell.column] = torch.tensor(vector)
+        return vectors

@@ -1,13 +1,24 @@
 """The matrices of the Relations page, and what they say in words."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.cluster import hierarchy
 
 Matrix = list[list[float]]
+MatrixName = Literal["Dependence", "Given all others", "Similarity", "Meaning"]
+
+# The shares of a column's uncertainty at which alerts are given.
 DETERMINES = 0.9
+LEAK_EXPLAINED = 0.7
+LEAK_ALONE = 0.6
+LEAK_GIVEN_OTHERS = 0.15
+UNEXPLAINED = 0.01
+WORTH_LEARNING = 0.05
+MISSED = 0.35  # of what is counted in the rows
 
 
 @dataclass(frozen=True)
@@ -27,86 +38,210 @@ class Relations:
 
     def over(self, names: list[str]) -> dict[str, object]:
         """The matrices over `names`, with 0 for a column that is not modelled."""
-        places = [self.columns.index(name) if name in self.columns else -1 for name in names]
-        keys = ("meaning", "similarity", "dependence", "floor", "given_others", "given_floor")
-        return {"columns": names} | {k: np.pad(getattr(self, k), (0, 1))[np.ix_(places, places)].tolist() for k in keys}
+        content: dict[str, object] = {"columns": names}
+        for key in ("meaning", "similarity", "dependence", "floor", "given_others", "given_floor"):
+            values = pd.DataFrame(getattr(self, key), self.columns, self.columns)
+            content[key] = values.reindex(index=names, columns=names, fill_value=0.0).to_numpy().tolist()
+        return content
+
+
+@dataclass(frozen=True)
+class ColumnMatrix:
+    """One matrix, with the same columns down and across."""
+
+    columns: list[str]
+    values: np.ndarray
+    below_floor: np.ndarray | None = None  # True where a share may be noise; None for cosines, which have no floor
+
+    def select(self, columns: Sequence[str]) -> "ColumnMatrix":
+        """These columns, in that order."""
+        places = [self.columns.index(column) for column in columns]
+        grid = np.ix_(places, places)
+        below_floor = None if self.below_floor is None else self.below_floor[grid]
+        return ColumnMatrix(list(columns), self.values[grid], below_floor)
+
+    @property
+    def off_diagonal(self) -> np.ndarray:
+        """The values, with NaN where a column meets itself."""
+        return np.where(np.eye(len(self.columns), dtype=bool), np.nan, self.values)
+
+    @property
+    def above_floor(self) -> np.ndarray:
+        """The values, with 0 where a column meets itself and where they may be noise."""
+        values = self.values.copy()
+        np.fill_diagonal(values, 0)
+        if self.below_floor is not None:
+            values[self.below_floor] = 0
+        return values
+
+
+class Link(NamedTuple):
+    """The column at `source` removes `share` of the uncertainty about the one at `target`."""
+
+    source: int
+    target: int
+    share: float
+
+
+class Alert(NamedTuple):
+    """Something that the analyst should look at."""
+
+    kind: str  # "Determined", "Probable leak", "Unexplained" or "Missed"
+    sentence: str
+
+
+def matrix(
+    relations: Relations, name: MatrixName, columns: Sequence[str] | None = None, snapshot: int = -1
+) -> ColumnMatrix:
+    """The matrix of that name, over the chosen columns or all. Similarity is that of a `snapshot` during training."""
+    if name == "Similarity":
+        whole = ColumnMatrix(relations.columns, cosines(np.array(relations.snapshots[snapshot])))
+    elif name == "Meaning":
+        whole = ColumnMatrix(relations.columns, np.array(relations.meaning))
+    else:
+        whole = _dependence(relations, given_others=name == "Given all others")
+    return whole if columns is None else whole.select(columns)
+
+
+def _dependence(relations: Relations, given_others: bool) -> ColumnMatrix:
+    shares = np.array(relations.given_others if given_others else relations.dependence)
+    floor = np.array(relations.given_floor if given_others else relations.floor)
+    return ColumnMatrix(relations.columns, shares, shares <= floor)
 
 
 def cosines(vectors: np.ndarray) -> np.ndarray:
+    """Of each pair of vectors. A vector of zeros has 0 with every one."""
     units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     return np.clip(units @ units.T, -1, 1)
 
 
 def both_ways(relations: Relations) -> np.ndarray:
+    """Each pair's dependence, as the mean of its two directions."""
     dependence = np.array(relations.dependence)
     return (dependence + dependence.T) / 2
 
 
 def agreement(similarity: np.ndarray, relations: Relations) -> float | None:
-    """The rank correlation of similarity and dependence, over all pairs."""
+    """The rank correlation of similarity and dependence over all pairs, or None if either never varies."""
     pairs = np.triu_indices(len(similarity), 1)
-    ours, theirs = similarity[pairs], both_ways(relations)[pairs]
-    return float(pd.Series(ours).rank().corr(pd.Series(theirs).rank())) if np.ptp(ours) and np.ptp(theirs) else None
+    similarities = similarity[pairs]
+    dependences = both_ways(relations)[pairs]
+    if np.ptp(similarities) == 0 or np.ptp(dependences) == 0:
+        return None
+    return float(pd.Series(similarities).rank().corr(pd.Series(dependences).rank()))
 
 
 def clustered(relations: Relations) -> list[int]:
     """An order of the columns in which groups show as blocks."""
-    distances = (1 - np.sqrt(both_ways(relations).clip(0, 1)))[np.triu_indices(len(relations.columns), 1)]
-    return hierarchy.leaves_list(hierarchy.linkage(distances, "average", optimal_ordering=True)).tolist()
+    distances = 1 - np.sqrt(both_ways(relations).clip(0, 1))
+    pairs = np.triu_indices(len(relations.columns), 1)
+    tree = hierarchy.linkage(distances[pairs], "average", optimal_ordering=True)
+    return hierarchy.leaves_list(tree).tolist()
 
 
-def strongest(relations: Relations, count: int, given_others: bool = False) -> list[tuple[int, int, float]]:
-    """Pairs above the noise floor, each in its stronger direction."""
-    values, floor = (
-        (relations.given_others, relations.given_floor) if given_others else (relations.dependence, relations.floor)
-    )
-    clear = np.where(np.array(values) > floor, values, 0)
-    np.fill_diagonal(clear, 0)
-    clear[(clear < clear.T) | np.tril(clear == clear.T)] = 0
-    order = np.argsort(-clear, axis=None, kind="stable")[: min(count, np.count_nonzero(clear))]
-    return [(int(i), int(j), float(clear[i, j])) for i, j in zip(*np.unravel_index(order, clear.shape))]
+def most_related(relations: Relations, count: int | None = None) -> list[str]:
+    """The `count` columns with the strongest link to another, or all columns, in clustered order."""
+    links = both_ways(relations)
+    np.fill_diagonal(links, 0)
+    chosen = np.argsort(-links.max(1), kind="stable")[:count]
+    return [relations.columns[place] for place in clustered(relations) if place in chosen]
+
+
+def what_explains(relations: Relations, column: str, given_others: bool = False, count: int = 15) -> pd.Series:
+    """The shares of the uncertainty about `column` that others remove, by name: above the floor, largest first."""
+    place = relations.columns.index(column)
+    shares = pd.Series(_dependence(relations, given_others).above_floor[:, place], relations.columns)
+    return shares[shares > 0].nlargest(count)
+
+
+def share_explained(relations: Relations, column: str) -> float:
+    """The share of the uncertainty about `column` that all the others remove together."""
+    return relations.explained[relations.columns.index(column)]
+
+
+def mean_explained(relations: Relations) -> float:
+    """The mean of `share_explained` over the columns."""
+    return float(np.mean(relations.explained))
+
+
+def best_explained(relations: Relations, count: int = 20) -> pd.Series:
+    """The largest of `share_explained`, by column name."""
+    return pd.Series(relations.explained, relations.columns).nlargest(count)
+
+
+def strongest(relations: Relations, count: int, given_others: bool = False) -> list[Link]:
+    """Pairs above the noise floor, each in its stronger direction, the strongest first."""
+    shares = _dependence(relations, given_others).above_floor
+    is_weaker_direction = (shares < shares.T) | np.tril(shares == shares.T)
+    shares[is_weaker_direction] = 0
+    order = np.argsort(-shares, axis=None, kind="stable")[: min(count, np.count_nonzero(shares))]
+    sources, targets = np.unravel_index(order, shares.shape)
+    return [Link(int(source), int(target), float(shares[source, target])) for source, target in zip(sources, targets)]
+
+
+def _determines_in_reverse(relations: Relations, link: Link) -> bool:
+    return relations.dependence[link.target][link.source] >= DETERMINES
 
 
 def sentences(relations: Relations, count: int = 5) -> list[str]:
+    """The strongest links in words."""
     names = relations.columns
-    return [
-        f"{names[i]} removes {share:.0%} of the uncertainty about {names[j]}."
-        + " It works both ways, so one of them is redundant." * (relations.dependence[j][i] >= DETERMINES)
-        for i, j, share in strongest(relations, count)
-    ]
-
-
-def alerts(relations: Relations, target: str | None = None) -> list[tuple[str, str]]:
-    """Each as its kind and a sentence."""
-    names, found = relations.columns, []
-    alone, counted = np.array(relations.dependence), np.array(relations.counted)
-    for i, j, share in strongest(relations, 200):
-        if share >= DETERMINES:
-            both = " Each determines the other, so one is redundant." if alone[j, i] >= DETERMINES else ""
-            found.append(("Determined", f"{names[i]} all but determines {names[j]} ({share:.0%}).{both}"))
-    if target in names:
-        j = names.index(target)
-        direct = np.array(relations.given_others)[:, j]
-        suspects = [name for i, name in enumerate(names) if i != j and (alone[i, j] > 0.6 or direct[i] > 0.15)]
-        if suspects and relations.explained[j] > 0.7:
-            found.append(
-                (
-                    "Probable leak",
-                    f"{' and '.join(suspects)} may give {target} away: {relations.explained[j]:.0%} of it is "
-                    "explained. "
-                    f"Leave out what is not known before {target} is.",
-                )
-            )
-    if lonely := [name for name, share in zip(names, relations.explained) if share < 0.01]:
-        found.append(("Unexplained", f"Nothing in the table explains {', '.join(lonely)}."))
-    missed = np.triu(np.minimum(counted, counted.T) > 0.05, 1) & (alone + alone.T < 0.35 * (counted + counted.T))
-    for i, j in np.argwhere(missed)[:10]:
-        found.append(
-            (
-                "Missed",
-                f"The rows tie {names[i]} to {names[j]} ({counted[i, j]:.0%}), and the model sees only "
-                f"{alone[i, j]:.0%}. "
-                "More epochs may help.",
-            )
-        )
+    found = []
+    for link in strongest(relations, count):
+        sentence = f"{names[link.source]} removes {link.share:.0%} of the uncertainty about {names[link.target]}."
+        if _determines_in_reverse(relations, link):
+            sentence += " It works both ways, so one of them is redundant."
+        found.append(sentence)
     return found
+
+
+def alerts(relations: Relations, target: str | None = None) -> list[Alert]:
+    """Columns that are determined, that leak `target` or that nothing explains, and links that the model missed."""
+    return [*_determined(relations), *_leaks(relations, target), *_unexplained(relations), *_missed(relations)]
+
+
+def _determined(relations: Relations) -> Iterator[Alert]:
+    names = relations.columns
+    for link in strongest(relations, 200):
+        if link.share >= DETERMINES:
+            sentence = f"{names[link.source]} all but determines {names[link.target]} ({link.share:.0%})."
+            if _determines_in_reverse(relations, link):
+                sentence += " Each determines the other, so one is redundant."
+            yield Alert("Determined", sentence)
+
+
+def _leaks(relations: Relations, target: str | None) -> Iterator[Alert]:
+    if target not in relations.columns:
+        return
+    place = relations.columns.index(target)
+    alone = np.array(relations.dependence)[:, place]
+    given_others = np.array(relations.given_others)[:, place]
+    tells_much = (alone > LEAK_ALONE) | (given_others > LEAK_GIVEN_OTHERS)
+    suspects = [name for name, is_suspect in zip(relations.columns, tells_much) if is_suspect and name != target]
+    explained = relations.explained[place]
+    if suspects and explained > LEAK_EXPLAINED:
+        yield Alert(
+            "Probable leak",
+            f"{' and '.join(suspects)} may give {target} away: {explained:.0%} of it is explained. "
+            f"Leave out what is not known before {target} is.",
+        )
+
+
+def _unexplained(relations: Relations) -> Iterator[Alert]:
+    names = [name for name, share in zip(relations.columns, relations.explained) if share < UNEXPLAINED]
+    if names:
+        yield Alert("Unexplained", f"Nothing in the table explains {', '.join(names)}.")
+
+
+def _missed(relations: Relations) -> Iterator[Alert]:
+    names = relations.columns
+    modelled = np.array(relations.dependence)
+    counted = np.array(relations.counted)
+    is_in_rows = np.triu(np.minimum(counted, counted.T) > WORTH_LEARNING, 1)
+    is_weak_in_model = modelled + modelled.T < MISSED * (counted + counted.T)
+    for first, second in np.argwhere(is_in_rows & is_weak_in_model)[:10]:
+        yield Alert(
+            "Missed",
+            f"The rows tie {names[first]} to {names[second]} ({counted[first, second]:.0%}), and the model sees only "
+            f"{modelled[first, second]:.0%}. More epochs may help.",
+        )

@@ -1,5 +1,7 @@
 """Experiments over many passes: the batch audit, each cell's influence, and permutation importance."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import torch
@@ -7,78 +9,135 @@ import torch
 from tabstudio.device import send
 from tabstudio.model.encoding import Encoded
 from tabstudio.model.model import Model
-from tabstudio.relations.dependence import coarse_chances, unseen_rows
-from tabstudio.relations.lab import relative_change
-from tabstudio.table.bins import coarse_classes
+from tabstudio.relations.dependence import coarse_chances, log_losses, unseen_rows
+from tabstudio.relations.lab import TOLERANCE, relative_change
+from tabstudio.table.bins import LabelBins, coarse_classes
+from tabstudio.table.kinds.base import DAY
 from tabstudio.table.table import Table
 
-PAIRS, VALUES, CONTROL = "Pairs reordered", "Values shuffled", "Control: pairs reordered, positions added"
+# The audit's experiments.
+PAIRS = "Pairs reordered"
+VALUES = "Values shuffled"
+CONTROL = "Control: pairs reordered, positions added"
+
+IMPORTANCE_CELL_BUDGET = 2e5
+
+
+class AuditCount(NamedTuple):
+    """In how many of an experiment's passes the Unit token changed."""
+
+    experiment: str
+    changed: int
+    passes: int
+
+
+class Influence(NamedTuple):
+    """How much each cell of a row adds to a measure of the prediction, as against hiding that cell."""
+
+    measure: str  # such as "expected price"
+    changes: pd.Series  # by column name
 
 
 @torch.inference_mode()
 def audit(model: Model, table: Table, rows: int = 200, permutations: int = 3) -> pd.DataFrame:
-    """The change in the Unit token, for each `experiment`, row and permutation.
+    """The `change` in the Unit token, for each `experiment`, row and permutation.
 
     The control adds a vector for each slot, as an ordinary Transformer does. It must change, or the audit is blind.
     """
-    network, device, rng = model.network, model.device, np.random.default_rng(0)
-    data, count = model.encode(table.sample(rows)), len(model.coders)
-    columns, masked = torch.arange(count, device=device), send(~data.known, device)
-    values = network.value_tokens(data.to(device), columns)
+    device = model.device
+    rng = np.random.default_rng(0)
+    data = model.encode(table.sample(rows))
+    masked = send(~data.known, device)
+    columns = torch.arange(len(model.coders), device=device)
+    values = model.network.value_tokens(data.to(device), columns)
     positions = send(rng.normal(0, float(values.std()), values.shape[1:]).astype(np.float32), device)
 
-    def unit(tokens: torch.Tensor, order: torch.Tensor) -> np.ndarray:
-        return network.read(tokens, masked[:, order], order).unit.cpu().numpy()
+    def units(tokens: torch.Tensor, order: torch.Tensor) -> np.ndarray:
+        return model.network.represent(tokens, masked[:, order], order).unit.cpu().numpy()
 
-    plain, placed, changes = unit(values, columns), unit(values + positions, columns), []
+    plain = units(values, columns)
+    with_positions = units(values + positions, columns)
+    frames = []
     for _ in range(permutations):
-        cycle, moved = rng.permutation(count), np.empty(count, int)
-        moved[cycle] = np.roll(cycle, 1)  # no slot keeps its column
-        order = send(moved, device)
-        changes += [
-            pd.DataFrame({"experiment": name, "change": relative_change(before, after)})
-            for name, before, after in (
-                (PAIRS, plain, unit(values[:, order], order)),
-                (VALUES, plain, unit(values[:, order], columns)),
-                (CONTROL, placed, unit(values[:, order] + positions, order)),
-            )
-        ]
-    return pd.concat(changes, ignore_index=True)
+        order = send(_derangement(len(columns), rng), device)
+        changes = {
+            PAIRS: relative_change(plain, units(values[:, order], order)),
+            VALUES: relative_change(plain, units(values[:, order], columns)),
+            CONTROL: relative_change(with_positions, units(values[:, order] + positions, order)),
+        }
+        frames += [pd.DataFrame({"experiment": name, "change": change}) for name, change in changes.items()]
+    return pd.concat(frames, ignore_index=True)
 
 
-def influence(model: Model, row: Table, target: str) -> tuple[str, pd.Series]:
-    """What is measured, and how much each cell adds to it, as against hiding that cell."""
-    position, count = model.position(target), len(model.coders)
+def _derangement(count: int, rng: np.random.Generator) -> np.ndarray:
+    """A random order that leaves nothing in its place."""
+    cycle = rng.permutation(count)
+    order = np.empty(count, int)
+    order[cycle] = np.roll(cycle, 1)
+    return order
+
+
+def audit_counts(changes: pd.DataFrame) -> list[AuditCount]:
+    """What `audit` found, for each of its experiments."""
+    return [
+        AuditCount(str(experiment), int((passes["change"] > TOLERANCE).sum()), len(passes))
+        for experiment, passes in changes.groupby("experiment", sort=False)
+    ]
+
+
+def influence(model: Model, row: Table, target: str) -> Influence:
+    """On the chance of the target's likeliest label, or on its expected value."""
+    position = model.position(target)
     coder = model.coders[position]
-    # The pass that hides the target alone is the one that sees every other cell.
-    answer = model.ask_column(model.encode(row)[np.zeros(count, int)], position, np.eye(count, dtype=bool))
-    if coder.bins.type == "labels":
-        chances = coder.bins.label_chances(answer.chances)
-        best = int(chances[position].argmax())
-        measure, values = f"chance that {target} is {coder.bins.labels[best]}", chances[:, best]
+    count = len(model.coders)
+    # Copy i of the row has its cell i hidden. The copy that hides the target alone sees every other cell.
+    copies = model.encode(row)[np.zeros(count, int)]
+    prediction = model.predict_column(copies, position, masked=np.eye(count, dtype=bool))
+    if isinstance(coder.bins, LabelBins):
+        chances = coder.bins.label_chances(prediction.chances)
+        likeliest = int(chances[position].argmax())
+        measure = f"chance that {target} is {coder.bins.labels[likeliest]}"
+        values = chances[:, likeliest]
+    elif coder.column.is_time:
+        measure = f"expected {target} in days"
+        values = prediction.mean / DAY
     else:
-        measure, values = (
-            f"expected {target}" + " in days" * coder.column.is_time,
-            answer.mean / (86_400 if coder.column.is_time else 1),
-        )
-    return measure, pd.Series(values[position] - values, model.names).drop(model.names[position])
+        measure = f"expected {target}"
+        values = prediction.mean
+    changes = pd.Series(values[position] - values, model.names)
+    return Influence(measure, changes.drop(model.names[position]))
+
+
+def strongest_influences(model: Model, row: Table, target: str, count: int = 25) -> Influence:
+    """The `count` largest of `influence`, in either direction, the largest first."""
+    measure, changes = influence(model, row, target)
+    return Influence(measure, changes[changes.abs().nlargest(count).index])
 
 
 def importance(model: Model, table: Table, target: str) -> pd.DataFrame:
     """The `rise` in held-out log loss on the target when a column is shuffled, with its standard `error`."""
-    position, rng = model.position(target), np.random.default_rng(0)
-    data = model.encode(unseen_rows(model, table))[: int(np.clip(2e5 / len(model.coders) ** 2, 30, 1_000))]
-    groups = coarse_classes(model.coders[position].bins)
+    position = model.position(target)
+    count = len(model.coders)
+    rng = np.random.default_rng(0)
+    most_rows = int(np.clip(IMPORTANCE_CELL_BUDGET / count**2, 30, 1_000))
+    data = model.encode(unseen_rows(model, table))[:most_rows]
+    bands = coarse_classes(model.coders[position].bins)
+    truth = bands[data.codes[:, position]]
 
     def losses(rows: Encoded) -> np.ndarray:
-        chances = coarse_chances(model.ask_column(rows, position), groups)
-        return -np.log(chances[np.arange(len(rows)), groups[data.codes[:, position]]] + 1e-4)
+        return log_losses(coarse_chances(model.predict_column(rows, position), bands), truth)
 
-    before, found = losses(data), {}
+    intact = losses(data)
+    found = {}
     for column, name in enumerate(model.names):
         if column != position:
-            rows = np.tile(np.arange(len(data))[:, None], len(model.coders))
-            rows[:, column] = rng.permutation(len(data))
-            rises = losses(data[rows, np.arange(len(model.coders))]) - before
-            found[name] = rises.mean(), rises.std() / len(rises) ** 0.5
+            rises = losses(_with_shuffled_column(data, column, rng)) - intact
+            found[name] = (rises.mean(), rises.std() / len(rises) ** 0.5)
     return pd.DataFrame(found, index=["rise", "error"]).T.sort_values("rise", ascending=False)
+
+
+def _with_shuffled_column(data: Encoded, column: int, rng: np.random.Generator) -> Encoded:
+    row_count, column_count = data.codes.shape
+    source_rows = np.tile(np.arange(row_count)[:, None], column_count)
+    source_rows[:, column] = rng.permutation(row_count)
+    return data[source_rows, np.arange(column_count)]

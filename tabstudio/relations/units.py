@@ -13,9 +13,10 @@ MAP_ROWS = 1_000
 
 @torch.inference_mode()
 def unit_tokens(model: Model, table: Table) -> np.ndarray:
+    """(rows, unit width), with no cell masked."""
     data = model.encode(table)
-    states = model.states(data, np.zeros_like(data.known), np.arange(len(model.coders)))
-    return torch.cat([state.unit for _, state in states]).cpu().numpy()
+    batches = model.representations(data, np.zeros_like(data.known), np.arange(len(model.coders)))
+    return torch.cat([representation.unit for _, representation in batches]).cpu().numpy()
 
 
 def unit_map(model: Model, table: Table) -> pd.DataFrame:
@@ -24,27 +25,37 @@ def unit_map(model: Model, table: Table) -> pd.DataFrame:
     from sklearn.manifold import TSNE
 
     rows = np.sort(np.random.default_rng(0).permutation(len(table))[:MAP_ROWS])
-    units = PCA(min(30, len(rows)), random_state=0).fit_transform(unit_tokens(model, table.take(rows)))
-    units += np.random.default_rng(0).normal(0, 1e-5, units.shape)
-    points = TSNE(perplexity=min(30, (len(rows) - 1) / 3), max_iter=400, angle=0.7, random_state=0).fit_transform(units)
+    units = unit_tokens(model, table.take(rows))
+    components = PCA(min(30, len(rows)), random_state=0).fit_transform(units)
+    components += np.random.default_rng(0).normal(0, 1e-5, components.shape)  # sets equal rows apart
+    perplexity = min(30, (len(rows) - 1) / 3)
+    points = TSNE(perplexity=perplexity, max_iter=400, angle=0.7, random_state=0).fit_transform(components)
     return pd.DataFrame({"row": rows, "x": points[:, 0], "y": points[:, 1]})
 
 
 def neighbours(units: np.ndarray, unit: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` of `units` that are nearest to `unit`, the nearest first."""
     return np.argsort(np.linalg.norm(units - unit, axis=1), kind="stable")[:count]
 
 
 def what_sets_apart(table: Table, chosen: np.ndarray) -> pd.DataFrame:
     """For each column, the label or range that is most over-represented among the `chosen` rows."""
-    inside, found = np.isin(np.arange(len(table)), chosen), []
+    is_chosen = np.isin(np.arange(len(table)), chosen)
+    found = []
     for column in table.varied().columns:
-        bins = fit_bins(column, table.rows[column.name], 40, 200)
-        groups = coarse_classes(bins, 4, 100)
-        codes = groups[bins.encode(table.rows[column.name])]
-        here, rest = (
-            np.bincount(codes[side], minlength=groups[-1] + 1) / max(side.sum(), 1) for side in (inside, ~inside)
-        )
-        best = int((here - rest).argmax())
-        found.append((column.name, band_names(bins, groups, column)[best], here[best], rest[best]))
+        values = table.rows[column.name]
+        bins = fit_bins(column, values, 40, 200)
+        bands = coarse_classes(bins, 4, 100)
+        names = band_names(bins, bands, column)
+        row_bands = bands[bins.encode(values)]
+        chosen_shares = _shares(row_bands[is_chosen], len(names))
+        other_shares = _shares(row_bands[~is_chosen], len(names))
+        best = int((chosen_shares - other_shares).argmax())
+        found.append((column.name, names[best], chosen_shares[best], other_shares[best]))
     frame = pd.DataFrame(found, columns=["column", "value", "chosen", "others"])
-    return frame.iloc[np.argsort(frame["others"] - frame["chosen"], kind="stable")].reset_index(drop=True)
+    largest_gap_first = np.argsort(frame["others"] - frame["chosen"], kind="stable")
+    return frame.iloc[largest_gap_first].reset_index(drop=True)
+
+
+def _shares(row_bands: np.ndarray, band_count: int) -> np.ndarray:
+    return np.bincount(row_bands, minlength=band_count) / max(len(row_bands), 1)
