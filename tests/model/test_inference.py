@@ -13,7 +13,7 @@ def unseen(shop):
 
 def blanked(table, *names):
     for name in names:
-        table = table.with_column(table.column(name), table.rows[name].mask(table.rows.index % 2 == 0))
+        table = table.put(name, None, where=np.arange(len(table)) % 2 == 0)
     return table
 
 
@@ -21,7 +21,8 @@ def test_one_model_predicts_labels_and_numbers(shop_model, unseen):
     country = predict(shop_model, unseen, "country").rows
     assert (country["prediction"] == unseen.rows["country"]).mean() > 0.98
     np.testing.assert_allclose(country.filter(like="p_").sum(axis=1), 1, atol=1e-5)
-    price, truth = predict(shop_model, unseen, "price").rows, unseen.rows["price"]
+    price = predict(shop_model, unseen, "price").rows
+    truth = unseen.rows["price"]
     assert (price["prediction"] - truth).abs().mean() < 0.35 * (truth - truth.mean()).abs().mean()
     assert 0.85 < truth.between(price["low"], price["high"]).mean() < 0.99
 
@@ -45,12 +46,15 @@ def test_finetuning_improves_the_target_and_leaves_the_original(shop, shop_model
         return ((predict(model, unseen, "total").rows["prediction"] - unseen.rows["total"]) ** 2).mean()
 
     before = error(shop_model)
-    assert error(finetune(shop_model, shop, "total", Finetuning(tuning_epochs=15))) < before == error(shop_model)
+    tuned = finetune(shop_model, shop, "total", Finetuning(tuning_epochs=15))
+    assert error(tuned) < before
+    assert error(shop_model) == before
 
 
 def test_the_task_can_be_overridden(shop, shop_model, unseen):
     tuned = finetune(shop_model, shop, "quantity", Finetuning(task="classification", tuning_epochs=1))
-    assert {"p_1", "p_2"} <= set(predict(tuned, unseen).names)
+    chance_columns = {f"p_{quantity}" for quantity in shop.rows["quantity"]}
+    assert set(predict(tuned, unseen).names) == {"prediction", *chance_columns}
 
 
 def test_imputing_fills_marks_and_leaves_the_rest(shop_model, unseen):
@@ -71,8 +75,6 @@ def test_cells_drawn_jointly_fit_each_other(shop_model, unseen):
 
 def test_a_planted_error_is_the_most_surprising(shop_model, unseen):
     row = int(unseen.rows["city"].eq("Paris").idxmax())
-    spoiled = unseen.with_column(
-        unseen.column("country"), unseen.rows["country"].mask(unseen.rows.index == row, "Austria")
-    )
+    spoiled = unseen.put("country", "Austria", where=np.arange(len(unseen)) == row)
     found = surprises(shop_model, spoiled, 15).rows
     assert (row + 1, "country", "Austria", "France") in set(found.iloc[:, :4].itertuples(index=False, name=None))

@@ -1,6 +1,7 @@
-"""The four invariants, for every option."""
+"""Every option learns, and keeps the four invariants."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabstudio import Pretraining, pretrain, read
+from tabstudio import Pretraining, predict, pretrain, read
 from tabstudio.model.encoding import Cells
+from tabstudio.model.head_inputs import AskedCells
 from tabstudio.model.losses import Losses
-from tabstudio.model.model import asked_cells
+from tabstudio.model.model import Model
 from tabstudio.sources.samples import orders
 
 OPTIONS = [
@@ -30,41 +32,62 @@ OPTIONS = [
 every_option = pytest.mark.parametrize("option", range(len(OPTIONS)), ids=lambda n: str(OPTIONS[n]))
 seeds = given(seed=st.integers(0, 10**6))
 few = settings(max_examples=6)
+ROWS = 12
+
+
+def pretrained(table, option, epochs):
+    vectors = np.random.default_rng(0).normal(size=(len(table.columns), 16)) / 4
+    return pretrain(table, Pretraining(epochs=epochs, device="cpu", **OPTIONS[option]), vectors=vectors)
+
+
+@every_option
+def test_the_option_learns_a_label_from_a_label_and_a_date_from_a_time(option):
+    table = read(orders(900)[["placed", "city", "country", "shipped"]])
+    model = pretrained(table, option, epochs=25)
+    unseen = read(orders(300, seed=1).dropna(), like=table.columns)
+    country = predict(model, unseen, "country").rows["prediction"]
+    assert (country == unseen.rows["country"]).mean() > 0.9  # a constant guess is right about 55% of the time
+    shipped = predict(model, unseen, "shipped").rows["prediction"]
+    assert (shipped - unseen.rows["shipped"]).abs().mean().days < 15  # and is about 75 days off
 
 
 @functools.cache
-def trained(option):
+def model_and_rows(option):
     table = read(orders(400)[["placed", "city", "country", "quantity", "total", "express", "shipped"]])
-    vectors = np.random.default_rng(0).normal(size=(len(table.columns), 16)) / 4
-    model = pretrain(table, Pretraining(epochs=20, device="cpu", **OPTIONS[option]), vectors=vectors)
+    model = pretrained(table, option, epochs=20)
     return model, model.encode(table)
 
 
+class Batch(NamedTuple):
+    model: Model
+    cells: Cells
+    masked: np.ndarray
+    rng: np.random.Generator
+
+
 def batch(option, seed):
-    (model, data), rng = trained(option), np.random.default_rng(seed)
-    rows = data[rng.integers(len(data), size=12)]
-    masked = rng.random(rows.codes.shape) < rng.random((12, 1))
+    """Rows that are masked at any rate, the first one wholly."""
+    model, data = model_and_rows(option)
+    rng = np.random.default_rng(seed)
+    rows = data[rng.integers(len(data), size=ROWS)]
+    masked = rng.random(rows.codes.shape) < rng.random((ROWS, 1))
     masked[0] = True
-    return model, rows.to(model.device), masked, rng
+    return Batch(model, rows.to(model.device), masked, rng)
 
 
 @torch.no_grad()
 def outputs(model, cells, masked, order=None):
     """Each row's Unit, and every output for its masked cells, in one forward pass."""
-    order = np.arange(masked.shape[1]) if order is None else order
-    state = model.network(cells[:, order], torch.tensor(masked[:, order]), torch.tensor(order))
-    rows, slots, counts = asked_cells(masked[:, order], order)
-    found = [[unit] for unit in state.unit]
-    for column, guess in sorted(model.network.guess(state, torch.tensor(rows), torch.tensor(slots), counts).items()):
-        for row, chances, blank in zip(np.flatnonzero(masked[:, column]), guess.log_chances().exp(), guess.blank):
+    if order is None:
+        order = np.arange(masked.shape[1])
+    representation = model.network(cells[:, order], torch.tensor(masked[:, order]), torch.tensor(order))
+    distributions = model.network.decode(representation, AskedCells.marked(masked[:, order], order, model.device))
+    found = [[unit] for unit in representation.unit]
+    for column, distribution in sorted(distributions.items()):
+        rows = np.flatnonzero(masked[:, column])
+        for row, chances, blank in zip(rows, distribution.log_chances().exp(), distribution.blank_logits):
             found[row] += [chances, blank[None]]
     return [torch.cat(parts) for parts in found]
-
-
-@every_option
-def test_the_option_trains(option):
-    history = trained(option)[0].info.history
-    assert min(point["validation"] for point in history) < history[0]["validation"] - 0.05
 
 
 @every_option
@@ -81,12 +104,13 @@ def test_reordering_pairs_changes_nothing(option, seed):
 @seeds
 def test_a_masked_value_reaches_no_output(option, seed):
     model, cells, masked, _ = batch(option, seed)
-    other, hidden = batch(option, seed + 1)[1], torch.tensor(masked)
-    changed = Cells(
-        torch.where(hidden, other.codes, cells.codes), torch.where(hidden[..., None], other.extras, cells.extras)
-    )
-    torch.testing.assert_close(outputs(model, changed, masked), outputs(model, cells, masked), atol=0, rtol=0)
-    assert not torch.equal(torch.cat(outputs(model, other, masked)), torch.cat(outputs(model, cells, masked)))
+    other = batch(option, seed + 1).cells
+    hidden = torch.tensor(masked)
+    codes = torch.where(hidden, other.codes, cells.codes)
+    extras = torch.where(hidden[..., None], other.extras, cells.extras)
+    intact = outputs(model, cells, masked)
+    torch.testing.assert_close(outputs(model, Cells(codes, extras), masked), intact, atol=0, rtol=0)
+    assert not torch.equal(torch.cat(outputs(model, other, masked)), torch.cat(intact))
 
 
 @every_option
@@ -94,14 +118,22 @@ def test_a_masked_value_reaches_no_output(option, seed):
 @seeds
 def test_a_missing_cell_never_counts_in_a_value_loss(option, seed):
     model, cells, masked, rng = batch(option, seed)
-    blank = torch.tensor(masked & (rng.random(masked.shape) < 0.5) | (np.arange(12) == 0)[:, None])
-    codes = torch.where(blank, torch.tensor([coder.size for coder in model.coders]), cells.codes)
-    scored = Losses(model.coders, model.info.settings).score(model.network, Cells(codes, cells.extras), masked, masked)
-    is_blank = blank[scored.rows, scored.columns]
-    assert not scored.value[is_blank].any()
-    assert (scored.blank[is_blank] > 0).all()
-    (gradient,) = torch.autograd.grad(scored.value[is_blank].sum(), model.network.masked)
-    assert not gradient.any()
+    blanked = torch.tensor(masked & (rng.random(masked.shape) < 0.5))
+    blanked[0] = True
+    codes = torch.where(blanked, torch.tensor([coder.size for coder in model.coders]), cells.codes)
+    losses = Losses(model.coders, model.info.settings).of_cells(
+        model.network, Cells(codes, cells.extras), masked, masked
+    )
+    is_blank = blanked[losses.asked.rows, losses.asked.slots]
+    assert not losses.value[is_blank].any()
+    assert (losses.blank[is_blank] > 0).all()
+
+    def has_gradient(chosen):
+        (gradient,) = torch.autograd.grad(losses.value[chosen].sum(), model.network.masked, retain_graph=True)
+        return gradient.any()
+
+    assert not has_gradient(is_blank)
+    assert has_gradient(~is_blank)
 
 
 @every_option
@@ -109,8 +141,7 @@ def test_a_missing_cell_never_counts_in_a_value_loss(option, seed):
 @seeds
 def test_a_row_does_not_depend_on_its_batch(option, seed):
     model, cells, masked, rng = batch(option, seed)
-    rows = np.append(rng.permutation(12)[:3], 0)
+    rows = np.append(rng.permutation(ROWS)[:3], 0)
     together = outputs(model, cells, masked)
-    torch.testing.assert_close(
-        outputs(model, cells[rows], masked[rows]), [together[row] for row in rows], atol=1e-4, rtol=1e-4
-    )
+    apart = outputs(model, cells[rows], masked[rows])
+    torch.testing.assert_close(apart, [together[row] for row in rows], atol=1e-4, rtol=1e-4)

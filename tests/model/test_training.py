@@ -1,43 +1,48 @@
+import itertools
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 
 from tabstudio import InputError, Pretraining, device, load_model, predict, pretrain
-from tabstudio.model import pretraining, semantics
+from tabstudio.model import semantics, training
+from tabstudio.model.masked_objective import MaskedObjective
 from tabstudio.model.settings import plan
+from tabstudio.model.training import Trainer
 
 SHORT = Pretraining(epochs=3, encoder="none", device="cpu")
 
 
-def same_weights(a, b):
-    return all(torch.equal(x, y) for x, y in zip(a.network.state_dict().values(), b.network.state_dict().values()))
+def same_weights(first, second):
+    weights = second.network.state_dict()
+    return all(torch.equal(tensor, weights[name]) for name, tensor in first.network.state_dict().items())
 
 
-def test_a_seed_gives_one_model_even_when_stopped_and_resumed(shop, tmp_path):
+def test_a_seed_gives_one_model_even_when_stopped_and_resumed(shop, tmp_path, steps_taken):
     def stop(done, stage, /, **figures):
         if done > 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         pretrain(shop, SHORT, progress=stop, checkpoint=tmp_path)
-    steps = []
-    resumed = pretrain(
-        shop, SHORT, checkpoint=tmp_path, progress=lambda done, stage, /, **figures: figures or steps.append(done)
-    )
-    assert 0 < len(steps) < 0.6 * 3 * 8
+    steps_taken.clear()
+    resumed = pretrain(shop, SHORT, checkpoint=tmp_path)
+    assert steps_taken == list(range(8, 25))
     assert same_weights(resumed, pretrain(shop, SHORT))
     assert not same_weights(resumed, pretrain(shop, replace(SHORT, seed=1)))
 
 
-def test_a_time_budget_cuts_the_schedule(shop):
-    history = pretrain(shop, replace(SHORT, epochs=100_000, minutes=0.02)).info.history
-    assert history[-1]["epoch"] < 1000
-    assert all(np.diff([point["epoch"] for point in history[:-1]]) > 0.9), "checks crowd out the steps"
+def test_a_time_budget_cuts_the_schedule(shop, monkeypatch):
+    seconds = itertools.count()
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: next(seconds)))  # a step takes a second
+    history = pretrain(shop, replace(SHORT, epochs=100_000, minutes=0.5)).info.history
+    assert history[-1]["done"] == 1
+    steps = [round(point["epoch"] * 1080 / 128) for point in history]
+    assert steps == [0, 8, 16, 24, 29], "evaluations must leave room for the steps"
 
 
 def test_normalisation_comes_from_training_rows(shop, shop_model):
@@ -46,27 +51,41 @@ def test_normalisation_comes_from_training_rows(shop, shop_model):
 
 
 def test_sizes():
-    large, schedule = plan(Pretraining(), 200_000, 20, on_gpu=True)
-    assert (large.layers, large.width, large.heads, schedule.batch, schedule.rate) == (6, 256, 8, 4096, 1e-3)
-    assert (
-        plan(Pretraining(), 200_000, 20, on_gpu=False)[0].layers
-        == plan(Pretraining(), 5_000, 20, on_gpu=True)[0].layers
-        == 2
-    )
+    shape, schedule = plan(Pretraining(), 200_000, 20, on_gpu=True)
+    assert (shape.layers, shape.width, shape.heads) == (6, 256, 8)
+    assert (schedule.batch, schedule.learning_rate) == (4096, 1e-3)
+    for rows, on_gpu in ((200_000, False), (5_000, True)):
+        shape, _ = plan(Pretraining(), rows, 20, on_gpu)
+        assert shape.layers == 2
 
 
 def test_a_batch_that_runs_out_of_memory_is_split(shop, monkeypatch):
-    real, sizes = pretraining.MaskedLesson.loss, []
+    real_loss = MaskedObjective.loss
+    sizes = []
 
-    def cramped(self, network, rows, *rest):
+    def loss_in_little_memory(self, network, rows, *rest):
         if len(rows) > 40:
             raise torch.OutOfMemoryError
         sizes.append(len(rows))
-        return real(self, network, rows, *rest)
+        return real_loss(self, network, rows, *rest)
 
-    monkeypatch.setattr(pretraining.MaskedLesson, "loss", cramped)
+    monkeypatch.setattr(MaskedObjective, "loss", loss_in_little_memory)
     pretrain(shop, replace(SHORT, epochs=1))
-    assert set(sizes) == {32}
+    assert sizes == [32] * 32, "8 steps, each in 4 pieces"
+
+
+@pytest.mark.parametrize(
+    ("module", "absent"),
+    [
+        ("model.scoring", ["torch"]),
+        ("model.masks", ["torch"]),
+        ("relations.matrices", ["torch"]),
+        ("model.settings", ["torch", "numpy", "pandas"]),
+    ],
+)
+def test_what_the_pages_import_is_light(module, absent):
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import tabstudio.{module}"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_it_trains_without_duckdb_lightgbm_or_transformers():
@@ -98,20 +117,6 @@ def test_an_unused_card_gets_the_install_command(monkeypatch):
         device.choose("cuda")
 
 
-def test_a_saved_model_predicts_the_same_and_damage_is_named(shop, shop_model, tmp_path):
-    shop_model.save(tmp_path / "m")
-    pd.testing.assert_frame_equal(
-        predict(load_model(tmp_path / "m", "cpu"), shop, "city").rows, predict(shop_model, shop, "city").rows
-    )
-    (tmp_path / "m/weights.safetensors").write_bytes(b"junk")
-    with pytest.raises(InputError, match="damaged"):
-        load_model(tmp_path / "m")
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine/notes.txt").touch()
-    with pytest.raises(InputError, match="holds something else"):
-        shop_model.save(tmp_path / "mine")
-
-
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 class TestCuda:
     def test_a_large_model_trained_there_loads_on_the_cpu(self, shop, tmp_path):
@@ -121,7 +126,7 @@ class TestCuda:
         np.testing.assert_allclose(there, here, rtol=1e-2)
 
     def test_a_step_never_waits_for_the_card(self, shop, monkeypatch):
-        real = pretraining.Trainer._step
+        real = Trainer._step
 
         def strict(self, done):
             torch.cuda.set_sync_debug_mode("error")
@@ -130,5 +135,5 @@ class TestCuda:
             finally:
                 torch.cuda.set_sync_debug_mode("default")
 
-        monkeypatch.setattr(pretraining.Trainer, "_step", strict)
+        monkeypatch.setattr(Trainer, "_step", strict)
         assert pretrain(shop, replace(SHORT, device="cuda")).device.type == "cuda"

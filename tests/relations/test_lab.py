@@ -1,9 +1,9 @@
-import pandas as pd
+import numpy as np
 import pytest
 
 from tabstudio import InputError
 from tabstudio.relations import probes
-from tabstudio.relations.lab import TOLERANCE, Lab
+from tabstudio.relations.lab import Lab
 
 
 @pytest.fixture(scope="module")
@@ -12,19 +12,20 @@ def lab(shop, shop_model):
     return Lab(shop_model, row.with_column(row.column("returned"), row.rows["express"]), "country")
 
 
-def place(lab, name):
-    return next(n for n, info in enumerate(lab.cards) if lab.model.names[info.column] == name)
+def places(lab, *names):
+    return [lab.names.index(name) for name in names]
 
 
 def test_reordering_is_same(lab):
-    cards, outcome = lab.reorder()
-    assert cards != lab.cards and set(cards) == set(lab.cards)
+    cells, outcome = lab.reorder()
+    assert cells != lab.cells
+    assert set(cells) == set(lab.cells)
     assert outcome.verdict == "SAME"
 
 
 def test_every_other_experiment_is_changed(lab):
-    price, quantity, city = (place(lab, name) for name in ("price", "quantity", "city"))
-    outcomes = [
+    price, quantity, city = places(lab, "price", "quantity", "city")
+    experiments = [
         lab.swap_values(price, quantity),
         lab.swap_descriptions(price, city),
         lab.hide(city),
@@ -32,34 +33,64 @@ def test_every_other_experiment_is_changed(lab):
         lab.set_value(price, "999"),
         lab.reword(city, "Colour of the parcel"),
     ]
-    assert [outcome.verdict for _, outcome in outcomes] == ["CHANGED"] * 6
-    assert lab.hide(city)[1].target_change > 0.2
+    assert {experiment.outcome.verdict for experiment in experiments} == {"CHANGED"}
+    assert lab.hide(city).outcome.target_change > 0.2
 
 
 def test_swapping_equal_things_is_same_and_says_why(lab):
-    for _, outcome in (lab.swap_values(place(lab, "express"), place(lab, "returned")), lab.swap_descriptions(0, 0)):
-        assert (outcome.verdict, "are equal" in outcome.why) == ("SAME", True)
+    for _, outcome in (lab.swap_values(*places(lab, "express", "returned")), lab.swap_descriptions(0, 0)):
+        assert outcome.verdict == "SAME"
+        assert "are equal" in outcome.why
 
 
 def test_swapping_a_number_with_a_label_is_explained(lab):
-    outcome = lab.swap_values(place(lab, "price"), place(lab, "city"))[1]
-    assert (outcome.verdict, "a number and a label" in outcome.why) == ("CHANGED", True)
+    outcome = lab.swap_values(*places(lab, "price", "city")).outcome
+    assert outcome.verdict == "CHANGED"
+    assert "a number and a label" in outcome.why
     with pytest.raises(InputError, match="needs a number"):
-        lab.set_value(place(lab, "price"), "cheap")
+        lab.set_value(lab.names.index("price"), "cheap")
+
+
+def test_a_cell_offers_its_labels(lab, shop):
+    city, price = places(lab, "city", "price")
+    assert lab.labels(city) == list(shop.rows["city"].value_counts().index)
+    assert lab.labels(price) is None
+
+
+def test_the_chances_before_and_after_are_named(lab, shop):
+    country = shop.rows["country"][0]
+    assert country != "Austria"
+    chances = lab.band_chances(lab.set_value(lab.names.index("city"), "Graz").outcome)
+    assert set(chances.index) == set(shop.rows["country"])
+    assert chances.idxmax().to_dict() == {"before": country, "after": "Austria"}
+    np.testing.assert_allclose(chances.sum(), 1, atol=1e-5)
+
+
+def test_the_chances_of_a_column_with_blanks_end_with_the_blank(shop, shop_model):
+    lab = Lab(shop_model, shop.where(shop.rows["status"] == "shipped").take(slice(1)), "shipped")
+    chances = lab.band_chances(lab.set_value(lab.names.index("status"), "cancelled").outcome)
+    assert chances.index[-1] == "(blank)"
+    assert chances.at["(blank)", "after"] > chances.at["(blank)", "before"]
+    np.testing.assert_allclose(chances.sum(), 1, atol=1e-5)
 
 
 def test_the_audit_passes_and_its_control_fails(shop, shop_model):
-    changes = probes.audit(shop_model, shop)
-    shares = (changes["change"] > TOLERANCE).groupby(changes["experiment"]).mean()
-    pd.testing.assert_series_equal(
-        shares[[probes.PAIRS, probes.VALUES, probes.CONTROL]],
-        pd.Series([0.0, 1, 1]),
-        check_index=False,
-        check_names=False,
-    )
+    counts = probes.audit_counts(probes.audit(shop_model, shop))
+    assert counts == [(probes.PAIRS, 0, 600), (probes.VALUES, 600, 600), (probes.CONTROL, 600, 600)]
 
 
 def test_influence_and_importance_find_the_cause(shop, shop_model):
-    assert probes.influence(shop_model, shop.take(slice(1)), "country")[1].idxmax() == "city"
+    assert probes.influence(shop_model, shop.take(slice(1)), "country").changes.idxmax() == "city"
     found = probes.importance(shop_model, shop, "country")
-    assert found.index[0] == "city" and found["rise"].iloc[0] > 5 * found["error"].iloc[0]
+    assert found.index[0] == "city"
+    assert found.at["city", "rise"] > 5 * found.at["city", "error"]
+
+
+def test_the_strongest_influence_may_be_one_that_lowers_the_prediction(shop, shop_model):
+    earliest = shop.where(shop.recorded("shipped")).take(slice(1))
+    measure, changes = probes.strongest_influences(shop_model, earliest, "shipped", count=3)
+    assert measure == "expected shipped in days"
+    assert len(changes) == 3
+    assert changes.abs().is_monotonic_decreasing
+    assert changes.index[0] == "placed"
+    assert changes["placed"] < -50
