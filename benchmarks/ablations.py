@@ -4,6 +4,7 @@ python -m benchmarks.ablations DATA TABLE [--epochs N] [--seeds N] [--jobs N]
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,92 +16,114 @@ from joblib import Parallel, delayed
 import tabstudio as ts
 from benchmarks import tables
 from tabstudio.model import scoring, semantics
+from tabstudio.model.model import Model
 from tabstudio.model.pretraining import untrained
 from tabstudio.relations.matrices import agreement
 
-NO_OTHERS = {"row_masks": 0, "block_masks": 0, "value_masks": 0}
+Line = dict[str, Any]  # a variant's name and its figures, for one seed
+
+DEFAULT = "Default: five masks, add, token"
+NO_RELATION_OBJECTIVE = "Relation objective off"
+CELLS_AND_COLUMNS = {"row_masks": 0, "block_masks": 0, "value_masks": 0}
 VARIANTS: dict[str, dict[str, Any]] = {
-    "Default: five masks, add, token": {},
-    "Cell masks only": NO_OTHERS | {"column_masks": 0},
-    "Cell and column masks": NO_OTHERS,
+    DEFAULT: {},
+    "Cell masks only": CELLS_AND_COLUMNS | {"column_masks": 0},
+    "Cell and column masks": CELLS_AND_COLUMNS,
     "Fuse: gate": {"fuse": "gate"},
     "Fuse: concat": {"fuse": "concat"},
     "Gaussian belief": {"unit": "gaussian"},
     "Cauchy belief": {"unit": "cauchy"},
     "Plainest: no residual, plain readout, MSE": {"residual": False, "readout": "plain", "head": "mse"},
-    "Relation objective off": {"relation_weight": 0},
+    NO_RELATION_OBJECTIVE: {"relation_weight": 0},
 }
 FEW_LABELS = 200
 
 
-def scores(model: Any, split: tables.Split) -> dict[str, float]:
+def scores(model: Model, split: tables.Split) -> dict[str, float]:
+    """On the target of the test rows."""
     return scoring.score(split.test.rows[split.target], ts.predict(model, split.test, split.target).rows)
 
 
-def pretrained(split: tables.Split, vectors: np.ndarray, name: str, epochs: int, seed: int) -> list[dict[str, Any]]:
-    """With no fine-tuning. Coverage is the mean over the number columns that have many values."""
-    model = ts.pretrain(split.train, ts.Pretraining(epochs=epochs, seed=seed, **VARIANTS[name]), vectors=vectors)
-    test = split.test.sample(3_000)
-    numbers = [
-        c.name for c in test.columns if c.is_number and test.rows[c.name].value_counts(normalize=True).max() < 0.2
-    ]
-    coverage = [
-        scoring.score(test.rows[n], ts.predict(model, test, n).rows)["inside the 90% interval"] for n in numbers
-    ]
-    figures: dict[str, Any] = {"90% coverage": np.mean(coverage)}
-    if name in ("Relation objective off", next(iter(VARIANTS))):
+def coverage(model: Model, test: ts.Table) -> float:
+    """The share of values inside their 90% intervals, as a mean over the number columns that have many values."""
+    shares = []
+    for column in test.columns:
+        values = test.rows[column.name]
+        if column.is_number and values.value_counts(normalize=True).max() < 0.2:
+            figures = scoring.score(values, ts.predict(model, test, column.name).rows)
+            shares.append(figures["inside the 90% interval"])
+    return float(np.mean(shares))
+
+
+def pretrained(split: tables.Split, vectors: np.ndarray, variant: str, epochs: int, seed: int) -> list[Line]:
+    """One of `VARIANTS`, with no fine-tuning."""
+    model = ts.pretrain(split.train, ts.Pretraining(epochs=epochs, seed=seed, **VARIANTS[variant]), vectors=vectors)
+    line: Line = {"variant": variant, **scores(model, split), "90% coverage": coverage(model, split.test.sample(3_000))}
+    if variant in (DEFAULT, NO_RELATION_OBJECTIVE):
         relations = ts.measure_relations(model, split.train)
-        figures["similarity's agreement"] = agreement(np.array(relations.similarity), relations)
-    return [{"variant": name} | scores(model, split) | figures]
+        line["similarity's agreement"] = agreement(np.array(relations.similarity), relations)
+    return [line]
 
 
-def finetuned(
-    split: tables.Split, vectors: np.ndarray, labels: int | None, epochs: int, seed: int
-) -> list[dict[str, Any]]:
-    """Pretraining sees every row but only the given labels."""
-    column, values = split.train.column(split.target), split.train.rows[split.target]
-    known = np.random.default_rng(seed).permutation(len(values)) < (labels or len(values))
-    table, lines = split.train.with_column(column, values.where(known)), []
-    settings = ts.Pretraining(epochs=epochs, seed=seed)
+def finetuned(split: tables.Split, vectors: np.ndarray, labels: int | None, epochs: int, seed: int) -> list[Line]:
+    """With and without pretraining, which sees every row but only this many of the target's values."""
+    values = split.train.rows[split.target]
+    is_labelled = np.random.default_rng(seed).permutation(len(values)) < (labels or len(values))
+    table = split.train.with_column(split.train.column(split.target), values.where(is_labelled))
+    pretraining = ts.Pretraining(epochs=epochs, seed=seed)
+    finetuning = ts.Finetuning(seed=seed, tuning_epochs=None if labels else epochs)
     starts = {
-        "Pretrained": ts.pretrain(table, settings, vectors=vectors),
-        "From scratch": untrained(table, settings, vectors)[0],
+        "Pretrained": ts.pretrain(table, pretraining, vectors=vectors),
+        "From scratch": untrained(table, pretraining, vectors).model,
     }
+    lines = []
     for start, model in starts.items():
-        tuning = ts.Finetuning(seed=seed, tuning_epochs=None if labels else epochs)
-        lines.append(
-            {"variant": f"{start}, {labels or 'all'} labels"}
-            | scores(ts.finetune(model, table, split.target, tuning), split)
-        )
+        tuned = ts.finetune(model, table, split.target, finetuning)
+        lines.append({"variant": f"{start}, {labels or 'all'} labels", **scores(tuned, split)})
     return lines
 
 
-def run(work: Any, *arguments: Any) -> list[dict[str, Any]]:
+def on_one_thread(experiment: Callable[..., list[Line]], *arguments: Any) -> list[Line]:
+    """Run an experiment so that several can share the computer."""
     torch.set_num_threads(1)
-    return work(*arguments)
+    return experiment(*arguments)
 
 
-if __name__ == "__main__":
+def mean_and_deviation(values: pd.Series) -> str:
+    """One cell of the table."""
+    return f"{values.mean():.3f} ± {values.std():.3f}" if values.notna().any() else ""
+
+
+def print_table(lines: list[Line]) -> None:
+    """A row for each variant, in Markdown."""
+    cells = pd.DataFrame(lines).groupby("variant", sort=False).agg(mean_and_deviation)
+    print(f"| Variant | {' | '.join(cells)} |")
+    print("|---" * (len(cells.columns) + 1) + "|")
+    for variant, *figures in cells.itertuples():
+        print(f"| {variant} | {' | '.join(figures)} |")
+
+
+def main() -> None:
+    """Run every variant with every seed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("table")
-    for flag, default in (("--epochs", 3), ("--seeds", 3), ("--jobs", 2)):
-        parser.add_argument(flag, type=int, default=default)
+    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    data = tables.load(args.data, args.table)
-    described = semantics.embed([column.meaning for column in data.train.columns], ts.Pretraining().encoder)
-    tasks: list[tuple[Any, Any]] = [
-        (finetuned, FEW_LABELS),
-        (finetuned, None),
-        *((pretrained, name) for name in VARIANTS),
-    ]
+    split = tables.load(args.data, args.table)
+    vectors = semantics.embed([column.meaning for column in split.train.columns], ts.Pretraining().encoder)
+    experiments: list[tuple[Callable[..., list[Line]], Any]] = [(finetuned, FEW_LABELS), (finetuned, None)]
+    experiments += [(pretrained, variant) for variant in VARIANTS]
     results = Parallel(args.jobs, verbose=10)(
-        delayed(run)(work, data, described, which, args.epochs, seed)
-        for work, which in tasks
+        delayed(on_one_thread)(experiment, split, vectors, choice, args.epochs, seed)
+        for experiment, choice in experiments
         for seed in range(args.seeds)
     )
-    groups = pd.DataFrame([line for lines in results for line in lines]).groupby("variant", sort=False)
-    cells = groups.agg(lambda values: f"{values.mean():.3f} ± {values.std():.3f}" if values.notna().any() else "")
-    print(tables.hardware(), f"| Variant | {' | '.join(cells)} |", "|---" * (len(cells.columns) + 1) + "|", sep="\n")
-    for variant, *figures in cells.itertuples():
-        print(f"| {variant} | {' | '.join(figures)} |")
+    print(tables.hardware())
+    print_table([line for lines in results for line in lines])
+
+
+if __name__ == "__main__":
+    main()
