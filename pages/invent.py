@@ -134,7 +134,9 @@ def result(run: Run[Invent]) -> None:
 
 def show() -> None:
     """A finished draft goes into the grid, and its run is removed."""
-    text.lead("Make up a table that does not exist yet. Describe it for a language model to draft, or fill in the grid.")
+    text.lead(
+        "Make up a table that does not exist yet. Describe it for a language model to draft, or fill in the grid."
+    )
     for draft in reversed(state.workspace().finished(None, DraftSchema)):
         put_in_the_grid(draft.result.outline)
         draft.remove()

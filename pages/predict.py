@@ -31,7 +31,9 @@ def picked_in_confusion(truth: pd.Series, predicted: pd.DataFrame) -> np.ndarray
     counts = scoring.confusion_counts(truth, predicted)
     labels, top = list(counts.index), max(1, counts.max(axis=None))
     text.note("Real against predicted labels. Click a cell to see its rows.")
-    chart = grids.heatmap(counts, labels, labels, charts.REAL, top=top, form=",.0f", x="Predicted", y="Real", height=380)
+    chart = grids.heatmap(
+        counts, labels, labels, charts.REAL, top=top, form=",.0f", x="Predicted", y="Real", height=380
+    )
     clicks = charts.show(chart, "confusion", "points")
     if not clicks:
         return np.empty(0, int)
@@ -88,7 +90,9 @@ def score(table: StoredTable) -> None:
             "it is scored on."
         )
     pretraining = models.last_settings(table)
-    task = Evaluate(table=table.cells, target=target, pretraining=pretraining, finetuning=finetuning, evaluation=evaluation)
+    task = Evaluate(
+        table=table.cells, target=target, pretraining=pretraining, finetuning=finetuning, evaluation=evaluation
+    )
     running.start_button("Fine-tune and score", table, task)
     run = running.latest(table, Evaluate, models.live_curve)
     if run is None:

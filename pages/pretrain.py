@@ -117,7 +117,9 @@ def answer(table: StoredTable, run: ModelRun | None) -> str:
     """The page's first sentence."""
     if run is None:
         columns = len(table.learnable)
-        return f"The model learns the table by filling in hidden cells of its {columns} columns. That takes a few minutes."
+        return (
+            f"The model learns the table by filling in hidden cells of its {columns} columns. That takes a few minutes."
+        )
     return (
         f"The model explains {matrices.mean_explained(run.result.relations):.0%} of a column's uncertainty on "
         "average, on rows it never trained on. A constant guess explains none. Training took "

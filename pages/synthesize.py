@@ -107,7 +107,9 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report) -> None:
     rows = run.result.rows
     with st.container(horizontal=True):
         with st.container(width="content"):
-            downloads.table_download("Download the rows", f"{table.name} synthetic", rows.batches, len(rows), "synthetic")
+            downloads.table_download(
+                "Download the rows", f"{table.name} synthetic", rows.batches, len(rows), "synthetic"
+            )
         page = partial(render, figures, table.name)
         downloads.file_download("Download the report", page, "report.html", icon=":material/description:")
     preview = rows.head(downloads.PREVIEW_ROWS)

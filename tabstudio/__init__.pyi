@@ -31,11 +31,11 @@ from .rules.ruleset import validate as validate
 from .sources.export import write as write
 from .sources.loading import read as read
 from .sources.reading import Reading as Reading
+from .synthesis.fitting import fit_synthesizer as fit_synthesizer
 from .synthesis.free_text import write_text as write_text
 from .synthesis.generation import synthesize as synthesize
 from .synthesis.settings import Drawing as Drawing
 from .synthesis.settings import Fitting as Fitting
-from .synthesis.fitting import fit_synthesizer as fit_synthesizer
 from .synthesis.synthesizer import load_synthesizer as load_synthesizer
 from .table.columns import Column as Column
 from .table.table import Table as Table

@@ -1,5 +1,5 @@
 import sys
 
-from tabstudio.cli import main
+from tabstudio.cli.entry import main
 
 sys.exit(main())

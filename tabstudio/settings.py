@@ -20,13 +20,13 @@ _CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 @dataclass_transform(frozen_default=True)
 def frozen(cls: type[T]) -> type[T]:
     """Make a class a frozen dataclass whose fields are checked."""
-    return pydantic.dataclasses.dataclass(frozen=True, config=_CONFIG)(cls)
+    return typing.cast(type[T], pydantic.dataclasses.dataclass(frozen=True, config=_CONFIG)(cls))
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def frozen_by_keyword(cls: type[T]) -> type[T]:
     """As `frozen`, for a class whose fields are given by keyword alone."""
-    return pydantic.dataclasses.dataclass(frozen=True, kw_only=True, config=_CONFIG)(cls)
+    return typing.cast(type[T], pydantic.dataclasses.dataclass(frozen=True, kw_only=True, config=_CONFIG)(cls))
 
 
 def setting(default: T, label: str, about: str, low: float | None = None, high: float | None = None) -> T:

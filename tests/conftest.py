@@ -7,11 +7,10 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import tabstudio
-from tabstudio.cli import main
+from tabstudio.cli.entry import main
 from tabstudio.sources.samples import SAMPLES, orders
-from tabstudio.workspace import stages
+from tabstudio.workspace import worker
 from tabstudio.workspace.runs import Run
-from tabstudio.workspace.worker import Reporter
 from tabstudio.workspace.workspace import Workspace
 
 # The tests run in several processes, and OpenMP crawls when threads outnumber cores.
@@ -45,16 +44,27 @@ def workspace(tmp_path):
 
 
 @pytest.fixture
-def finished(workspace, monkeypatch):
-    """Runs a job's stages in this process, which spares each of them its imports."""
+def at_once(monkeypatch):
+    """Runs are worked off in this process as they are started, which spares each step its imports."""
 
     def launch(run):
-        for stage in run.order.job.needed_stages():
-            getattr(stages, stage)(run, run.order.job, Reporter(run))
-        run.update(status="done", done=1)
+        run.update(status="running", message="")
+        if all(worker.work(run, number) for number in range(len(run.task.steps()))):
+            run.update(status="done", done=1)
 
     monkeypatch.setattr(Run, "launch", launch)
-    return workspace.start
+
+
+@pytest.fixture
+def finished(workspace, at_once):
+    """Like `workspace.start`, but the run is done when it returns."""
+
+    def start(*arguments):
+        run = workspace.start(*arguments)
+        assert run.state().status == "done", run.state().message
+        return run
+
+    return start
 
 
 @pytest.fixture
@@ -69,11 +79,41 @@ def cli(capsys, tmp_path, monkeypatch):
     return run
 
 
+@pytest.fixture
+def succeeds(cli):
+    """Like `cli`, for a command that must end well. Gives its output and its messages."""
+
+    def run(*words):
+        code, out, said = cli(*words)
+        assert code == 0, said
+        return out, said
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Like `cli`, for a command that must be refused. Gives the message."""
+
+    def run(*words):
+        code, out, said = cli(*words)
+        assert (code, out) == (2, ""), said
+        return said.splitlines()[-1]
+
+    return run
+
+
+@pytest.fixture
+def shop_file(cli):
+    orders(400).to_csv("shop.csv", index=False)
+
+
 @pytest.fixture(scope="session")
 def wait():
     def until(run, condition=lambda state: not state.is_active):
         for _ in range(12_000):
-            if condition(state := run.state()) or not state.is_active:
+            state = run.state()
+            if condition(state) or not state.is_active:
                 return state
             time.sleep(0.02)
         pytest.fail(f"the run is stuck at {state}")

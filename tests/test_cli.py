@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from tabstudio.commands.call import Call
 
 from tabstudio.cli import COMMANDS, make_parser
-from tabstudio.commands.call import Call
 from tabstudio.settings import Settings
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.samples import orders

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
-from tabstudio.rules.cells import Unique
+from tabstudio.rules.identifiers import Unique
 from tabstudio.rules.monotonic import Monotonic
 from tabstudio.rules.ruleset import Rules
 from tabstudio.sources import loading as source

@@ -12,7 +12,18 @@ from tabstudio.cluster.connection import WARNING
 from tabstudio.sources.registry import readable_formats
 from tabstudio.tasks import Listing
 from tabstudio.tasks.base import Task
-from tabstudio.tasks.flags import COLUMNS, FILE, OTHER_TABLES, TABLE, WITH, Argument, Flag, flags_of, from_flags, has_field
+from tabstudio.tasks.flags import (
+    COLUMNS,
+    FILE,
+    OTHER_TABLES,
+    TABLE,
+    WITH,
+    Argument,
+    Flag,
+    flags_of,
+    from_flags,
+    has_field,
+)
 from tabstudio.tasks.paths import Writes
 from tabstudio.tasks.running import run_and_show
 

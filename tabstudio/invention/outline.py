@@ -188,7 +188,11 @@ class Outline:
         graph = nx.DiGraph([(name, rule.column) for rule in formulas for name in rule.inputs])
         if len(set(computed)) < len(computed) or not nx.is_directed_acyclic_graph(graph):
             raise InputError(f"{quoted(formulas)} compute a column twice, or from itself. Remove one.")
-        rules = (*(rule for field in self.fields for rule in field.rules(field.name in computed)), *formulas, *self.orders)
+        rules = (
+            *(rule for field in self.fields for rule in field.rules(field.name in computed)),
+            *formulas,
+            *self.orders,
+        )
         limits_of(rules, Table.blank(self.columns))
         return Rules(rules, self.columns)
 

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from tabstudio.model.encoding import Coder
-from tabstudio.table.bins import NumberBins
+from tabstudio.table.bins.numbers import NumberBins
 
 FREQUENCIES = 48
 FEATURES = FREQUENCIES + 2  # a cosine for each frequency, the value, and its square

@@ -9,7 +9,9 @@ import torch
 from pydantic import Discriminator
 
 from tabstudio.device import send
-from tabstudio.table.bins import UNKNOWN, Bins, LabelBins, NumberBins, fit_bins
+from tabstudio.table.bins import Bins, fit_bins
+from tabstudio.table.bins.labels import UNKNOWN, LabelBins
+from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY, as_numbers
 from tabstudio.table.table import Table

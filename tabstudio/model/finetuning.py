@@ -22,7 +22,7 @@ from tabstudio.model.pretraining import MIN_ROWS, hold_back
 from tabstudio.model.settings import Finetuning, Schedule, epoch_cost
 from tabstudio.model.training import Trainer
 from tabstudio.progress import Progress, silent
-from tabstudio.table.bins import UNKNOWN, LabelBins
+from tabstudio.table.bins.labels import UNKNOWN, LabelBins
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target

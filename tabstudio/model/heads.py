@@ -12,7 +12,7 @@ from tabstudio.model.distributions import Categorical, Cauchy, Distribution, Gau
 from tabstudio.model.encoding import Coder
 from tabstudio.model.head_inputs import AskedCells, Representation
 from tabstudio.model.settings import Pretraining
-from tabstudio.table.bins import NumberBins
+from tabstudio.table.bins.numbers import NumberBins
 
 SCALE_FLOOR = 0.01
 BELIEF_DRAWS = 16

@@ -12,7 +12,8 @@ from tabstudio.model.model import Model, Prediction
 from tabstudio.model.sampling import fill
 from tabstudio.model.settings import Imputing
 from tabstudio.progress import Progress, part, silent
-from tabstudio.table.bins import LabelBins, NumberBins
+from tabstudio.table.bins.labels import LabelBins
+from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, as_text, from_numbers
 from tabstudio.table.kinds.base import as_numbers
 from tabstudio.table.table import Table

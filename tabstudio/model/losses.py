@@ -13,7 +13,7 @@ from tabstudio.model.encoding import RANK, SCALED, Cells, Coder, standardised_ra
 from tabstudio.model.head_inputs import AskedCells
 from tabstudio.model.network import Network
 from tabstudio.model.settings import Pretraining
-from tabstudio.table.bins import NumberBins
+from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column
 
 _NUMBERS, _LABELS, _TIMES = range(3)  # the groups of columns that each have a loss weight

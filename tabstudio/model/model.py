@@ -21,7 +21,7 @@ from tabstudio.storage import documents, formats
 from tabstudio.storage.folders import writing_folder
 from tabstudio.storage.formats import WEIGHTS
 from tabstudio.storage.tensors import save_tensors
-from tabstudio.table.bins import NumberBins
+from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.table import Table
 from tabstudio.table.targets import recast

@@ -9,7 +9,7 @@ import pandas as pd
 from tabstudio.device import fast_precision
 from tabstudio.model.encoding import RANK, SCALED, Encoded, extras_count
 from tabstudio.model.model import Model
-from tabstudio.table.bins import draw_classes
+from tabstudio.table.bins.draws import draw_classes
 
 # For `correlation_agreement`.
 COMPARED_COLUMNS = 12

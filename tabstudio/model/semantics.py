@@ -10,7 +10,7 @@ from tabstudio import hub
 from tabstudio.errors import InputError
 from tabstudio.model.encoding import Coder
 from tabstudio.progress import Progress, silent
-from tabstudio.table.bins import LabelBins
+from tabstudio.table.bins.labels import LabelBins
 
 NO_ENCODER = "none"
 _YES_NO = {"1": "yes", "true": "yes", "y": "yes", "0": "no", "false": "no", "n": "no"}

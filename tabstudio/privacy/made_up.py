@@ -13,6 +13,7 @@ from tabstudio.privacy.people import make_up
 from tabstudio.rules.masks import ANY_DIGITS, find_masks, mask_tokens
 from tabstudio.table.columns import Column
 from tabstudio.table.roles import personal_kind
+from tabstudio.table.table import Table
 
 _MAX_DIGITS = 18  # that a 64-bit serial holds
 _PLAIN_ATTEMPTS = 8  # after which a name that is still taken gets a number

@@ -15,7 +15,7 @@ from tabstudio.model.head_inputs import AskedCells
 from tabstudio.model.model import Model, Prediction
 from tabstudio.relations.dependence import coarse_chances
 from tabstudio.relations.pairs import chart_bands
-from tabstudio.table.bins import UNKNOWN, LabelBins
+from tabstudio.table.bins.labels import UNKNOWN, LabelBins
 from tabstudio.table.columns import from_numbers, parse_value
 from tabstudio.table.table import Table
 

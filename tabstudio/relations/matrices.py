@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.cluster import hierarchy
 
+from tabstudio.table.columns import Column
+from tabstudio.table.table import Table
+
 Matrix = list[list[float]]
 MatrixName = Literal["Dependence", "Given all others", "Similarity", "Meaning"]
 
@@ -59,6 +62,12 @@ class ColumnMatrix:
         grid = np.ix_(places, places)
         below_floor = None if self.below_floor is None else self.below_floor[grid]
         return ColumnMatrix(list(columns), self.values[grid], below_floor)
+
+    def as_table(self) -> Table:
+        """With the names in a first column, whose own name is empty."""
+        rows = pd.DataFrame(self.values, columns=self.columns).astype(float)
+        rows.insert(0, "", pd.Series(self.columns, dtype="str"))
+        return Table(rows, (Column("", "text"), *(Column(name, "number") for name in self.columns)))
 
     @property
     def off_diagonal(self) -> np.ndarray:

@@ -11,7 +11,8 @@ from tabstudio.model.encoding import Encoded
 from tabstudio.model.model import Model
 from tabstudio.relations.dependence import coarse_chances, log_losses, unseen_rows
 from tabstudio.relations.lab import TOLERANCE, relative_change
-from tabstudio.table.bins import LabelBins, coarse_classes
+from tabstudio.table.bins import coarse_classes
+from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.table import Table
 

@@ -57,7 +57,11 @@ class Report:
         valid = judge_validity(self.findings, self.rows)
         if self.evidence is None:
             reason = self.untested_because or ""
-            return [Verdict(False, "Realism not measured", reason), valid, Verdict(False, "Privacy not measured", reason)]
+            return [
+                Verdict(False, "Realism not measured", reason),
+                valid,
+                Verdict(False, "Privacy not measured", reason),
+            ]
         return [judge_realism(self.evidence), valid, judge_privacy(self.evidence)]
 
     @property

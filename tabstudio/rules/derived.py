@@ -53,7 +53,9 @@ class Derived(Rule):
     def take_out(self, table: Table, limits: Limits) -> Iterator[Offer]:
         """The engine still has to learn a column that has values where the rule gives none, or the reverse."""
         says_all = (self.expected(table).notna().to_numpy() == table.recorded(self.column)).all()
-        yield Offer("computes", self.column, self.inputs, Constant() if says_all and not self.helps_the_engine else None)
+        yield Offer(
+            "computes", self.column, self.inputs, Constant() if says_all and not self.helps_the_engine else None
+        )
 
     def put_back(self, table: Table, wanted: np.ndarray) -> Table:
         expected = self.expected(table)

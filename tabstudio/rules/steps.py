@@ -129,8 +129,9 @@ class Resolution(_OnGrid):
         for column, values in search.recorded_columns():
             if not column.is_time:
                 continue
-            own_unit = "second" if column.type.has_clock else "day"
-            for unit in get_args(Unit) if values.nunique() >= 5 else [own_unit]:
+            own_unit: Unit = "second" if column.type.has_clock else "day"
+            units: tuple[Unit, ...] = get_args(Unit) if values.nunique() >= 5 else (own_unit,)
+            for unit in units:
                 rule = cls(column=column.name, unit=unit)
                 if not rule.broken(search.table).any():
                     yield rule

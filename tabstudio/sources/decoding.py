@@ -3,35 +3,35 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from tabstudio.errors import InputError
 
 HEAD_BYTES = 16 * 2**20  # from which the encoding is decided
 MAX_LINE_LENGTH = 16 * 2**20
-# Left unrestricted, the detector reads ordinary Western files as Big5 or cp1250.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
+# What the detector may answer, and the codec to read with. Left unrestricted, it reads Western files as Big5 or cp1250.
+ENCODINGS = {
+    "ascii": "utf_8",
+    "utf-8": "utf_8",
+    "utf-8-sig": "utf_8",
+    "utf-16": "utf_16",
+    "utf-16-le": "utf_16_le",
+    "utf-16-be": "utf_16_be",
+    "cp1252": "cp1252",
+    "gb18030": "gb18030",
+}
 NOT_A_TABLE = "This is not a table: the file is not text, a workbook or Parquet. If it is text, name its --encoding."
 
 
 def find_encoding(path: Path) -> str:
-    """One of ENCODINGS."""
-    head = _head(path)
-    match = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(NOT_A_TABLE)
-    return match.encoding
-
-
-def _head(path: Path) -> bytes:
-    """The start of the file, up to a line break: half a character at the end would rule the true encoding out."""
+    """The codec for the file, judged by its start."""
     with path.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-    line_break = max(head.rfind(b"\n"), head.rfind(b"\r"))
-    if len(head) < HEAD_BYTES or line_break <= 0:
-        return head
-    even_length = line_break + line_break % 2  # UTF-16 comes in pairs of bytes
-    return head[:even_length]
+        found = chardet.detect(
+            file.read(HEAD_BYTES), max_bytes=HEAD_BYTES, include_encodings=ENCODINGS, compat_names=False
+        )
+    if found["encoding"] is None:
+        raise InputError(NOT_A_TABLE)
+    return ENCODINGS[found["encoding"]]
 
 
 def text_lines(path: Path, encoding: str) -> Iterator[str]:

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.rules.base import Rule
-from tabstudio.rules.transforms import Constant
 from tabstudio.synthesis.engines.correlations import restore_correlations
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.synthesis.validation import RuleTally
-from tabstudio.table.bins import LabelBins, draw_classes
+from tabstudio.table.bins.draws import draw_classes
+from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.conditions import Condition
 from tabstudio.table.table import Table
@@ -70,7 +70,9 @@ class Candidates:
             drawn = restore_correlations(drawn, info.correlations, self.rng)
         for column in info.engine_columns:
             if column.name in info.constants:
-                drawn = drawn.with_column(column, column.type.blanks(count)).put(column.name, info.constants[column.name])
+                drawn = drawn.with_column(column, column.type.blanks(count)).put(
+                    column.name, info.constants[column.name]
+                )
         return drawn
 
     def _put_back(self, drawn: Table, given: Table | None) -> Table:

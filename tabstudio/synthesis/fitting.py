@@ -62,7 +62,7 @@ def fit_synthesizer(
 
     fit = _EngineFit.split(parts, settings, hold_out, rng)
     if model:
-        fit.reuse(model, model.held_back(table), hold_out)
+        fit.reuse(model, parts, model.held_back(table), hold_out)
     varied = fit.learned.varied()
     if fit.engine is None and varied.columns:
         fit.engine = engine_class(fit.settings.engine).fit(varied, fit.settings, part(progress, 0.05, 1))
@@ -134,10 +134,12 @@ class _EngineFit:
             fit.settings = replace(settings, engine=FOR_FEW_ROWS)
         return fit
 
-    def reuse(self, model: "Model", unseen_by_model: np.ndarray | None, hold_out: bool) -> None:
+    def reuse(self, model: "Model", parts: Table, unseen_by_model: np.ndarray | None, hold_out: bool) -> None:
         """A report on a pretrained model has to be measured on the rows that the model never saw."""
         if unseen_by_model is not None or not hold_out:
-            self.engine = engine_class(self.settings.engine).from_model(model, self.learned.varied())
+            self.engine = engine_class(self.settings.engine).from_model(
+                model, parts.select(self.learned.varied().columns)
+            )
         if self.engine is None:
             self.notes.append("The pretrained model does not suit what the engine has to draw, so it was not used.")
         elif unseen_by_model is not None and len(self.held_out):

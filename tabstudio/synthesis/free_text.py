@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.privacy.people import personal_kind
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.columns import Column
+from tabstudio.table.roles import personal_kind
 from tabstudio.table.table import Table
 
 if TYPE_CHECKING:

@@ -162,7 +162,7 @@ class Generation:
         def is_acceptable(mended: Table) -> bool:
             has_moved = any(not mended.rows[name].equals(table.rows[name]) for name in placed)
             is_as_given = given is None or keeps(mended, given).all()
-            return not has_moved and is_as_given and meets(mended, self.request.conditions).all()
+            return bool(not has_moved and is_as_given and meets(mended, self.request.conditions).all())
 
         shared = {rule.column for rule in rules if rule.group_column in self._plan.made_up_names}
         return Settlement(self._plan, self._tally, placed | shared, is_acceptable).settle(table, rules)

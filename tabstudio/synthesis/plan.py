@@ -62,7 +62,9 @@ class Plan:
         for plan in self.columns:
             is_known = given.recorded(plan.column.name, *plan.transform.needs)
             if is_known.any():
-                parts |= {part.name: values.where(is_known) for part, values in plan.transform.split(plan.column, given)}
+                parts |= {
+                    part.name: values.where(is_known) for part, values in plan.transform.split(plan.column, given)
+                }
         return pd.DataFrame(parts, given.rows.index)
 
     def put_back(self, drawn: Table, rules: Sequence[Rule], given: Table | None = None) -> Table:
@@ -92,7 +94,9 @@ class Plan:
         """Those whose column another rule computes, and whose cause is drawn and so can be matched to it."""
         computed = {plan.column.name: rules[plan.computed_by] for plan in self.columns if plan.computed_by is not None}
         return [
-            rule for rule in rules if rule.cause and rule.cause not in computed and computed.get(rule.column, rule) != rule
+            rule
+            for rule in rules
+            if rule.cause and rule.cause not in computed and computed.get(rule.column, rule) != rule
         ]
 
 

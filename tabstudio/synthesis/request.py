@@ -10,7 +10,7 @@ from tabstudio.rules.limits import Limits
 from tabstudio.rules.ruleset import limits_of
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.synthesizer import Synthesizer
-from tabstudio.table.bins import LabelBins
+from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.conditions import Condition, parse_condition
 from tabstudio.table.table import Table

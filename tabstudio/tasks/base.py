@@ -194,7 +194,9 @@ class MakesRows(Task[RR]):
         """To `out`, or else to standard output."""
         escaped = export.write(rows, self.out, escape=self.escape, as_read=as_read)
         if escaped:
-            context.say(f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run. (--no-escape)")
+            context.say(
+                f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run. (--no-escape)"
+            )
 
     def show(self, context: Context[RR]) -> int | None:
         if not self.out:

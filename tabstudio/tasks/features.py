@@ -72,7 +72,9 @@ class SearchFeatures(FeatureTask, MakesRows[FoundFeatures]):
     def run(self, context: Context[FoundFeatures]) -> None:
         from tabstudio.features.search import search_features
 
-        search = search_features(context.learning_rows(self.table), self.target, self.settings, progress=context.progress)
+        search = search_features(
+            context.learning_rows(self.table), self.target, self.settings, progress=context.progress
+        )
         context.result.offered, context.result.findings = search.offered, search.findings
         if self.recipe:
             search.recipe.save(self.recipe)

@@ -73,7 +73,9 @@ def from_flags(task_class: type[Task[Any]], given: Mapping[str, Any]) -> Task[An
         value = given.get(flag.name, given.get(flag.falls_back_on or "", MISSING))
         if value is not MISSING:
             values[flag.group][flag.option.name] = value
-    fields = values[None] | {group: settings(**values[group]) for group, settings in _groups(task_class).items()}
+    fields: dict[str, Any] = values[None] | {
+        group: settings(**values[group]) for group, settings in _groups(task_class).items()
+    }
     if TABLE in fields:
         reading = fields[TABLE]
         fields[TABLE] = TableFile(given[FILE], reading, given.get(COLUMNS))

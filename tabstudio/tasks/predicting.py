@@ -182,7 +182,9 @@ class MeasureRelations(ModelTask[MeasuredRelations]):
         from tabstudio.relations.dependence import measure_relations
 
         model, _ = self.open(context)
-        context.result.relations = measure_relations(model, context.learning_rows(self.table), progress=context.progress)
+        context.result.relations = measure_relations(
+            model, context.learning_rows(self.table), progress=context.progress
+        )
 
     def show(self, context: Context[MeasuredRelations]) -> None:
         relations = context.result.relations

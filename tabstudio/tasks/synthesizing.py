@@ -50,7 +50,9 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     learns_from_a_sample = True
     fitting: Fitting = Fitting()
     drawing: Drawing = Drawing()
-    model: OptionalInput = setting(None, "Model", "A fit kept with --save, or a pretrained model for the neural engine.")
+    model: OptionalInput = setting(
+        None, "Model", "A fit kept with --save, or a pretrained model for the neural engine."
+    )
     rules: OptionalInput = setting(None, "Rules", "Rules to use in place of the ones found.")
     complete: OptionalInput = setting(None, "Complete", "A partial table whose blank and absent cells are to be drawn.")
     target: str | None = setting(None, "Target", "The column on which the report tests usefulness.")
@@ -119,7 +121,9 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
 
             progress(0.95, "Comparing with the real rows")
             real = context.open(self.table, synthesizer.columns).learning_rows()
-            context.result.report = report = make_report(real, generation, self.target, progress=part(progress, 0.95, 1))
+            context.result.report = report = make_report(
+                real, generation, self.target, progress=part(progress, 0.95, 1)
+            )
             write_text(self.report, render(report, self.table.title))
 
     def _earlier_fit(self, context: Context[Synthesized]) -> Synthesizer | None:
@@ -176,7 +180,9 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         rules = load_synthesizer_info(self._kept_fit or self.save or context.result.fit).rules
         real, drawn = context.learning_rows(self.table, rules.columns), context.result.rows_without_text
         progress = part(context.progress, 0.1, 1)
-        written = free_text.write_text(real, drawn.batches(), self.fitting, rules=rules, rows=len(drawn), progress=progress)
+        written = free_text.write_text(
+            real, drawn.batches(), self.fitting, rules=rules, rows=len(drawn), progress=progress
+        )
         self.write_rows(context, written)
 
     def show(self, context: Context[Synthesized]) -> None:

@@ -74,4 +74,6 @@ class Describe(TableTask[Descriptions]):
             write_text(self.out, text)
         else:
             print(text)
-        context.say("These descriptions are model-written, and can be wrong. Check them before you pass them to --columns.")
+        context.say(
+            "These descriptions are model-written, and can be wrong. Check them before you pass them to --columns."
+        )

@@ -145,7 +145,8 @@ class PretrainTogether(TableTask[TrainedBase]):
         yield from (Use(path, "what --with reads") for table in self.others for path in table.paths)
 
     def with_files(self) -> tuple[Self, Attachments]:
-        files, attachments = [], {}
+        files = []
+        attachments: Attachments = {}
         for number, table in enumerate((self.table, *self.others), 1):
             file, needed = table.as_file(number)
             files.append(file)

@@ -58,9 +58,9 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w-]+", "_", name).strip("_")[:80] or "table"
 
 
-def file_download(label: str, data: Any, name: str, **how: Any) -> None:
+def file_download(label: str, data: Any, name: str, icon: str | None = ":material/download:", **how: Any) -> None:
     """`data` is the content, or a function that makes it on a click."""
-    st.download_button(label, data, name, on_click="ignore", **{"icon": ":material/download:"} | how)
+    st.download_button(label, data, name, on_click="ignore", icon=icon, **how)
 
 
 def rows_download(label: str, rows: Callable[[], Table], name: str) -> None:

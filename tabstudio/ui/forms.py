@@ -82,7 +82,7 @@ def split(start: S, key: str, columns: Sequence[Column]) -> S:
     """How rows are held out. The column is asked for only when it is needed, among those that suit."""
     left, right = st.columns(2)
     with left:
-        chosen = values(start, key, ["split"], across=1) | {"by": None}
+        chosen: dict[str, Any] = values(start, key, ["split"], across=1) | {"by": None}
     if chosen["split"] != "random":
         names, earlier = columns_to_split_by(columns, chosen["split"]), vars(start)["by"]
         place = names.index(earlier) if earlier in names else 0

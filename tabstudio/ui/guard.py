@@ -41,5 +41,3 @@ class Guard:
             await send({"type": "websocket.close", "code": 1008})
         else:
             await PlainTextResponse("TabStudio does not answer to this host or origin.", 403)(scope, receive, send)
-
-

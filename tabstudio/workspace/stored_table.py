@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 from filelock import FileLock
@@ -25,7 +26,7 @@ from tabstudio.tasks.inputs import StoredCells, Upload
 from tabstudio.wording import counted
 from tabstudio.workspace.folder import new_id
 
-Origin = Path | Upload | pd.DataFrame
+Origin: TypeAlias = Path | Upload | pd.DataFrame
 NO_FILE_NAME = "table.csv"  # of a table that came from no file
 
 
@@ -116,7 +117,9 @@ class StoredTable:
     def blanks_to_fill(self) -> dict[str, int]:
         """How many blanks each learnable column has, if any."""
         names = self.learnable_names
-        return {figures.name: figures.blanks for figures in self.info.profiles if figures.name in names and figures.blanks}
+        return {
+            figures.name: figures.blanks for figures in self.info.profiles if figures.name in names and figures.blanks
+        }
 
     @property
     def missing_value_offers(self) -> dict[str, dict[str, Edit]]:

@@ -11,7 +11,6 @@ def test_gbk(load_file, cells):
 EUROS = "item,price\npen,€1.50\nink,€20\ncap,€3\n"
 
 
-@pytest.mark.xfail(strict=True, reason="charset-normalizer takes UTF-8 with a euro sign before digits for cp1252")
 @pytest.mark.parametrize("text", [EUROS, "tag,x\r\nt,$5\r\nt,€6\r\nt,£7\r\n"], ids=["euros", "three currencies"])
 def test_euro_signs_in_utf_8(tmp_path, text):
     path = tmp_path / "prices.csv"
@@ -20,7 +19,7 @@ def test_euro_signs_in_utf_8(tmp_path, text):
 
 
 def test_a_named_encoding_is_taken_as_it_is(load_file, cells):
-    assert cells(load_file(EUROS, encoding="utf-8")) == [["pen", "1.5"], ["ink", "20"], ["cap", "3"]]
+    assert cells(load_file("town,x\nŁódź,1\nPoznań,2\n".encode("cp1250"), encoding="cp1250"))[0] == ["Łódź", "1"]
 
 
 @pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])

@@ -15,7 +15,7 @@ def read_column(load_file, cells):
     def read(*values, separator=",", **options):
         lines = io.StringIO()
         csv.writer(lines, delimiter=separator).writerows([["tag", "x"], *(["t", value] for value in values)])
-        loaded = load_file(lines.getvalue(), encoding="utf_8", **options)
+        loaded = load_file(lines.getvalue(), **options)
         return loaded.schema.columns[1].kind, [row[1] for row in cells(loaded)]
 
     return read

@@ -9,7 +9,8 @@ import pytest
 import tabstudio as ts
 from tabstudio.language.column_order import dependency_order
 from tabstudio.progress import silent
-from tabstudio.rules.cells import Filled, Unique
+from tabstudio.rules.blanks import Filled
+from tabstudio.rules.identifiers import Unique
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.engines.language import Language
 from tabstudio.synthesis.expected_time import expected_time

@@ -5,10 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tabstudio import Drawing, Fitting, InputError, find_rules, fit_synthesizer, load_rules, read, synthesize, validate
-from tabstudio.rules.cells import Filled, Labels, Range, Step, Unique
-from tabstudio.rules.logic import BlankWhen, Formula, Order
+from tabstudio.rules.blanks import BlankWhen, Filled
+from tabstudio.rules.formulas import Formula
+from tabstudio.rules.identifiers import Unique
+from tabstudio.rules.labels import Labels
 from tabstudio.rules.monotonic import Monotonic
+from tabstudio.rules.orders import Order
+from tabstudio.rules.ranges import Range
 from tabstudio.rules.ruleset import Rules
+from tabstudio.rules.steps import Step
 
 COPULA = Fitting(engine="copula")
 

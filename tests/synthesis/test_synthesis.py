@@ -129,7 +129,7 @@ def test_the_report_can_tell_good_from_bad_and_shows_no_real_row(fitted, shop):
 def test_the_report_catches_copies(fitted, shop):
     made = ts.synthesize(fitted("trees"))
     made.table()
-    made.sample = shop.take(np.setdiff1d(np.arange(len(shop)), fitted("trees").card.held_out))
+    made.sample = shop.take(np.setdiff1d(np.arange(len(shop)), fitted("trees").info.held_out))
     assert not ts.make_report(shop, made).verdict[2][0]
 
 

@@ -5,7 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabstudio import Column
-from tabstudio.table.bins import UNKNOWN, LabelBins, NumberBins, band_names, coarse_classes, draw_classes, fit_bins
+from tabstudio.table.bins import band_names, coarse_classes, fit_bins
+from tabstudio.table.bins.draws import draw_classes
+from tabstudio.table.bins.labels import UNKNOWN, LabelBins
+from tabstudio.table.bins.numbers import NumberBins
 
 NUMBERS = st.floats(-1e12, 1e12) | st.sampled_from([0.0, 1.0, np.nan])
 HOURS = pd.Series(pd.date_range("2024-03-01 06:00", periods=4, freq="h"))

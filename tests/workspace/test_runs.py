@@ -10,7 +10,10 @@ from tabstudio.model.scoring import Comparison
 from tabstudio.model.settings import Evaluation
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.workspace.jobs import Evaluate, Pretrain, SearchFeatures, Synthesize
+from tabstudio.tasks.evaluating import Evaluate
+from tabstudio.tasks.features import SearchFeatures
+from tabstudio.tasks.synthesizing import Synthesize
+from tabstudio.tasks.training import Pretrain
 from tabstudio.workspace.workspace import Workspace
 
 ENDLESS = Pretrain(Pretraining(encoder="none", epochs=50_000))

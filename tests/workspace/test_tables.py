@@ -9,7 +9,7 @@ from tabstudio import InputError, Reading, find_rules
 from tabstudio.errors import explain
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.workspace.tables import Upload
+from tabstudio.tasks.inputs import Upload
 from tabstudio.workspace.workspace import Workspace
 
 CSV = b"zip,n,day\n1234,-200,13/01/2024\n5678,2,14/01/2024\n9012,3,15/01/2024\n9012,4,16/01/2024\n"

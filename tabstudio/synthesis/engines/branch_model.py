@@ -16,7 +16,7 @@ from scipy.special import expit, log_expit
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.predictors import Predictors
-from tabstudio.table.bins import even_draws
+from tabstudio.table.bins.draws import even_draws
 
 BOOSTING = {
     "objective": "binary",

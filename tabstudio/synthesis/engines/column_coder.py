@@ -10,7 +10,8 @@ from pydantic import Discriminator
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.predictors import Predictors
-from tabstudio.table.bins import Bins, NumberBins, coarse_classes
+from tabstudio.table.bins import Bins, coarse_classes
+from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.kinds.base import as_numbers
 

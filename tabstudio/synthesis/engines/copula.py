@@ -15,7 +15,9 @@ from tabstudio.storage import documents, formats
 from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.engines.correlations import shrunk_correlations
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.bins import UNKNOWN, Bins, NumberBins, fit_bins
+from tabstudio.table.bins import Bins, fit_bins
+from tabstudio.table.bins.labels import UNKNOWN
+from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.table import Table
 

@@ -18,7 +18,8 @@ from tabstudio.model.settings import Pretraining, plan
 from tabstudio.progress import Progress
 from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.bins import Bins, LabelBins
+from tabstudio.table.bins import Bins
+from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.table import Table
 
 MAX_ORDERS = 24  # of the columns, in one draw

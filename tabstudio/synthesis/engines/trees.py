@@ -15,7 +15,8 @@ from tabstudio.synthesis.engines.branch_model import NOT_GIVEN, BranchModel
 from tabstudio.synthesis.engines.class_tree import order_by_similarity
 from tabstudio.synthesis.engines.column_coder import ColumnCoder, PartialRows
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.table.bins import Bins, LabelBins, fit_bins
+from tabstudio.table.bins import Bins, fit_bins
+from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.columns import Column
 from tabstudio.table.information import coarse_codes, explained_shares
 from tabstudio.table.table import Table

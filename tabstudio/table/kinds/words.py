@@ -1,7 +1,7 @@
 """The kinds whose values are text: labels, yes/no, free text and identifiers."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -99,7 +99,7 @@ class Words(Notation):
 class _HeldAsText(Kind):
     """Cells that the file wrote as numbers, such as 1.0 for a flag or an id, are held as plain digits."""
 
-    notations: tuple[type[Notation], ...] = (Words,)  # type: ignore[misc]
+    notations: ClassVar[tuple[type[Notation], ...]] = (Words,)
 
     def read_sql(self, cell: str, spelling: Spelling, exact_text: bool) -> str:
         if spelling.decimal:

@@ -11,9 +11,10 @@ from plotly.colors import qualitative
 
 from tabstudio.features.findings import Findings
 from tabstudio.relations.matrices import Relations, strongest
+from tabstudio.report.page import REAL, SYNTHETIC
 from tabstudio.table.kinds.base import DAY, as_numbers
 from tabstudio.table.table import Table
-from tabstudio.ui.charts import ACCENT, GREY, PLUM, REAL, SYNTHETIC, figure, labels, safe
+from tabstudio.ui.charts import ACCENT, GREY, PLUM, figure, labels, safe
 
 History = Sequence[Mapping[str, float]]
 
