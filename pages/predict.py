@@ -175,7 +175,8 @@ def surprising(table: StoredTable) -> None:
     )
     which = f"Each cell of the first {searched:,} rows" if searched < run.table.size else "Each cell"
     text.note(
-        f"{which} was hidden in turn. Chance is how often a value so unusual should occur. Select a line to see its row."
+        f"{which} was hidden in turn. Chance is how often a value so unusual should occur. Select a line to see its "
+        "row."
     )
     event = st.dataframe(
         cells,

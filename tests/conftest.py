@@ -1,6 +1,8 @@
 import gc
 import os
+import shlex
 import time
+from collections import namedtuple
 
 import pytest
 from filelock import FileLock
@@ -20,6 +22,8 @@ settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+Printed = namedtuple("Printed", "out said")
 
 
 @pytest.fixture(scope="session")
@@ -81,22 +85,22 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def succeeds(cli):
-    """Like `cli`, for a command that must end well. Gives its output and its messages."""
+    """Runs a command line that must end well, and gives its output and its messages."""
 
-    def run(*words):
-        code, out, said = cli(*words)
+    def run(line, *more_words):
+        code, out, said = cli(*shlex.split(line), *more_words)
         assert code == 0, said
-        return out, said
+        return Printed(out, said)
 
     return run
 
 
 @pytest.fixture
 def refused(cli):
-    """Like `cli`, for a command that must be refused. Gives the message."""
+    """Runs a command line that must be refused, and gives the message."""
 
-    def run(*words):
-        code, out, said = cli(*words)
+    def run(line, *more_words):
+        code, out, said = cli(*shlex.split(line), *more_words)
         assert (code, out) == (2, ""), said
         return said.splitlines()[-1]
 

@@ -3,25 +3,9 @@
 import numpy as np
 import pandas as pd
 
-GIVEN_NAMES = (
-    "Aldith",
-    "Bexley",
-    "Caspar",
-    "Dovie",
-    "Eamon",
-    "Fenna",
-    "Gwil",
-    "Hestia",
-    "Ivo",
-    "Jorun",
-    "Kesia",
-    "Lio",
-)
-FAMILY_NAMES = tuple(
-    start + end
-    for start in ("Prend", "Wick", "Obr", "Tull", "Garr", "Yev", "Skel")
-    for end in ("ett", "owe", "ani", "ish")
-)
+GIVEN_NAMES = ("Aldith", "Bexley", "Caspar", "Dovie", "Eamon", "Fenna", "Gwil", "Hestia", "Ivo", "Jorun", "Kesi", "Lio")
+STEMS, ENDINGS = ("Prend", "Wick", "Obr", "Tull", "Garr", "Yev", "Skel"), ("ett", "owe", "ani", "ish")
+FAMILY_NAMES = tuple(stem + ending for stem in STEMS for ending in ENDINGS)
 SHAPES = {}
 
 
@@ -198,16 +182,15 @@ def invoice_lines(rng, rows):
     invoices.insert(1, "issued", days(np.arange(len(invoices)) // 3))
     lines = look_up(invoices, rng, rows).sort_values("invoice", ignore_index=True)
     lines.insert(1, "position", lines.groupby("invoice").cumcount() + 1)
-    return lines.assign(net=(lines.pop("usual") * rng.uniform(0.7, 1.3, rows)).round(2)).drop(
-        columns="usual", errors="ignore"
-    )
+    lines["net"] = (lines.pop("usual") * rng.uniform(0.7, 1.3, rows)).round(2)
+    return lines
 
 
 @shape
 def a_value_a_day(rng, rows):
     dates = days(np.arange(rows))
     season = 40 * np.cos(2 * np.pi * np.arange(rows) / 365)
-    load = 300 + season - 70 * (dates.dt.dayofweek == 6) + np.arange(rows) / 10 + rng.normal(0, 6, rows)
+    load = 300 + season - 70 * (dates.dt.day_of_week == 6) + np.arange(rows) / 10 + rng.normal(0, 6, rows)
     return pd.DataFrame({"date": dates, "load": load.round(1)})
 
 

@@ -3,111 +3,78 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from tabstudio.commands.call import Call
 
-from tabstudio.cli import COMMANDS, make_parser
-from tabstudio.settings import Settings
-from tabstudio.sources.reading import Reading
+from tabstudio.cli.entry import tabstudio
+from tabstudio.settings import Settings, options
 from tabstudio.sources.samples import orders
+from tabstudio.tasks import TASKS
+from tabstudio.tasks.flags import command_of
 from tabstudio.workspace.workspace import Workspace
 
-QUICK = ("--encoder", "none", "--epochs", 1)
+QUICK = "--encoder none --epochs 1"
 
 
-@pytest.fixture
-def shop_file(cli):
-    orders(400).to_csv("shop.csv", index=False)
-
-
-def test_the_model_commands(cli, shop_file):
+def test_the_model_commands(succeeds, shop_file):
     Path("about.json").write_text('{"price": "Price of one item"}')
-    assert (
-        cli(
-            "pretrain",
-            "shop.csv",
-            "--describe",
-            "about.json",
-            "--columns",
-            '{"express": {"included": false}}',
-            *QUICK,
-            "--out",
-            "m",
-        )[0]
-        == 0
-    )
-    assert (
-        cli("finetune", "shop.csv", "--model", "m", "--target", "returned", "--tuning-epochs", 1, "--out", "t")[0] == 0
-    )
-    assert cli("predict", "shop.csv", "--model", "t")[1].splitlines()[0] == "prediction,p_no,p_yes"
-    assert cli("predict", "shop.csv", "--model", "m", "--target", "price")[1].splitlines()[0] == "prediction,low,high"
-    assert "Filled" in cli("impute", "shop.csv", "--model", "m", "--out", "full.parquet")[2]
+    left_out = '{"express": {"included": false}}'
+    succeeds(f"pretrain shop.csv --describe about.json {QUICK} --out m --columns", left_out)
+    succeeds("finetune shop.csv --model m --target returned --tuning-epochs 1 --out t")
+    assert succeeds("predict shop.csv --model t").out.splitlines()[0] == "prediction,p_no,p_yes"
+    assert succeeds("predict shop.csv --model m --target price").out.splitlines()[0] == "prediction,low,high"
+    assert "Filled" in succeeds("impute shop.csv --model m --out full.parquet").said
     assert pd.read_parquet("full.parquet").notna().all(axis=None)
-    assert len(cli("surprises", "shop.csv", "--model", "m", "--top", 3)[1].splitlines()) == 4
-    relations = json.loads(cli("relations", "shop.csv", "--model", "m", "--json")[1])
+    assert len(succeeds("surprises shop.csv --model m --top 3").out.splitlines()) == 4
+    relations = json.loads(succeeds("relations shop.csv --model m --json").out)
     assert relations["columns"] == list(orders(1)) and not any(relations["similarity"][4])
     assert sorted(path.name for path in Path().iterdir()) == ["about.json", "full.parquet", "m", "shop.csv", "t"]
 
 
-def test_features_then_transform(cli, shop_file):
-    assert (
-        cli(
-            "features",
-            "shop.csv",
-            "--target",
-            "total",
-            "--top",
-            2,
-            "--recipe",
-            "r",
-            "--sql",
-            "f.sql",
-            "--out",
-            "wide.csv",
-        )[0]
-        == 0
-    )
+def test_features_then_transform(succeeds, shop_file):
+    succeeds("features shop.csv --target total --top 2 --recipe r --sql f.sql --out wide.csv")
     orders(5, seed=3).drop(columns="total").to_csv("new.csv", index=False)
-    assert cli("transform", "new.csv", "--recipe", "r", "--out", "new-wide.csv")[0] == 0
+    succeeds("transform new.csv --recipe r --out new-wide.csv")
     rows = pd.read_csv("new-wide.csv")
     assert rows["quantity * price"].tolist() == pytest.approx(rows["quantity"] * rows["price"])
-    assert len(pd.read_csv("wide.csv").columns) <= 14 and "SELECT" in Path("f.sql").read_text()
+    assert len(pd.read_csv("wide.csv").columns) in (13, 14) and "SELECT" in Path("f.sql").read_text()
 
 
-def test_rules_synth_and_validate(cli, shop_file):
-    assert "city determines country" in cli("rules", "shop.csv", "--out", "rules.json")[1]
-    assert (
-        cli(
-            "synth",
-            "shop.csv",
-            "--rules",
-            "rules.json",
-            "--save",
-            "fit",
-            "--report",
-            "r.html",
-            "--rows",
-            300,
-            "--out",
-            "a.csv",
-        )[0]
-        == 0
-    )
-    assert cli("synth", "shop.csv", "--model", "fit", "--rows", 300, "--out", "b.csv")[0] == 0
+def test_rules_synth_and_validate(succeeds, shop_file):
+    assert "city determines country" in succeeds("rules shop.csv --out rules.json").out
+    succeeds("synth shop.csv --rules rules.json --save fit --report r.html --rows 300 --out a.csv")
+    succeeds("synth shop.csv --model fit --rows 300 --out b.csv")
     assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes() and "Valid" in Path("r.html").read_text()
-    assert cli("validate", "a.csv", "--rules", "rules.json")[0] == 0
-    rows = pd.read_csv("a.csv", dtype=str)
-    rows.loc[4, "quantity"], rows.loc[6, "price"] = "1.5", "cheap"
+    assert "BROKEN" not in succeeds("validate a.csv --rules rules.json").out
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "line"),
+    [
+        ("quantity", "1.5", "quantity is a whole number"),
+        ("quantity", "4.125", "quantity is a whole number"),
+        ("quantity", "1.000001", "quantity is a whole number"),
+        ("price", "4.125", "price has at most 2 decimals"),
+        ("price", "cheap", "price holds a number"),
+    ],
+)
+def test_validate_names_a_cell_that_reading_could_round_or_drop(cli, succeeds, shop_file, name, cell, line):
+    succeeds("rules shop.csv --out rules.json")
+    rows = pd.read_csv("shop.csv", dtype=str)
+    rows.loc[4, name] = cell
     rows.to_csv("bad.csv", index=False)
     code, out, _ = cli("validate", "bad.csv", "--rules", "rules.json")
-    assert (
-        code == 1
-        and "BROKEN quantity is a whole number: 1 row, such as 5" in out
-        and "BROKEN price holds a number: 1 row, such as 7" in out
-    )
+    assert code == 1 and f"BROKEN {line}: 1 row, such as 5" in out, out
+
+
+def test_a_target_with_too_many_labels_is_refused_before_any_training(cli):
+    orders(400).assign(shelf=[f"shelf {n % 60}" for n in range(400)]).to_csv("t.csv", index=False)
+    for line in ("evaluate t.csv --target shelf", "features t.csv --target shelf"):
+        code, _, said = cli(*line.split())
+        assert code == 2 and "60 different labels" in said and "%" not in said, said
 
 
 def test_output_is_utf_8_in_any_locale(tmp_path):
@@ -116,14 +83,14 @@ def test_output_is_utf_8_in_any_locale(tmp_path):
     assert "Köln".encode() in subprocess.check_output(words, env=os.environ | {"PYTHONIOENCODING": "ascii"})
 
 
-def test_add_loads_into_a_workspace(cli, shop_file):
-    assert cli("add", "shop.csv", "--workspace", "w")[0] == 0
-    assert Workspace("w").tables.all()[0][0].info.schema.size == 400
+@pytest.mark.parametrize("line", ["add shop.csv --workspace w", "--workspace w add shop.csv"])
+def test_add_loads_into_a_workspace(succeeds, shop_file, line):
+    succeeds(line)
+    (table,), _ = Workspace("w").tables.all()
+    assert table.summary == "shop has 400 rows and 12 columns."
 
 
 AWKWARD = {
-    "empty": b"",
-    "binary": bytes(range(256)) * 4,
     "one column": b"x\n" + b"".join(b"%d\n" % (n * n % 17) for n in range(60)),
     "constant and blank": b"a,b,c,d\n" + b"".join(b"7,,%d,%d\n" % (n % 5, n * n % 11) for n in range(60)),
     "nothing varies": b"a,b\n" + b"7,\n" * 30,
@@ -132,25 +99,36 @@ AWKWARD = {
 }
 
 
+# What each awkward table is refused with. Every other command must give a result.
+TOO_FEW = {"pretrain": "at least two columns", "relations": "There is no model"}
+REFUSALS = {
+    "one column": TOO_FEW | {"features": 'no column "c"'},
+    "constant and blank": {},
+    "nothing varies": TOO_FEW | {"features": 'no column "c"'},
+    "five rows": {"pretrain": "rows", "relations": "There is no model", "features": "rows"},
+    "only text": TOO_FEW | {"features": 'no column "c"'},
+}
+
+
 @pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_tables_get_a_result_or_one_message(cli, name):
+def test_awkward_tables_get_a_result_or_the_reason_why_not(succeeds, refused, name):
     Path("t.csv").write_bytes(AWKWARD[name])
-    commands = [
-        ["inspect"],
-        ["pretrain", *QUICK, "--out", "m"],
-        ["relations", "--model", "m"],
-        ["features", "--target", "c"],
-        ["rules"],
-    ]
-    commands += [
-        ["synth", "--engine", engine, *QUICK, "--rows", 20, "--report", "r.html"]
-        for engine in ("trees", "neural", "copula")
-    ]
-    for command, *flags in commands:
-        code, out, said = cli(command, "t.csv", *flags)
-        assert code == 0 or (code == 2 and said.splitlines()[-1].startswith("tabstudio: "))
-        if command == "synth" and name not in ("empty", "binary"):
-            assert len(out.splitlines()) == 21, said
+    lines = ["inspect", f"pretrain {QUICK} --out m", "relations --model m", "features --target c", "rules"]
+    lines += [f"synth --engine {engine} {QUICK} --rows 20 --report r.html" for engine in ("trees", "neural", "copula")]
+    for line in lines:
+        command = line.split()[0]
+        if command in REFUSALS[name]:
+            assert REFUSALS[name][command] in refused(line, "t.csv")
+        else:
+            out = succeeds(line, "t.csv").out
+            assert command != "synth" or len(out.splitlines()) == 21
+
+
+@pytest.mark.parametrize(("content", "message"), [(b"", "is empty"), (bytes(range(256)) * 4, "not a table")])
+def test_what_is_no_table_is_refused_by_each_command(refused, content, message):
+    Path("t.csv").write_bytes(content)
+    for line in ("inspect", f"pretrain {QUICK} --out m", "features --target c", "rules", "synth"):
+        assert message in refused(line, "t.csv")
 
 
 @pytest.mark.parametrize(
@@ -165,6 +143,9 @@ def test_awkward_tables_get_a_result_or_one_message(cli, name):
         (["synth", "shop.csv", "--out", "no/x.csv"], "does not exist"),
         (["predict", "shop.csv", "--model", "none"], "There is no model"),
         (["transform", "shop.csv", "--recipe", "shop.csv"], "not a recipe"),
+        (["synth", "shop.csv", "--engine", "gan"], "'trees', 'neural'"),
+        (["synth", "shop.csv", "--row", 5], "--rows"),
+        (["pretrain", "shop.csv"], "--out"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(cli, shop_file, words, message):
@@ -179,17 +160,39 @@ def test_a_port_in_use(cli, monkeypatch):
     assert code == 2 and "Choose another with --port" in said
 
 
-@pytest.mark.parametrize("kind", Settings.__subclasses__())
-def test_every_setting_has_a_flag_that_gives_it_back(kind):
-    def other(option):
-        if option.choices or option.repeated:
-            return option.choices[-1] if option.choices else ("-1", "a b")
-        return {bool: not option.default, str: "-x y"}.get(option.type, option.type(option.high or 77))
+def parsed(words):
+    with tabstudio.make_context("tabstudio", []) as group:
+        command = tabstudio.get_command(group, words[0])
+        return command.task(command.make_context(words[0], words[1:], group))
 
-    settings = kind(**{option.name: other(option) for option in kind.options()})
-    name, command = next((n, c) for n, c in COMMANDS.items() if kind in (*c.settings, Reading))
-    required = [word for flag, how in command.flags.items() if how.get("required") for word in (flag, "x")]
-    assert Call(make_parser().parse_args([name, "f", *required, *settings.flags()])).settings(kind) == settings
+
+def other_value(option, turn):
+    """One that is not the default, and that a shell or a parser could trip over."""
+    if option.choices:
+        return option.choices[-1]
+    if option.is_repeated:
+        return ("-1", "a b")
+    if option.type in (bool, str):
+        return not option.default if option.type is bool else "-x y"
+    return option.type(option.bounds[1] or 77) if option.name != "seed" else turn
+
+
+NEEDS = {"--target": "x", "--model": "m", "--recipe": "r", "--rules": "r", "--with": "g", "--out": "o.csv"}
+
+
+@pytest.mark.parametrize("name", [name for name, listing in TASKS.items() if listing.about])
+def test_a_task_with_every_setting_changed_is_given_back_by_its_command(name):
+    flags = {param.opts[0] for param in tabstudio.get_command(None, name).params}
+    task = parsed([name, "f", *(word for flag in NEEDS if flag in flags for word in (flag, NEEDS[flag]))])
+
+    def changed(settings, turn):
+        return replace(settings, **{option.name: other_value(option, turn) for option in options(type(settings))})
+
+    groups = {key: value for key, value in vars(task).items() if isinstance(value, Settings)}
+    task = replace(task, **{key: changed(value, turn) for turn, (key, value) in enumerate(groups.items(), 1)})
+    if name not in ("invent", "together"):
+        task = replace(task, table=replace(task.table, reading=changed(task.table.reading, 0)))
+    assert parsed(command_of(task).words) == task
 
 
 def test_heavy_libraries_load_only_where_they_are_used(tmp_path):
@@ -203,6 +206,6 @@ def test_heavy_libraries_load_only_where_they_are_used(tmp_path):
 
     synth = "from tabstudio.cli import main\n"
     synth += "main('synth t.csv --report r.html --encoder none --epochs 1 --engine {}'.split())"
-    assert loaded("import tabstudio.cli; tabstudio.cli.make_parser()") == "[]"
+    assert loaded("import tabstudio.cli; tabstudio.cli.main(['--help'])") == "[]"
     assert loaded(synth.format("trees")) == "['pandas', 'lightgbm']"
     assert loaded(synth.format("neural")) == "['pandas', 'torch']"

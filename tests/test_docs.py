@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 
 import tabstudio
-from tabstudio.cli import COMMANDS
 from tabstudio.invention import seeds
 from tabstudio.sources.samples import orders
+from tabstudio.workspace import ALL_TASKS
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_every_command_and_public_name_is_documented():
     commands, python = ((ROOT / "docs" / name).read_text() for name in ("commands.md", "python.md"))
-    assert [name for name in COMMANDS if f"| `{name} " not in commands] == []
+    assert [name for name, task in ALL_TASKS.items() if task.about and f"| `{name} " not in commands] == []
     assert [name for name in tabstudio.__all__ if f"`{name}" not in python or not getattr(tabstudio, name)] == []
 
 
@@ -29,7 +29,7 @@ SMALLEST = {
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.stem == "language"))
+        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.stem == "language" else ())
         for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
         if "\ntabstudio " in page.read_text()
     ],

@@ -1,4 +1,4 @@
-"""What format 1 stored opens in every later version. Never write these fixtures again: add newer ones beside them."""
+"""What a release stored opens in every later one. Never write these fixtures again: add newer ones beside them."""
 
 import json
 import shutil
@@ -8,57 +8,133 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
-from tabstudio.features.findings import Findings
-from tabstudio.relations.matrices import Relations
-from tabstudio.report.figures import Report
+from tabstudio.storage.formats import VERSION
+from tabstudio.tasks.base import Task
+from tabstudio.tasks.results import Document, Rows
+from tabstudio.tasks.synthesizing import Synthesize
+from tabstudio.tasks.training import Pretrain, PretrainAndExplore
+from tabstudio.workspace.synthesizing import has_rules_of
 from tabstudio.workspace.workspace import Workspace
 
-STORED = Path(__file__).parent / "format_1"
+TESTS = Path(__file__).parent
 
 
-@pytest.fixture
-def stored(tmp_path):
-    workspace = Workspace(shutil.copytree(STORED / "workspace", tmp_path / "workspace"))
+@pytest.fixture(params=range(1, VERSION + 1), ids="format {}".format)
+def stored(request):
+    return TESTS / f"format_{request.param}"
+
+
+def opened(folder, tmp_path):
+    workspace = Workspace(shutil.copytree(folder, tmp_path / "copy"))
     (table,), faults = workspace.tables.all()
     assert not faults
-    return table, {run.order.job.job: run for run in workspace.runs(table.id)}
+    return workspace, table
 
 
-def test_the_workspace(stored):
-    table, runs = stored
-    rows = table.learning_rows()
-    assert (len(rows), rows.column("price").description) == (120, "Price of one item")
-    assert {run.state().status for run in runs.values()} == {"done"}
-    assert not any(run.is_stale(table) for run in runs.values())
-    assert runs["pretrain"].get("relations", Relations).columns == rows.names
-    assert runs["search"].get("findings", Findings).target == "total"
-    assert runs["synthesize"].get("report", Report).rows == len(runs["synthesize"].rows("rows")) == 30
+def every_run(workspace, table):
+    runs = [*workspace.runs(table, Task), *workspace.runs(None, Task)]
+    assert len(runs) == len(list((workspace.folder / "runs").glob("*-*")))
+    return runs
 
 
-def test_the_model_and_the_recipe_give_what_they_gave(stored):
-    table, runs = stored
-    rows, expected = table.learning_rows().take(slice(5)), json.loads((STORED / "expected.json").read_text())
-    predicted = ts.predict(ts.load_model(runs["pretrain"].folder / "model", "cpu"), rows, "price").rows
-    pd.testing.assert_frame_equal(predicted, pd.DataFrame(expected["predicted"]), rtol=1e-3)
-    widened = ts.transform(rows, ts.load_recipe(runs["search"].folder / "recipe.json")).rows
-    pd.testing.assert_frame_equal(widened.drop(columns=rows.names), pd.DataFrame(expected["features"]))
+def read_whole(result):
+    """The names of the parts that a result has, each of which is read."""
+    names = set()
+    for name, part in ((name, part) for kind in type(result).__mro__ for name, part in vars(kind).items()):
+        if isinstance(part, Document) and (result.folder / part.format.file_name).exists():
+            assert getattr(result, name) is not None
+            names.add(name)
+        if isinstance(part, Rows) and (result.folder / f"{part.name}.parquet").exists():
+            assert len(getattr(result, name).table()) == len(getattr(result, name)) > 0
+            names.add(name)
+    return names
 
 
-def test_the_rules_and_the_synthesizer(stored):
-    table, runs = stored
-    rules = ts.load_rules(table.folder / "rules.json")
-    assert {"total = quantity × price", "city determines country"} <= set(map(str, rules.enabled))
-    rows = ts.synthesize(ts.load_synthesizer(runs["synthesize"].folder / "synthesizer")).table()
-    assert len(rows) == 120 and not any(finding.left for finding in ts.validate(rows, rules))
+PARTS = {
+    "explore": {"history", "relations", "held_back", "mapped_rows", "map"},
+    "evaluate": {"held_out", "predictions", "comparison"},
+    "predict": {"rows", "absent"},
+    "impute": {"rows", "marks", "counts"},
+    "surprises": {"rows", "searched"},
+    "try feature": {"findings", "offered"},
+    "synth": {"rows", "report"},
+    "describe": {"drafts"},
+    "draft schema": {"outline"},
+    "invent": {"rows", "findings"},
+}
 
 
-def test_the_schema():
-    rules = ts.load_outline(STORED / "schema.json").checked_rules()
+def test_every_kind_of_run_opens_whole(stored, tmp_path):
+    workspace, table = opened(stored / "every_task", tmp_path)
+    runs = every_run(workspace, table)
+    assert {run.state().status for run in runs} == {"done", "failed", "cancelled"}
+    done = [run for run in runs if run.state().status == "done"]
+    assert {run.info.task_name for run in done} >= set(PARTS)
+    for run in done:
+        assert read_whole(run.result) >= PARTS.get(run.info.task_name, set())
+        assert all(use.path.exists() for use in run.task.inputs())
+    for command in filter(None, (run.command() for run in runs)):
+        assert all(make() for make in command.attachments.values())
+    assert not any(run.is_stale(table) for run in workspace.runs(table, Task))
+    assert table.rules() and workspace.last_table_id() == table.id
+    assert all(has_rules_of(run, table) for run in workspace.runs(table, Synthesize))
+
+
+def test_a_stopped_run_goes_on_from_its_checkpoint(stored, tmp_path, at_once):
+    workspace, table = opened(stored / "every_task", tmp_path)
+    (run,) = (run for run in workspace.runs(table, Pretrain) if run.state().status == "cancelled")
+    before = run.state().curve
+    run.launch()
+    assert run.state().status == "done"
+    assert [point["validation"] for point in run.result.history[:2]] == [point["validation"] for point in before[:2]]
+
+
+@pytest.mark.parametrize("engine", ["trees", "copula", "neural", "language"])
+def test_a_kept_fit_draws_valid_rows(stored, engine):
+    synthesizer = ts.load_synthesizer(stored / "fits" / engine)
+    rows = ts.synthesize(synthesizer, ts.Drawing(rows=8)).table()
+    assert len(rows) == 8 and not any(finding.left for finding in ts.validate(rows, synthesizer.info.rules))
+
+
+@pytest.mark.parametrize("engine", ["trees", "copula"])
+def test_a_kept_fit_draws_what_it_drew(stored, engine):
+    synthesizer = ts.load_synthesizer(stored / "fits" / engine)
+    rows = ts.synthesize(synthesizer, ts.Drawing(rows=20)).table().rows
+    expected = ts.read(stored / f"fits/{engine}.csv", like=synthesizer.columns).rows
+    learned = [name for name in rows if name not in synthesizer.info.plan.made_up_names]
+    pd.testing.assert_frame_equal(rows[learned], expected[learned])
+
+
+def test_a_fit_can_be_saved_over_one_that_was_kept(stored, tmp_path):
+    folder = shutil.copytree(stored / "fits/trees", tmp_path / "fit")
+    (folder / "notes.txt").write_text("mine")
+    ts.load_synthesizer(stored / "fits/copula").save(folder)
+    expected = {"notes.txt", "contents.json", "synthesizer.json", "copula.json", "hashes.safetensors"}
+    assert {path.name for path in folder.iterdir()} == expected
+
+
+def test_every_kind_of_rule_says_what_it_said(stored):
+    rules = ts.load_rules(stored / "every_rule.json")
+    assert list(map(str, rules.rules)) == (stored / "every_rule.txt").read_text().splitlines()
+
+
+def test_the_schema(stored):
+    rules = ts.load_outline(stored / "schema.json").checked_rules()
     assert {"total = items × price", "genre is one of crime, poetry"} <= set(map(str, rules.enabled))
 
 
-def test_the_base_gives_what_it_gave(stored):
-    rows = stored[0].learning_rows()
-    model = ts.pretrain(rows, ts.Pretraining(start=str(STORED / "base"), epochs=0, device="cpu"))
-    predicted = ts.predict(model, rows.take(slice(3)), "price").rows["prediction"]
+def test_the_model_the_recipe_and_the_base_give_what_they_gave(tmp_path):
+    stored = TESTS / "format_1"
+    workspace, table = opened(stored / "workspace", tmp_path)
+    runs = {run.info.task_name: run for run in every_run(workspace, table)}
+    real, expected = table.learning_rows(), json.loads((stored / "expected.json").read_text())
+    assert (len(real), real.column("price").description) == (120, "Price of one item")
+    rows = real.take(slice(5))
+    (model,) = (run.result.model for run in workspace.runs(table, PretrainAndExplore))
+    predicted = ts.predict(ts.load_model(model, "cpu"), rows, "price").rows
+    pd.testing.assert_frame_equal(predicted, pd.DataFrame(expected["predicted"]), rtol=1e-3)
+    widened = ts.transform(rows, runs["features"].result.offered).rows
+    pd.testing.assert_frame_equal(widened.drop(columns=rows.names), pd.DataFrame(expected["features"]))
+    untrained = ts.pretrain(real, ts.Pretraining(start=str(stored / "base"), epochs=0, device="cpu"))
+    predicted = ts.predict(untrained, real.take(slice(3)), "price").rows["prediction"]
     assert predicted.tolist() == pytest.approx([17.209, 20.59, 20.051], rel=1e-3)

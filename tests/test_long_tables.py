@@ -27,6 +27,18 @@ def test_commands_learn_from_a_sample_say_so_and_write_every_row(cli, monkeypatc
     assert "901,quantity,5000" in cli("surprises", "t.csv", "--model", "m", "--top", 3)[1]
 
 
+def test_a_sampled_table_gives_as_many_rows_as_the_whole_and_none_of_its_ids(succeeds, monkeypatch):
+    monkeypatch.setattr(source, "MAX_LEARNING_ROWS", 300)
+    monkeypatch.setattr(source, "CELLS_A_BATCH", 6_000)
+    # So dense that new ids which avoided only the sample's would hit a real one hundreds of times.
+    tickets = [f"T{number:04d}" for number in np.random.default_rng(0).permutation(10_000)[:3_000]]
+    orders(3_000).assign(order=tickets).to_csv("t.csv", index=False)
+    assert "a sample of 300" in succeeds("synth t.csv --engine copula --save fit --out a.csv").said
+    succeeds("synth t.csv --model fit --seed 1 --out b.csv")
+    for fake in map(pd.read_csv, ("a.csv", "b.csv")):
+        assert len(fake) == 3_000 and fake["order"].is_unique and not fake["order"].isin(tickets).any()
+
+
 @pytest.mark.parametrize(
     "trends",
     [

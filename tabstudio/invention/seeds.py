@@ -16,9 +16,9 @@ from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.ruleset import Rules
 from tabstudio.rules.steps import nearest_multiples
-from tabstudio.synthesis.engines import FOR_FEW_ROWS
 from tabstudio.synthesis.fitting import fit_synthesizer
 from tabstudio.synthesis.generation import Generation, synthesize
+from tabstudio.synthesis.registry import FOR_FEW_ROWS
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.columns import as_text, from_numbers
 from tabstudio.table.roles import personal_kind

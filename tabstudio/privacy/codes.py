@@ -11,7 +11,7 @@ _MAX_ROOM = 2**31  # serials are scrambled in 64-bit arithmetic
 
 
 class CodeSpace:
-    """The values that one mask allows, numbered. They count up from `first`, or without it come in a scrambled order."""
+    """The values that one mask allows, numbered. They count up from `first`, or without it are scrambled."""
 
     def __init__(self, mask: str, digits: int, first: int | None, rng: np.random.Generator) -> None:
         """`digits` is how many a run of any number of digits gets."""

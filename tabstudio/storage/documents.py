@@ -24,7 +24,7 @@ def plain(content: Any) -> Any:
 
 
 def dumps(format_: Format, content: Any) -> str:
-    """The text of a file. Content that is not as `formats.py` declares it is a fault of this program."""
+    """The text of a file. Content that is not as `formats` declares it is a fault of this program."""
     content = plain(content)
     _declaration(format_.content).validate_python({"content": content})
     document = {"tabstudio": format_.name, "version": VERSION, "content": content}

@@ -64,7 +64,8 @@ class Candidates:
         info, engine = self.info, self.synthesizer.engine
         known = pd.DataFrame(index=range(count)) if given is None else info.plan.given_parts(given)
         known = known.drop(columns=list(info.constants), errors="ignore")
-        rows = engine.draw(known, self.settings, self.rng).fillna(known) if engine else known
+        rows = engine.draw(known, self.settings, self.rng) if engine else known
+        rows = rows.fillna(dict(known.items()))  # by column, as a whole frame would turn times into objects
         drawn = Table(rows, tuple(column for column in info.engine_columns if column.name not in info.constants))
         if self.settings.copula_step and given is None:
             drawn = restore_correlations(drawn, info.correlations, self.rng)

@@ -1,8 +1,8 @@
 """What to tell the analyst before a synthesis that trains a language model. This needs no torch."""
 
 from tabstudio.language.cost import expected_seconds
-from tabstudio.synthesis.engines import ENGINES
 from tabstudio.synthesis.free_text import texts_to_write, training_table
+from tabstudio.synthesis.registry import ENGINES
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.table import Table
 from tabstudio.wording import duration

@@ -14,11 +14,11 @@ from tabstudio.rules.base import Rule
 from tabstudio.rules.finding import find_rules
 from tabstudio.rules.limits import Contradiction
 from tabstudio.rules.ruleset import Rules, limits_of
-from tabstudio.synthesis.engines import FOR_FEW_ROWS, engine_class
 from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.engines.correlations import rank_correlations
 from tabstudio.synthesis.plan import Plan
 from tabstudio.synthesis.planning import make_plan
+from tabstudio.synthesis.registry import FOR_FEW_ROWS, engine_class
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.synthesis.synthesizer import UNIQUE_ROWS, Synthesizer, SynthesizerInfo, hashes_key, learned_hashes
 from tabstudio.table.bins import fit_bins

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from tabstudio.model.settings import DEFAULT_ENCODER
 from tabstudio.settings import Choices, Device, Settings, device_setting, frozen, seed_setting, setting
-from tabstudio.synthesis.engines import ENGINES
+from tabstudio.synthesis.registry import ENGINES
 
 _ABOUT_ENGINES = "; ".join(f"{name} {listing.about}" for name, listing in ENGINES.items()).capitalize() + "."
 

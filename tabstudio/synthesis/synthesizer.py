@@ -13,9 +13,9 @@ from tabstudio.privacy.hashing import HashSet
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import documents, formats
 from tabstudio.storage.folders import writing_folder
-from tabstudio.synthesis.engines import engine_class
 from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.plan import Plan
+from tabstudio.synthesis.registry import engine_class
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.bins import Bins
 from tabstudio.table.columns import Column

@@ -73,9 +73,9 @@ def from_flags(task_class: type[Task[Any]], given: Mapping[str, Any]) -> Task[An
         value = given.get(flag.name, given.get(flag.falls_back_on or "", MISSING))
         if value is not MISSING:
             values[flag.group][flag.option.name] = value
-    fields: dict[str, Any] = values[None] | {
-        group: settings(**values[group]) for group, settings in _groups(task_class).items()
-    }
+    fields = values[None]
+    for group, settings in _groups(task_class).items():
+        fields[group] = settings(**values[group])
     if TABLE in fields:
         reading = fields[TABLE]
         fields[TABLE] = TableFile(given[FILE], reading, given.get(COLUMNS))

@@ -14,10 +14,10 @@ from tabstudio.sources.export import check_output
 from tabstudio.sources.loading import read
 from tabstudio.storage import formats
 from tabstudio.storage.replacing import write_text
-from tabstudio.synthesis.engines import ENGINES, FOR_A_MODEL
 from tabstudio.synthesis.expected_time import expected_time
 from tabstudio.synthesis.fitting import fit_synthesizer
 from tabstudio.synthesis.generation import synthesize
+from tabstudio.synthesis.registry import ENGINES, FOR_A_MODEL
 from tabstudio.synthesis.request import check_request
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer, load_synthesizer_info

@@ -52,11 +52,11 @@ def bullets(sentences: Iterable[object]) -> None:
 
 def tiles(items: Iterable[Tile]) -> None:
     """Side by side, in as many lines as they need."""
-    st.html(f'<div class="ts-cards">{"".join(map(_tile, items))}</div>')
+    st.html(f'<div class="ts-tiles">{"".join(map(_tile, items))}</div>')
 
 
 def _tile(tile: Tile) -> str:
-    classes = "ts-card ts-marked" if tile.is_marked else "ts-card"
+    classes = "ts-tile ts-marked" if tile.is_marked else "ts-tile"
     caption, value = html.escape(tile.caption), html.escape(tile.value)
     return f'<div class="{classes}" title="{caption}"><small>{caption}</small><b>{value}</b></div>'
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tabstudio.rules.ruleset import load_rules
 from tabstudio.storage import documents, formats
-from tabstudio.synthesis.engines import FOR_A_MODEL
+from tabstudio.synthesis.registry import FOR_A_MODEL
 from tabstudio.tasks.inputs import Upload
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.training import Pretrain
@@ -18,11 +18,15 @@ RULES, REPORT = Path(formats.RULES.file_name), Path("report.html")
 
 
 def unfinished_rule_search(workspace: Workspace, table: StoredTable) -> Run[RefreshRules] | None:
-    """The search that the table's rules are waiting for. One is started whenever they are not for the table as it is."""
-    newest = next(iter(workspace.runs(table, RefreshRules)), None)
-    if newest and not newest.is_stale(table) and newest.state().status != "done":
-        return newest
-    return None if table.rules() else workspace.start(RefreshRules(table=table.cells), table)
+    """The search that the table's rules wait for. One is started whenever they are not for the table as it is."""
+
+    def unfinished() -> Run[RefreshRules] | None:
+        newest = workspace.runs(table, RefreshRules)[:1]
+        return next((run for run in newest if not run.is_stale(table) and run.state().status != "done"), None)
+
+    if not unfinished() and not table.rules():
+        workspace.start(RefreshRules(table=table.cells), table)
+    return unfinished()
 
 
 def prepared(

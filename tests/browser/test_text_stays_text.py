@@ -1,8 +1,13 @@
-from tabstudio import Drawing, Finetuning, Fitting, Imputing, Pretraining, Searching
-from tabstudio.model.settings import Evaluation
+from tabstudio import Finetuning, Pretraining, Searching
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
-from tabstudio.workspace import jobs
+from tabstudio.tasks.evaluating import Evaluate
+from tabstudio.tasks.features import SearchFeatures, TryFeature
+from tabstudio.tasks.predicting import FindSurprises, Impute
+from tabstudio.tasks.synthesizing import Synthesize
+from tabstudio.tasks.training import PretrainAndExplore
+from tabstudio.workspace.synthesizing import prepared
+from tabstudio.workspace.table_tasks import RefreshRules
 
 # These point at a closed loopback port under another name, so even a failing test sends nothing off this machine.
 MARKUP = (
@@ -15,17 +20,19 @@ def test_every_tab_of_every_page_shows_markup_as_text(studio, finished):
     rows = rows.replace({"Paris": MARKUP, "France": f"={MARKUP}", "yes": MARKUP})
     workspace, target, short = studio.workspace, rows.columns[-1], Pretraining(encoder="none", epochs=20)
     table = workspace.tables.add(rows, MARKUP, edits={name: Edit(description=f"{name}!") for name in rows})
-    _, model = (finished(jobs.Pretrain(short), table) for _ in range(2))
-    for job in (
-        jobs.FindRules(),
-        jobs.Evaluate(target, short, Finetuning(tuning_epochs=2), Evaluation()),
-        jobs.Impute(model.id, Imputing()),
-        jobs.Surprises(model.id),
-        jobs.SearchFeatures(rows.columns[-2], Searching(depth=1)),
-        jobs.TryFeature(rows.columns[-2], Searching(), "times", tuple(rows.columns[-4:-2])),
-        jobs.Synthesize(Fitting(), Drawing()),
+    cells = table.cells
+    _, model = (finished(PretrainAndExplore(table=cells, settings=short), table).result.model for _ in range(2))
+    for task in (
+        RefreshRules(table=cells),
+        Evaluate(table=cells, target=target, pretraining=short, finetuning=Finetuning(tuning_epochs=2)),
+        Impute(table=cells, model=model),
+        FindSurprises(table=cells, model=model),
+        SearchFeatures(table=cells, target=rows.columns[-2], settings=Searching(depth=1)),
+        TryFeature(table=cells, target=rows.columns[-2], operator="times", columns=tuple(rows.columns[-4:-2])),
     ):
-        finished(job, table)
+        finished(task, table)
+    task, files = prepared(workspace, table, Synthesize(table=cells))
+    finished(task, table, files)
 
     def check():
         assert studio.page.locator(".ts-bad").all_inner_texts() == []

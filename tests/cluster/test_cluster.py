@@ -7,7 +7,7 @@ import pytest
 import tabstudio as ts
 from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
-from tabstudio.workspace import jobs
+from tabstudio.tasks.training import PretrainAndExplore
 
 SEARCH = ts.Searching(top=3, depth=1, budget=400)
 TRAINING = ts.Pretraining(encoder="none", epochs=12, device="cpu")
@@ -37,21 +37,22 @@ def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(c
 @pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_pretraining_job_reaches_the_local_loss_even_if_a_worker_is_killed(cluster, workspace, wait, is_killed):
     table = workspace.tables.add(orders(1_200), "shop")
-    run = workspace.start(jobs.Pretrain(TRAINING), table, cluster=cluster.address)
+    run = workspace.start(PretrainAndExplore(table=table.cells, settings=TRAINING), table, cluster=cluster.address)
     assert wait(run, lambda state: state.done > 0.3).stage == "Pretraining on 2 nodes"
     if is_killed:
         cluster.workers("ray::RayTrainWorker")[-1].kill()
     assert (state := wait(run)).status == "done", state.message
-    there, here = ts.load_model(run.folder / "model"), ts.pretrain(table.learning_rows(), TRAINING)
+    there, here = ts.load_model(run.result.model), ts.pretrain(table.learning_rows(), TRAINING)
     first, best = here.info.history[0]["validation"], min(point["validation"] for point in here.info.history)
     assert min(point["validation"] for point in there.info.history) == pytest.approx(best, abs=0.1 * (first - best))
-    assert f"--ray {cluster.address}" in run.command()
+    assert f"--ray {cluster.address}" in str(run.command())
 
 
 @pytest.mark.slow
 def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
     endless = ts.Pretraining(encoder="none", epochs=50_000, device="cpu")
-    run = workspace.start(jobs.Pretrain(endless), workspace.tables.add(orders(300), "shop"), cluster=cluster.address)
+    table = workspace.tables.add(orders(300), "shop")
+    run = workspace.start(PretrainAndExplore(table=table.cells, settings=endless), table, cluster=cluster.address)
     assert wait(run, lambda state: state.curve).is_active and cluster.workers("ray::RayTrainWorker")
     run.cancel()
     for _ in range(600):

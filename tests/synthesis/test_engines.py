@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
-from tabstudio.synthesis.engines import engine_class
 from tabstudio.synthesis.engines.neural import Neural
+from tabstudio.synthesis.registry import engine_class
 
 FORMAT_1_FITS = Path(__file__).parents[1] / "format_1" / "fits"
 

@@ -1,6 +1,8 @@
 import functools
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -120,17 +122,38 @@ def test_the_report_can_tell_good_from_bad_and_shows_no_real_row(fitted, shop):
 
     good, bad = report("trees"), report("trees", where=("category = audio",))
     assert [passed for passed, _, _ in good.verdict] == [True, True, True]
-    assert bad.evidence.detection.synthetic > 0.8 and {"category", "price"} & set(bad.evidence.giveaways)
+    assert not bad.verdict[0].is_good and bad.evidence.detection.synthetic > 0.8
+    assert max(bad.evidence.giveaways, key=bad.evidence.giveaways.get) in ("category", "price")
     page = render(good, "<script>x</script>")
     assert "<script" not in page and "http" not in page.replace("http-equiv", "") and "not a privacy guarantee" in page
     assert not any(order in page for order in shop.rows["order"])
 
 
-def test_the_report_catches_copies(fitted, shop):
-    made = ts.synthesize(fitted("trees"))
-    made.table()
-    made.sample = shop.take(np.setdiff1d(np.arange(len(shop)), fitted("trees").info.held_out))
-    assert not ts.make_report(shop, made).verdict[2][0]
+def test_the_report_catches_an_engine_that_copies(monkeypatch):
+    rng = np.random.default_rng(0)
+    real = ts.read(pd.DataFrame(rng.normal(size=(600, 4)).round(3), columns=list("abcd")))
+    synthesizer = ts.fit_synthesizer(real, ts.Fitting(engine="copula"), hold_out=True)
+    learned = real.rows.drop(index=synthesizer.info.held_out)
+
+    def verdict():
+        made = ts.synthesize(synthesizer)
+        made.table()
+        return ts.make_report(real, made).verdict[2]
+
+    def copy(engine, given, settings, rng):
+        return learned.sample(len(given), replace=True, random_state=rng, ignore_index=True)
+
+    assert verdict().is_good
+    monkeypatch.setattr(type(synthesizer.engine), "draw", copy)
+    assert verdict().heading == "Closer to the real rows than it should be"
+
+
+def test_a_fit_that_was_kept_without_a_report_gets_a_whole_one_later(succeeds, shop_file):
+    succeeds("synth shop.csv --save fit --out a.csv")
+    said = succeeds("synth shop.csv --model fit --report r.html --out b.csv").said
+    assert "too few" not in said + Path("r.html").read_text()
+    assert "A detector scores" in said and "Private, as far as tested" in said
+    assert "a second fit" in Path("r.html").read_text() and Path("a.csv").read_bytes() == Path("b.csv").read_bytes()
 
 
 def test_personal_details_and_free_text_are_replaced(exported):
@@ -160,6 +183,31 @@ def test_rare_labels_keep_their_share_or_are_pooled(exported):
     real = pd.DataFrame({"kind": ["a", "b"] * 980 + ["rare"] * 38 + ["one", "two"], "n": np.arange(2000) % 97})
     assert 25 <= (exported(real)["kind"] == "rare").sum() <= 50
     assert set(exported(real, "--pool-below", 5, "--rows", 6000)["kind"]) == {"a", "b", "rare", "Other"}
+
+
+@pytest.fixture
+def rare_cities(cli):
+    real = orders(400)
+    real.loc[[5, 6], ["city", "country"]] = ["Tromsø", "Norway"]
+    real.loc[[7, 8], "city"], real.loc[[7, 8], "country"] = "Dijon", "France"
+    real.to_csv("t.csv", index=False)
+    return "Tromsø|Dijon|Norway"
+
+
+@pytest.mark.parametrize("flags", ["--rules rules.json", "--model m --encoder none --epochs 1"])
+def test_pooling_holds_with_rules_and_models_that_know_the_rare_labels(succeeds, rare_cities, flags):
+    succeeds("rules t.csv --out rules.json")
+    succeeds("pretrain t.csv --encoder none --epochs 1 --out m")
+    printed = succeeds(f"synth t.csv {flags} --pool-below 5 --rows 3000 --report r.html")
+    assert "Other" in printed.out
+    assert not re.search(rare_cities, printed.out + printed.said + Path("r.html").read_text())
+
+
+def test_a_kept_fit_that_holds_rare_labels_is_not_passed_off_as_pooled(succeeds, refused, rare_cities):
+    succeeds("synth t.csv --engine copula --save open")
+    succeeds("synth t.csv --engine copula --pool-below 5 --save pooled")
+    assert "--pool-below" in refused("synth t.csv --model open --pool-below 5")
+    assert not re.search(rare_cities, succeeds("synth t.csv --model pooled --pool-below 5 --rows 3000").out)
 
 
 def test_a_copy_of_a_unique_row_is_drawn_again(exported):

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import time
@@ -5,19 +6,21 @@ import time
 import psutil
 import pytest
 
-from tabstudio import Drawing, Finetuning, Fitting, Pretraining, Searching, load_model
-from tabstudio.model.scoring import Comparison
+from tabstudio import Drawing, Finetuning, Fitting, Pretraining, load_model
 from tabstudio.model.settings import Evaluation
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
+from tabstudio.tasks.base import Task
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures
 from tabstudio.tasks.synthesizing import Synthesize
-from tabstudio.tasks.training import Pretrain
+from tabstudio.tasks.training import PretrainAndExplore
+from tabstudio.workspace.synthesizing import prepared
 from tabstudio.workspace.workspace import Workspace
 
-ENDLESS = Pretrain(Pretraining(encoder="none", epochs=50_000))
-COPY = Synthesize(Fitting(engine="copula"), Drawing(rows=100))
+
+def pretraining(table, epochs):
+    return PretrainAndExplore(table=table.cells, settings=Pretraining(encoder="none", epochs=epochs, device="cpu"))
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def table(workspace):
 
 
 def family(run):
-    supervisor = run._process()
+    supervisor = run.process()
     return [supervisor, *supervisor.children()]
 
 
@@ -41,18 +44,18 @@ def until_dead(processes):
 
 
 def test_a_job_killed_at_many_points_resumes_to_the_same_model(workspace, table, wait):
-    job = Pretrain(Pretraining(encoder="none", epochs=60, device="cpu"))
-    whole = workspace.start(job, table)
+    task = pretraining(table, 60)
+    whole = workspace.start(task, table)
     assert wait(whole).status == "done"
-    run = workspace.start(job, table)
+    run = workspace.start(task, table)
     for number, point in enumerate([-1, 0.02, 0.15, 0.3, 0.849, 0.96]):
         wait(run, lambda state, point=point: state.done > point and (point < 0 or state.stage != "Starting"))
         processes = family(run)
-        # The supervisor, the stage, or both. Whichever is left must notice.
+        # The supervisor, the step, or both. Whichever is left must notice.
         for victim in [processes, processes[:1], processes[-1:]][number % 3]:
             victim.kill()
         until_dead(processes)
-        run, finished = Workspace(workspace.folder).runs(table.id)
+        run, finished = Workspace(workspace.folder).runs(table, Task)
         assert (run.state().status, finished.state().status) == ("interrupted", "done")
         assert ("out of memory" in run.state().message) == (number % 3 == 2)
         run.launch()
@@ -66,16 +69,18 @@ def test_an_app_killed_while_it_writes_leaves_a_whole_workspace(workspace, table
     code = f"""
 from tabstudio.workspace.workspace import Workspace
 from tabstudio.table.edits import Edit
-from tabstudio.table.samples import orders
+from tabstudio.sources.samples import orders
 tables = Workspace({str(workspace.folder)!r}).tables
 print(flush=True)
 for n in range(1000):
     tables.get({table.id!r}).edit({{"city": Edit(description=str(n)), "price": Edit(description=str(n))}})
-    n % 10 == 9 and tables.add(orders(50)[["city", "price"]], "more")
+    if n % 10 == 9:
+        tables.add(orders(50)[["city", "price"]], "more")
 """
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as app:
         app.stdout.readline()
         time.sleep(delay)
+        assert app.poll() is None
         app.kill()
     tables, faults = Workspace(workspace.folder).tables.all()
     assert not faults and all(len(t.learning_rows()) == t.info.schema.size for t in tables)
@@ -84,37 +89,52 @@ for n in range(1000):
 
 
 def test_jobs_queue_and_can_be_cancelled(workspace, table, wait):
-    first = workspace.start(ENDLESS, table)
+    first = workspace.start(pretraining(table, 50_000), table)
     wait(first, lambda state: state.status == "running")
-    second = workspace.start(COPY, table)
+    copy = Synthesize(table=table.cells, fitting=Fitting(engine="copula"), drawing=Drawing(rows=100))
+    second = workspace.start(copy, table)
     assert wait(second, lambda state: state.stage.startswith("Waiting")).status == "queued"
     first.cancel()
     assert (first.state().status, wait(second).status) == ("cancelled", "done")
-    assert len(second.rows("rows")) == 100 and workspace.reusable_fit(table, COPY) == second.id
-    assert "synth ./table.csv --engine copula --rows 100" in second.command()
+    assert len(second.result.rows) == 100 and prepared(workspace, table, copy)[0].same_fit == second.result.fit
     edited = table.edit({"city": Edit(included=False)})
-    assert second.is_stale(edited) and not second.is_stale(table) and workspace.reusable_fit(edited, COPY) is None
+    assert second.is_stale(edited) and not second.is_stale(table)
+    assert prepared(workspace, edited, copy)[0].same_fit is None
 
 
 def test_deleting_a_table_stops_its_job(workspace, table, wait):
-    run = workspace.start(ENDLESS, table)
+    run = workspace.start(pretraining(table, 50_000), table)
     wait(run, lambda state: bool(state.curve))
     processes = family(run)
     workspace.delete(table.id)
     until_dead(processes)
-    assert workspace.tables.all() == ([], {}) and not workspace.runs(table.id)
+    assert workspace.tables.all() == ([], {}) and not workspace.runs(table, Task)
 
 
 def test_a_failure_is_a_message(workspace, table, wait):
-    state = wait(workspace.start(SearchFeatures("order", Searching()), table))
+    state = wait(workspace.start(SearchFeatures(table=table.cells, target="order"), table))
     assert state.status == "failed" and "of kind identifier" in state.message
 
 
 def test_evaluation_holds_out_the_latest_rows(table, finished):
-    job = Evaluate(
-        "price", Pretraining(encoder="none", epochs=20), Finetuning(tuning_epochs=20), Evaluation("time", "placed")
+    task = Evaluate(
+        table=table.cells,
+        target="price",
+        pretraining=Pretraining(encoder="none", epochs=20),
+        finetuning=Finetuning(tuning_epochs=20),
+        evaluation=Evaluation("time", "placed"),
     )
-    run = finished(job, table)
-    scores = run.get("comparison", Comparison).scores
+    result = finished(task, table).result
+    scores = result.comparison.scores
     assert max(scores["Model"]["RMSE"], scores["LightGBM"]["RMSE"]) < scores["Constant guess"]["RMSE"]
-    assert run.rows("held out").rows["order"].tolist() == orders(200)["order"][160:].tolist()
+    assert result.held_out.table().rows["order"].tolist() == orders(200)["order"][160:].tolist()
+
+
+def test_a_workspace_can_be_moved_with_its_runs(workspace, table, finished, tmp_path):
+    run = finished(Synthesize(table=table.cells, fitting=Fitting(engine="copula")), table)
+    rows = run.result.rows.table().rows
+    moved = Workspace(shutil.copytree(workspace.folder, tmp_path / "elsewhere"))
+    workspace.delete(table.id)
+    (again,) = moved.runs(moved.tables.get(table.id), Synthesize)
+    again.launch()
+    assert again.state().status == "done" and again.result.rows.table().rows.equals(rows)

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from tabstudio import InputError, Reading, find_rules
+from tabstudio import InputError, Reading, validate
 from tabstudio.errors import explain
+from tabstudio.rules.ranges import Range
+from tabstudio.rules.ruleset import Rules
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.inputs import Upload
+from tabstudio.workspace.synthesizing import unfinished_rule_search
 from tabstudio.workspace.workspace import Workspace
 
 CSV = b"zip,n,day\n1234,-200,13/01/2024\n5678,2,14/01/2024\n9012,3,15/01/2024\n9012,4,16/01/2024\n"
@@ -35,15 +38,30 @@ def test_edits_from_many_tabs_all_survive(workspace):
     assert all(c.description == f"about {c.name}" for c in workspace.tables.get(table.id).columns)
 
 
-def test_a_newer_copy_keeps_descriptions_kinds_and_rules(table):
+def test_a_newer_copy_keeps_descriptions_and_kinds(table):
     table = table.edit({"zip": Edit(kind="label", description="Postcode"), "n": Edit(missing=("-200",))})
-    table.change_rules(lambda _: find_rules(table.learning_rows()))
-    rules = table.rules()
     newer = table.reload(Upload("new.csv", b"n;zip;day;more\n-200;1111;01/02/2024;x\n1;2222;02/02/2024;y\n"), Reading())
     rows = newer.learning_rows()
-    assert (rows.column("zip").kind, rows.column("zip").description, newer.rules()) == ("label", "Postcode", rules)
+    assert (rows.column("zip").kind, rows.column("zip").description) == ("label", "Postcode")
     assert rows.rows["n"].isna().tolist() == [True, False] and rows.rows["day"].dt.month.tolist() == [2, 2]
     assert len(table.learning_rows()) == 4
+
+
+def test_a_newer_copy_gets_rules_of_its_own_beside_those_that_the_analyst_wrote(workspace, at_once):
+    old = orders(300)
+    table = workspace.tables.add(old, "orders")
+    unfinished_rule_search(workspace, table)
+    table.write_rule(Range(column="quantity", high="3"))
+    assert "city determines country" in map(str, table.rules().enabled)
+
+    new = old.assign(price=old["price"] * 100, country=old["country"].sample(frac=1, random_state=0).to_numpy())
+    newer = table.reload(Upload("new.csv", new.to_csv(index=False).encode()), Reading())
+    assert newer.rules() is None
+    unfinished_rule_search(workspace, newer)
+    found = Rules(tuple(rule for rule in newer.rules().enabled if rule.found))
+    assert not any(finding.left for finding in validate(newer.learning_rows(), found))
+    assert [str(rule) for rule in newer.rules().rules if not rule.found] == ["quantity is at most 3"]
+    assert unfinished_rule_search(workspace, newer) is None
 
 
 def test_reading_again_with_other_options_and_a_failure_that_harms_nothing(workspace, table):

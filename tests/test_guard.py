@@ -35,6 +35,7 @@ def test_only_our_own_host_and_origin_get_through(kind, address, host, origin, a
     async def send(message):
         events.append(message.get("status") or message["type"])
 
-    headers = [(b"host", host.encode())] + [(b"origin", str(origin).encode())] * bool(origin)
+    headers = [(name, value.encode()) for name, value in ((b"host", host), (b"origin", origin)) if value]
     asyncio.run(Guard(app, lambda: address)({"type": kind, "headers": headers}, None, send))
-    assert events[0] == ("reached" if allowed else 403 if kind == "http" else "websocket.close")
+    refusal = 403 if kind == "http" else "websocket.close"
+    assert events[0] == ("reached" if allowed else refusal)

@@ -1,0 +1,82 @@
+"""Everything that TabStudio stores, as it stands in the files.
+
+A JSON file is {"tabstudio": a format's name, "version": VERSION, "content": ...}. Content is checked against its
+declaration in this package whenever it is written, so a working class cannot change a file by accident. To change a
+declaration, raise VERSION and add a step to `migrations.py`.
+
+The fields of settings, tasks and rules are not repeated here. Users type them as flags and in rules files, so their
+names are public and never change.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tabstudio.storage.formats import features, models, reports, synthesis, tables
+
+VERSION = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Format:
+    """One kind of JSON file."""
+
+    name: str
+    content: Any
+    file: str = ""  # its name in a folder of TabStudio's, if that is not `name`.json
+    indent: int | None = None  # for those that people edit
+
+    @property
+    def file_name(self) -> str:
+        """What it is called in a folder of TabStudio's."""
+        return self.file or f"{self.name}.json"
+
+
+def columns_of(rows: str) -> Format:
+    """What stands beside the Parquet file `rows`.parquet of a run."""
+    return Format(f"{rows} columns", list[tables.Column])
+
+
+# In a workspace. A table's cells are the text columns c0, c1, ... of the DuckDB table `cells`, beside `set_aside`.
+WORKSPACE = Format("workspace", dict[str, Any])
+LAST_TABLE = Format("last table", str, "last-table.json")
+TABLE = Format("table", tables.Table)
+RUN = Format("run", tables.Run)
+RUN_STATE = Format("state", tables.RunState)
+RUN_PROCESS = Format("process", tuple[int, float])
+
+# Files of their own.
+RULES = Format("rules file", synthesis.Rules, "rules.json", indent=1)
+RECIPE = Format("recipe", features.Recipe)
+OUTLINE = Format("schema", synthesis.Outline, indent=1)
+
+# Folders, each marked by one of these. CONTENTS lists the files that TabStudio wrote into it.
+CONTENTS = Format("contents", list[str])
+MODEL = Format("model", models.Model)
+BASE = Format("base model", models.Base, "base.json")
+SYNTHESIZER = Format("synthesizer", synthesis.Synthesizer)
+WEIGHTS = "weights.safetensors"  # of a model or a base
+REAL_HASHES = "hashes.safetensors"  # of a synthesizer
+
+# In a synthesizer's folder, beside the engine's safetensors or LightGBM text. The neural one's is a model, network.
+TREES_ENGINE = Format("trees engine", list[synthesis.TreesColumn], "stages.json")
+COPULA_ENGINE = Format("copula", synthesis.Copula)
+LANGUAGE_ENGINE = Format("language engine", synthesis.LanguageEngine, "language.json")
+
+# A checkpoint is one safetensors file, named by 16 hex digits that stand for its table and settings.
+CHECKPOINT_NAME = r"[0-9a-f]{16}\.safetensors"
+
+# Results, in a run's folder.
+ADDED_TABLE = Format("table", str)
+BASE_TABLES = Format("tables", list[str])
+DRAFTED_DESCRIPTIONS = Format("drafts", dict[str, str])
+TRAINING_HISTORY = Format("history", tables.History)
+RELATIONS = Format("relations", models.Relations)
+COMPARISON = Format("comparison", models.Comparison)
+ABSENT_COLUMNS = Format("absent", list[str])
+FILLED_COUNTS = Format("counts", dict[str, int])
+SEARCHED_ROWS = Format("searched", int)
+SEARCH_FINDINGS = Format("findings", features.SearchFindings)
+RULE_FINDINGS = Format("findings", list[synthesis.Finding])
+FOUND_RULES = Format("found rules", synthesis.Rules)
+PROFILES = Format("profiles", list[tables.Profile])
+REPORT = Format("report", reports.Report)

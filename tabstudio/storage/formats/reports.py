@@ -1,0 +1,67 @@
+"""Stored reports."""
+
+from typing_extensions import TypedDict
+
+from tabstudio.storage.formats.synthesis import Finding
+from tabstudio.storage.formats.tables import Matrix
+
+
+class Versus(TypedDict):
+    """A figure for synthetic rows, and the same for real ones."""
+
+    synthetic: float
+    real: float
+
+
+class ColumnShares(TypedDict):
+    """How one column's rows are spread."""
+
+    column: str
+    bands: list[str]
+    real: list[float]
+    synthetic: list[float]
+    gap: Versus | None
+
+
+class PairShares(TypedDict):
+    """How the rows of two columns are spread."""
+
+    first: int
+    second: int
+    real: Matrix
+    synthetic: Matrix
+    gap: Versus | None
+
+
+class Usefulness(TypedDict):
+    """The score of a model that is trained on the rows."""
+
+    target: str
+    metric: str
+    score: Versus
+    guess: float
+
+
+class Evidence(TypedDict):
+    """What was measured against held-out rows."""
+
+    held_out: int
+    detection: Versus
+    giveaways: dict[str, float]
+    usefulness: Usefulness | None
+    closer: Versus
+    closer_error: float
+    copies: Versus
+
+
+class Report(TypedDict):
+    """A report's figures."""
+
+    rows: int
+    engine: str
+    shapes: list[ColumnShares]
+    joints: list[PairShares]
+    evidence: Evidence | None
+    untested_because: str | None
+    findings: list[Finding]
+    notes: list[str]
