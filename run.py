@@ -28,6 +28,7 @@ def set_up() -> None:
 
 
 def main(arguments: "list[str]") -> int:
+    """Set up, then run the tests or the command."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"TabStudio needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
     set_up()

@@ -29,6 +29,7 @@ def largest_disagreement(model_folder: Path, split: tables.Split) -> float:
 
 
 def measure(split: tables.Split, settings: ts.Pretraining) -> str:
+    """One line of figures for one pretraining."""
     start = time.perf_counter()
     model = ts.pretrain(split.train, settings)
     seconds = time.perf_counter() - start
@@ -43,6 +44,7 @@ def measure(split: tables.Split, settings: ts.Pretraining) -> str:
 
 
 def main() -> None:
+    """A line for each table, size and device."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("table", nargs="+")

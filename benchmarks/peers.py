@@ -8,6 +8,7 @@ import pandas as pd
 
 
 def argn(rows: pd.DataFrame, target: str) -> dict[str, float]:
+    """The seconds that mostlyai-engine takes to fit, and to sample."""
     from mostlyai.engine import TabularARGN
 
     model, start = TabularARGN(random_state=0), time.perf_counter()
@@ -18,6 +19,7 @@ def argn(rows: pd.DataFrame, target: str) -> dict[str, float]:
 
 
 def openfe(rows: pd.DataFrame, target: str) -> dict[str, float]:
+    """The seconds that openfe takes to search."""
     import openfe as package
     from sklearn.metrics import root_mean_squared_error
 

@@ -32,7 +32,8 @@ def copies(source: Path, times: list[float], folder: Path) -> Iterator[tuple[int
             repeated = database.sql(
                 f"SELECT t.* FROM range({-(-rows // size)}) AS r, t ORDER BY r.range, t.rowid LIMIT {rows}"
             )
-            repeated.write_csv(str(path := folder / "table.csv"))
+            path = folder / "table.csv"
+            repeated.write_csv(str(path))
             yield rows, path
 
 
@@ -96,6 +97,7 @@ def first_page(words: list[str], folder: Path) -> float:
 
 
 def start(folder: Path) -> None:
+    """The first page beside a bare Streamlit one, and `--help`."""
     (folder / "bare.py").write_text("import streamlit as st\nst.title('Bare')\n")
     bare = ["streamlit", "run", "bare.py", "--server.headless=true", "--server.address=127.0.0.1"]
     bare += ["--browser.gatherUsageStats=false", "--server.port"]

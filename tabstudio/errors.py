@@ -4,7 +4,12 @@ import errno
 
 
 class InputError(Exception):
-    """Something the analyst can put right. The message names the cause and the way out."""
+    """Something the analyst can put right. The message names the cause and the way out.
+
+    >>> ts.read("absent.csv")
+    Traceback (most recent call last):
+    tabstudio.errors.InputError: There is no file at absent.csv.
+    """
 
 
 class Ambiguous(InputError):

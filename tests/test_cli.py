@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -74,7 +75,7 @@ def test_a_target_with_too_many_labels_is_refused_before_any_training(cli):
     orders(400).assign(shelf=[f"shelf {n % 60}" for n in range(400)]).to_csv("t.csv", index=False)
     for line in ("evaluate t.csv --target shelf", "features t.csv --target shelf"):
         code, _, said = cli(*line.split())
-        assert code == 2 and "60 different labels" in said and "%" not in said, said
+        assert code == 2 and "60 different labels" in said and not re.search("[1-9]%|training", said), said
 
 
 def test_output_is_utf_8_in_any_locale(tmp_path):

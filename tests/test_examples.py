@@ -42,6 +42,6 @@ def test_every_public_name_has_an_example():
 
 def test_a_type_checker_follows_the_lazy_imports(tmp_path):
     (tmp_path / "use.py").write_text('import tabstudio\n\ntabstudio.pretrain(tabstudio.read("t.csv"), settings=3)\n')
-    words = [sys.executable, "-m", "mypy", "--follow-imports=silent", "--ignore-missing-imports", tmp_path / "use.py"]
+    words = [sys.executable, "-m", "mypy", tmp_path / "use.py"]
     checked = subprocess.run(words, capture_output=True, text=True, cwd=PACKAGE.parent)
     assert 'expected "Pretraining | None"' in checked.stdout and (PACKAGE / "py.typed").exists()

@@ -141,7 +141,7 @@ class Task(Generic[R]):
         """Defaults that depend on which flags were given."""
         return {}
 
-    def with_files(self) -> tuple[Self, Attachments]:
+    def with_files(self) -> tuple["Task[Any]", Attachments]:
         """The same task on files alone, as a command must have it, and the files that do not exist yet."""
         return self, {}
 
@@ -171,7 +171,7 @@ class TableTask(Task[R]):
         yield from (Use(path, "the file being read") for path in self.table.paths)
         yield from super().inputs()
 
-    def with_files(self) -> tuple[Self, Attachments]:
+    def with_files(self) -> tuple[Task[Any], Attachments]:
         table, attachments = self.table.as_file()
         return replace(self, table=table), attachments
 

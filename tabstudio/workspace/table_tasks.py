@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.storage import formats
-from tabstudio.tasks.base import Context, TableTask
-from tabstudio.tasks.inputs import StoredCells, TableFile, read_edits
+from tabstudio.tasks.base import Context, TableTask, Task
+from tabstudio.tasks.inputs import Attachments, StoredCells, TableFile, read_edits
 from tabstudio.tasks.results import Document, Result
 from tabstudio.tasks.rules import FindRules, FoundRules
 from tabstudio.wording import counted
@@ -48,6 +49,9 @@ class RefreshRules(FindRules):
     """Find a stored table's rules, and keep them beside those that the analyst wrote."""
 
     table: StoredCells
+
+    def with_files(self) -> tuple[Task[Any], Attachments]:
+        return FindRules(table=self.table).with_files()
 
     def run(self, context: Context[FoundRules]) -> None:
         super().run(context)

@@ -1,0 +1,120 @@
+"""Write one of each stored thing in the present format, for `test_formats.py`: python -m tests.write_fixtures"""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+import transformers
+
+import tabstudio as ts
+from tabstudio import hub
+from tabstudio.invention import drafting
+from tabstudio.sources.samples import orders
+from tabstudio.storage.formats import VERSION
+from tabstudio.table.edits import Edit
+from tabstudio.tasks.evaluating import Evaluate
+from tabstudio.tasks.features import SearchFeatures, TryFeature
+from tabstudio.tasks.inputs import TableFile, Upload
+from tabstudio.tasks.inventing import DraftSchema, Invent
+from tabstudio.tasks.predicting import FindSurprises, Impute, Predict
+from tabstudio.tasks.synthesizing import Synthesize
+from tabstudio.tasks.tables import Describe
+from tabstudio.tasks.training import PretrainAndExplore, PretrainTogether
+from tabstudio.workspace import worker
+from tabstudio.workspace.runs import Run
+from tabstudio.workspace.synthesizing import prepared
+from tabstudio.workspace.table_tasks import RefreshRules
+from tabstudio.workspace.workspace import Workspace
+
+FIRST = Path(__file__).with_name("format_1")
+SHORT = ts.Pretraining(encoder="none", epochs=4, device="cpu")
+ENDLESS = ts.Pretraining(encoder="none", epochs=40, device="cpu")
+SMALLEST = ts.Asking(language_model="HuggingFaceTB/SmolLM2-135M-Instruct")
+TINY = "tiny"  # a language model that takes up no room
+
+
+class StopsEarly(worker.ProgressOnDisk):
+    def __call__(self, done, stage, /, **figures):
+        super().__call__(done, stage, **figures)
+        if done > 0.4 and getattr(self.run.task, "settings", None) == ENDLESS:
+            raise KeyboardInterrupt
+
+
+def launch_here(run):
+    run.update(status="cancelled")
+    with suppress(KeyboardInterrupt):
+        if all(worker.work(run, number) for number in range(len(run.task.steps()))):
+            run.update(status="done", done=1)
+
+
+def write_tiny_model():
+    torch.manual_seed(0)
+    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=1, n_positions=128)
+    transformers.GPT2LMHeadModel(config).save_pretrained(TINY)
+    transformers.AutoTokenizer.from_pretrained(hub.fetch("distilbert/distilgpt2")).save_pretrained(TINY)
+
+
+def write_workspace():
+    workspace = Workspace("every_task")
+    rows = orders(120)[["order", "city", "country", "quantity", "price", "total", "returned"]]
+    rows.loc[::9, "returned"] = None
+    rows["note"] = [f"Parcel {n} left at the {('door', 'desk', 'gate')[n % 3]} on request" for n in range(120)]
+    upload = Upload("shop.csv", rows.to_csv(index=False).encode())
+    table = workspace.tables.add(upload, "shop", edits={"price": Edit(description="Price of one item")})
+    workspace.remember_table(table.id)
+    cells, new_rows = table.cells, Path("new_rows.csv")
+
+    def start(kind, files=None, **fields):
+        return workspace.start(kind(**{"table": cells} | fields), table, files)
+
+    start(RefreshRules)
+    model = start(PretrainAndExplore, settings=SHORT).result.model
+    tuned = start(Evaluate, target="price", pretraining=SHORT, finetuning=ts.Finetuning(tuning_epochs=2)).result.model
+    start(Predict, {new_rows: b"city,quantity\nLyon,2\n"}, table=TableFile(new_rows), model=tuned, keep_columns=True)
+    start(Impute, model=model)
+    start(FindSurprises, model=model)
+    start(TryFeature, target="total", operator="times", columns=("quantity", "price"))
+    start(SearchFeatures, target="total", settings=ts.Searching(depth=1))
+    start(SearchFeatures, target="order")  # fails
+    start(Describe, settings=SMALLEST)
+    start(PretrainAndExplore, settings=ENDLESS)
+    copula = ts.Fitting(engine="copula", language_model=TINY, epochs=1)
+    for partial, write_text in ((Upload("part.csv", b"city,price\nLyon,9.5\nGraz,\n"), False), (None, True)):
+        task, files = prepared(
+            workspace, table, Synthesize(table=cells, fitting=copula, write_text=write_text), partial
+        )
+        workspace.start(task, table, files)
+    workspace.start(PretrainTogether(table=cells, others=(cells,), settings=ts.Pretraining(epochs=1)), None)
+    workspace.start(DraftSchema(about="orders of a bookshop", settings=SMALLEST), None)
+    outline = ts.load_outline(FIRST / "schema.json")
+    workspace.start(Invent(outline=outline, rows=15, settings=ts.Asking(language_model="none")), None)
+    outline.save("schema.json")
+
+
+def write_rules_and_fits():
+    table = ts.read(FIRST / "orders.csv")
+    rules = ts.find_rules(table)
+    rules.save("every_rule.json")
+    Path("every_rule.txt").write_text("".join(f"{rule}\n" for rule in rules.rules))
+    Path("fits").mkdir()
+    for engine in ("trees", "copula", "neural", "language"):
+        settings = ts.Fitting(engine=engine, encoder="none", epochs=2, language_model=TINY, device="cpu")
+        synthesizer = ts.fit_synthesizer(table, settings)
+        synthesizer.save(f"fits/{engine}")
+        if engine in ("trees", "copula"):
+            ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=20)), f"fits/{engine}.csv", as_read=True)
+
+
+if __name__ == "__main__":
+    folder = FIRST.with_name(f"format_{VERSION}")
+    folder.mkdir()
+    os.chdir(folder)
+    Run.launch, worker.ProgressOnDisk, drafting.MAX_FIELDS = launch_here, StopsEarly, 5
+    write_tiny_model()
+    write_workspace()
+    write_rules_and_fits()
+    shutil.rmtree(TINY)
+    for lock in folder.rglob("*.lock"):
+        lock.unlink()
