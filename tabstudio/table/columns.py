@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ from tabstudio.errors import InputError
 from tabstudio.table.kinds import kind_named
 from tabstudio.table.kinds.base import Kind
 from tabstudio.table.spelling import Spelling
+
+Role = Literal["plain", "key", "personal", "location", "text"]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,16 @@ class Column:
     included: bool = True
     missing: tuple[str, ...] = ()  # cells that stand for a blank
     spelling: Spelling = field(default_factory=Spelling)
+    role: Role | None = None  # what it is to a person; None leaves that to be guessed
+
+    def __post_init__(self) -> None:
+        if self.role not in (None, *ROLES):
+            raise InputError(f'The role of "{self.name}" must be one of {", ".join(ROLES)}, not {self.role!r}.')
+        if self.role not in (None, "plain") and (self.is_time or (self.is_ordered and self.role == "text")):
+            raise InputError(
+                f'"{self.name}" is of kind {self.kind}, which cannot have the role {self.role}. To keep its values out '
+                "of a synthetic table, leave the column out."
+            )
 
     @property
     def type(self) -> Kind:
@@ -45,8 +59,13 @@ class Column:
 
     @property
     def is_label(self) -> bool:
-        """Whether the values are a set of names with no order."""
-        return self.type.is_label
+        """Whether the values are a set of names with no order. Codes and texts are, if their role is plain."""
+        return self.type.is_label or (self.role == "plain" and not self.is_ordered)
+
+    @property
+    def is_made_up(self) -> bool:
+        """Whether its role is one whose values synthesis replaces."""
+        return self.role in ("key", "personal", "text")
 
     @property
     def is_ordered(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tabstudio.errors import InputError
 from tabstudio.storage import documents
+from tabstudio.table.columns import ROLES, Role
 from tabstudio.table.kinds import kind_named, kind_names
 
 
@@ -20,6 +21,7 @@ class Edit:
     description: str | None = None
     included: bool | None = None
     missing: tuple[str, ...] | None = None
+    role: Role | None = None
 
     def __post_init__(self) -> None:
         if self.kind is not None:
@@ -27,9 +29,9 @@ class Edit:
 
     @property
     def is_empty(self) -> bool:
-        """Whether it says nothing beyond the defaults: no kind, description or missing values, and not left out."""
+        """Whether it says nothing beyond the defaults: no kind, role, description or missing values, and included."""
         is_left_out = self.included is False
-        return not (self.kind or self.description or self.missing or is_left_out)
+        return not (self.kind or self.role or self.description or self.missing or is_left_out)
 
 
 def _stated(edit: Edit) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def merge_edits(*edits: Mapping[str, Edit]) -> dict[str, Edit]:
 
 
 def parse_edits(content: object) -> dict[str, Edit]:
-    """From {name: description} or {name: {"kind": ..., "description": ..., "included": ..., "missing": [...]}}."""
+    """From {name: description} or {name: {"kind": ..., "role": ..., "description": ..., and so on}}."""
     if not isinstance(content, Mapping):
         raise InputError('Column settings must map names to descriptions, as in {"age": "Age in years"}.')
     edits = {}
@@ -58,7 +60,8 @@ def parse_edits(content: object) -> dict[str, Edit]:
         except ValueError as error:
             raise InputError(
                 f'The settings of "{name}" must be a description, or an object with any of "description", "included" '
-                f'(true or false), "missing" (a list) and "kind" ({", ".join(kind_names())}). They are: {value}'
+                f'(true or false), "missing" (a list), "kind" ({", ".join(kind_names())}) and "role" '
+                f"({', '.join(ROLES)}). They are: {value}"
             ) from error
     return edits
 

@@ -21,6 +21,12 @@ class Note:
 
     text: str
     option: str | None = None
+    example: str = ""  # the part of `text` that quotes real cells
+
+    @property
+    def without_cells(self) -> "Note":
+        """For where no real value may stand."""
+        return Note(self.text.replace(self.example, ""), self.option)
 
     def __str__(self) -> str:
         return f"{self.text} (--{self.option.replace('_', '-')})" if self.option else self.text

@@ -1,7 +1,7 @@
 """What every kind can do."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ class Kind(ABC):
     is_identifier: ClassVar[bool] = False
     is_free_text: ClassVar[bool] = False
     has_clock: ClassVar[bool] = False  # a time with a time of day
+    role: ClassVar[Literal["key", "text"] | None] = None  # what an analyst means by choosing this kind
 
     step: ClassVar[float | None] = None  # the grid that every value lies on
     finer: ClassVar[str | None] = None  # the kind that holds the same values off that grid

@@ -56,5 +56,6 @@ class Notation(ABC):
             survey.note(f'Read {counted(blanks, "cell")} such as "{word}" as blank')
         lost, stray = survey.failures(self.value_sql(variant))
         if lost:
-            survey.note(f'Read {counted(lost, "cell")} such as "{stray}" as blank, being no {survey.wish.kind},')
+            example = f' such as "{stray}"'
+            survey.note(f"Read {counted(lost, 'cell')}{example} as blank, being no {survey.wish.kind},", None, example)
         return self.describe(variant)

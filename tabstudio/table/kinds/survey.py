@@ -94,6 +94,6 @@ class Survey:
         few = f"(FROM cells WHERE {self.kept} AND NOT blank LIMIT 20)"
         return not self.rows(f"SELECT position FROM {few} WHERE ({value}) IS NULL")
 
-    def note(self, text: str, option: str | None = None) -> None:
+    def note(self, text: str, option: str | None = None, example: str = "") -> None:
         """Say what reading does. The sentence is completed by "in" and the column's name."""
-        self.notes.append(Note(text, option))
+        self.notes.append(Note(text, option, example))

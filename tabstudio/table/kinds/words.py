@@ -60,7 +60,8 @@ class Words(Notation):
         merged = self._case_variants(value) if kind in (Label.name, YesNo.name) and not survey.exact_text else {}
         if merged:
             rare, usual = next(iter(merged.items()))
-            survey.note(f'Merged labels that differ only in case, such as "{rare}" with "{usual}",', "exact_text")
+            example = f' such as "{rare}" with "{usual}",'
+            survey.note(f"Merged labels that differ only in case,{example}", "exact_text", example)
         if survey.wish.kind is None and survey.count and not survey.has_codes:
             self._note_near_misses()
         return kind, Spelling(merged=merged)
@@ -89,11 +90,12 @@ class Words(Notation):
         """A few stray cells keep a column from being numbers or dates. Name one."""
         for what, pattern in _NEAR_MISSES.items():
             is_stray = f"NOT blank AND NOT regexp_full_match(lower(v), {literal(pattern)})"
-            strays, example = self.survey.ask("sum(n)", "min(v)", where=is_stray)
+            strays, stray = self.survey.ask("sum(n)", "min(v)", where=is_stray)
             if not strays:
                 self.survey.note(f"Kept cells as text, as no one way of writing {what} fits them all,")
             elif strays <= 0.2 * self.survey.count:
-                self.survey.note(f'Kept {what} as text because of {counted(strays, "cell")} such as "{example}"')
+                example = f' such as "{stray}"'
+                self.survey.note(f"Kept {what} as text because of {counted(strays, 'cell')}{example}", None, example)
 
 
 class _HeldAsText(Kind):
@@ -138,6 +140,7 @@ class Text(_HeldAsText):
 
     name = "text"
     is_free_text = True
+    role = "text"
 
 
 class Identifier(_HeldAsText):
@@ -145,3 +148,4 @@ class Identifier(_HeldAsText):
 
     name = "identifier"
     is_identifier = True
+    role = "key"
