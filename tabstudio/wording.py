@@ -37,3 +37,8 @@ def duration(seconds: float) -> str:
     if seconds < 5_400:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3_600:,.0f} hours"
+
+
+def holds_real_values(thing: str) -> str:
+    """What is said wherever a fit, a model, a recipe or rules are saved or downloaded."""
+    return f"{thing} holds real values from the table. Keep it as private as the table itself."

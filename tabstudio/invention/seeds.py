@@ -10,8 +10,9 @@ import pandas as pd
 
 from tabstudio.invention.outline import Field, Outline
 from tabstudio.language.settings import NO_MODEL, Asking
-from tabstudio.privacy.made_up import MadeUpColumn, NewValues
-from tabstudio.privacy.people import filler_text
+from tabstudio.privacy.filler import filler_text
+from tabstudio.privacy.made_up import CODE, MadeUpColumn, NewValues
+from tabstudio.privacy.policy import Policy
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.ruleset import Rules
@@ -21,7 +22,7 @@ from tabstudio.synthesis.generation import Generation, synthesize
 from tabstudio.synthesis.registry import FOR_FEW_ROWS
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.columns import as_text, from_numbers
-from tabstudio.table.roles import personal_kind
+from tabstudio.table.roles.guessing import guess_roles
 from tabstudio.table.table import Table
 
 if TYPE_CHECKING:
@@ -123,17 +124,27 @@ class _SeedRows:
         return table
 
     def _identifiers(self, field: Field, count: int) -> pd.Series:
-        made_up = MadeUpColumn(field.name, "identifier", {field.mask: 1}, len(field.mask), {1: 1}, None)
+        made_up = MadeUpColumn(field.name, CODE, {field.mask: 1}, len(field.mask), {1: 1}, None)
         values = NewValues(made_up, np.empty(0, np.uint64), count, is_unique=True, rng=self.rng)
         return pd.Series(np.resize(values.take(int(min(count, values.room()))), count))
+
+
+def _with_roles_of_kinds(seeds: Table) -> Table:
+    """Nothing here is anybody's, so a field is drawn as the schema says. Only a text may stand for a made-up person."""
+    guesses = guess_roles(seeds)
+    for column in seeds.columns:
+        is_personal = column.type.is_free_text and guesses[column.name].role == "personal"
+        role = "personal" if is_personal else column.type.role or "plain"
+        seeds = seeds.with_column(replace(column, role=role), seeds.rows[column.name])
+    return seeds
 
 
 def _with_texts_as_labels(seeds: Table, rules: Rules) -> tuple[Table, Rules]:
     """The model's texts are used again as labels are, where real text would give way to filler words."""
     for column in seeds.columns:
         values = seeds.rows[column.name]
-        if column.type.is_free_text and not personal_kind(column, values):
-            seeds = seeds.with_column(replace(column, kind="label"), values)
+        if column.role == "text":
+            seeds = seeds.with_column(replace(column, kind="label", role="plain"), values)
             rules = rules.swapped(None, Labels(column=column.name, labels=tuple(values.unique())))
     return seeds, rules
 
@@ -150,14 +161,14 @@ def invent(
     settings, rules = settings or Asking(), outline.checked_rules()
     drawing, rng = Drawing(rows=rows, seed=settings.seed), np.random.default_rng(settings.seed)
     if settings.language_model == NO_MODEL:
-        seeds = _SeedRows(outline, UNAIDED_SEEDS, rng).at_random()
+        seeds = _with_roles_of_kinds(_SeedRows(outline, UNAIDED_SEEDS, rng).at_random())
     else:
         from tabstudio.language.assistant import Assistant
 
         assistant = Assistant(settings, part(progress, 0, 0.05))
         seeds = _SeedRows(outline, SEEDS, rng).by_model(assistant, part(progress, 0.05, 0.9))
-        seeds, rules = _with_texts_as_labels(seeds, rules)
+        seeds, rules = _with_texts_as_labels(_with_roles_of_kinds(seeds), rules)
     fitted = fit_synthesizer(seeds, Fitting(engine=FOR_FEW_ROWS, seed=settings.seed), rules=rules)
     nothing_real = {key: hashes[:0] for key, hashes in fitted.real.items()}
-    synthesizer = replace(fitted, info=replace(fitted.info, notes=[INVENTED]), real=nothing_real)
+    synthesizer = replace(fitted, info=replace(fitted.info, notes=[INVENTED], policy=Policy()), real=nothing_real)
     return synthesize(synthesizer, drawing, progress=part(progress, 0.9, 1))

@@ -1,1 +1,1 @@
-"""What may leave: made-up values in place of real ones, and the pooling of rare labels."""
+"""What may leave: the policy, the values that are made up in place of real ones, and the audit of what was drawn."""

@@ -17,6 +17,9 @@ class HashSet:
         if hashes is not None:
             self.add(hashes)
 
+    def __len__(self) -> int:
+        return sum(map(len, self._runs))
+
     def add(self, hashes: np.ndarray) -> None:
         """Put these in the set."""
         while self._runs and len(self._runs[-1]) <= len(hashes):

@@ -91,6 +91,7 @@ class Rule:
     enabled: bool = True
     found: bool = False  # by TabStudio, as opposed to written by the analyst
     exceptions: float = 0.0  # the share of real rows that break it
+    sentence: str = pydantic.Field("", exclude=True)  # what messages say, if that must not be all of `describe`
 
     # Describing and checking
 
@@ -99,7 +100,7 @@ class Rule:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return self.describe(as_it_is)
+        return self.sentence or self.describe(as_it_is)
 
     def broken(self, table: Table) -> np.ndarray:
         """True for each row that breaks the rule."""
@@ -144,6 +145,10 @@ class Rule:
     def pooled(self, name: str, pool: Callable[[str], str]) -> Self:
         """The rule for a table in which each label of the column `name` has been passed through `pool`."""
         return self
+
+    def without_values_of(self, column: Column, table: Table) -> Self | None:
+        """The found rule for a table in which `column` has none of its real values. None if it rests on them."""
+        return None
 
     # Holding by construction
 

@@ -11,7 +11,7 @@ from tabstudio.rules.limits import Limits
 from tabstudio.rules.search import DIRTY, SURE, RuleSearch
 from tabstudio.rules.transforms import Offer
 from tabstudio.settings import frozen_by_keyword
-from tabstudio.table.columns import parse_values
+from tabstudio.table.columns import Column, parse_values
 from tabstudio.table.information import entropy
 from tabstudio.table.table import Table
 from tabstudio.wording import listed
@@ -36,6 +36,9 @@ class Filled(Rule):
 
     def limit(self, limits: Limits) -> None:
         limits.state(("has blanks", self.column), False, self)
+
+    def without_values_of(self, column: Column, table: Table) -> Self:
+        return self
 
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
@@ -107,6 +110,9 @@ class BlankWhen(Rule):
 
     def pooled(self, name: str, pool: Callable[[str], str]) -> Self:
         return replace(self, values=tuple(dict.fromkeys(map(pool, self.values)))) if name == self.source else self
+
+    def without_values_of(self, column: Column, table: Table) -> Self | None:
+        return None if column.name == self.source and self.values else self
 
     def take_out(self, table: Table, limits: Limits) -> Iterator[Offer]:
         yield Offer("overrides", self.column, [self.source])

@@ -13,6 +13,7 @@ from tabstudio.rules.limits import Limits
 from tabstudio.rules.registry import RULES
 from tabstudio.rules.ruleset import Rules
 from tabstudio.rules.search import DIRTY, RuleSearch
+from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 
 MAX_OFFERS = 40  # of each kind
@@ -24,7 +25,8 @@ def find_rules(table: Table, *, progress: Progress = silent) -> Rules:
     >>> [str(rule) for rule in ts.find_rules(orders).enabled if "total" in rule.columns and rule.family == "logic"]
     ['total = quantity × price']
     """
-    table = table.included()
+    columns = table.included().columns
+    table = with_roles(table.included())
     search = RuleSearch(table, Limits(table))
     rules: list[Rule] = []
     for number, kind in enumerate(RULES):
@@ -39,7 +41,7 @@ def find_rules(table: Table, *, progress: Progress = silent) -> Rules:
     def by_column_then_links(rule: Rule) -> int:
         return places[rule.column] if rule.family in ("type", "range") else len(places)
 
-    return Rules(tuple(sorted(rules, key=by_column_then_links)), table.columns)
+    return Rules(tuple(sorted(rules, key=by_column_then_links)), columns)
 
 
 def _checked(proposals: Iterator[Rule], table: Table) -> Iterator[Rule]:

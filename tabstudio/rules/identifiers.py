@@ -1,9 +1,11 @@
 """What identifiers are like: they never repeat, and they follow a pattern."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from tabstudio.errors import InputError
 from tabstudio.rules.base import ANY_COLUMN, TEXT_COLUMN, Rule, ShowValue, labelled
@@ -11,6 +13,9 @@ from tabstudio.rules.limits import Limits
 from tabstudio.rules.masks import find_masks, mask_regex
 from tabstudio.rules.search import DIRTY, RuleSearch
 from tabstudio.settings import frozen_by_keyword
+from tabstudio.table.columns import Column
+from tabstudio.table.roles.cells import IP_ADDRESS, Cells
+from tabstudio.table.roles.personal import detail_of
 from tabstudio.table.table import Table
 
 _MAX_MASKS = 3
@@ -34,13 +39,22 @@ class Unique(Rule):
     def unique_columns(self) -> list[str]:
         return [self.column]
 
+    def without_values_of(self, column: Column, table: Table) -> Self | None:
+        return self if _may_be_unique(column, table.rows[column.name].dropna()) else None
+
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         """Two people can share an email or a phone, so a few repeats there are not taken for slips."""
         for column, values in search.recorded_columns():
-            allowed = 0 if column.name in search.personal else DIRTY
-            if column.type.is_identifier and 1 - values.nunique() / len(values) <= allowed:
+            allowed = DIRTY if column.role == "key" else 0
+            if _may_be_unique(column, values) and len(values) > 2 and 1 - values.nunique() / len(values) <= allowed:
                 yield cls(column=column.name)
+
+
+def _may_be_unique(column: Column, values: pd.Series) -> bool:
+    """Names differ only by chance."""
+    is_contact = column.role == "personal" and len(values) and detail_of(Cells(column, values)) in ("email", "phone")
+    return column.role == "key" or bool(is_contact)
 
 
 @frozen_by_keyword
@@ -66,9 +80,21 @@ class Pattern(Rule):
     def limit(self, limits: Limits) -> None:
         limits.masks.setdefault(self.column, self.masks)
 
+    def without_values_of(self, column: Column, table: Table) -> Self | None:
+        """Masks that were found by an earlier release can hold the letters of a few values."""
+        masks = _usual_masks(column, table.rows[column.name].dropna())
+        return replace(self, masks=masks) if masks else None
+
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         for column, values in search.recorded_columns():
-            if column.type.is_identifier and column.name not in search.personal:
-                shares = find_masks(values).head(_MAX_MASKS)
-                yield cls(column=column.name, masks=tuple(shares[shares > DIRTY].index) or tuple(shares.index))
+            if masks := _usual_masks(column, values):
+                yield cls(column=column.name, masks=masks)
+
+
+def _usual_masks(column: Column, values: pd.Series) -> tuple[str, ...]:
+    """None but for a key that is held as text. New IP addresses have digits of their own."""
+    if column.role != "key" or column.is_ordered or values.empty or Cells(column, values).mostly(IP_ADDRESS):
+        return ()
+    shares = find_masks(values).head(_MAX_MASKS)
+    return tuple(shares[shares > DIRTY].index) or tuple(shares.index)

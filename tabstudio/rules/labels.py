@@ -35,8 +35,8 @@ class Labels(Rule):
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         """The commonest label comes first."""
-        for column, values in search.recorded_columns():
-            if column.is_label and column.name not in search.personal:
+        for column, values in search.plain_columns():
+            if column.is_label:
                 counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
                 yield cls(column=column.name, labels=tuple(counts.index))
 

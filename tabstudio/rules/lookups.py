@@ -12,7 +12,7 @@ from tabstudio.rules.derived import Derived
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.search import DIRTY, MAX_NUMBERS, SURE, RuleSearch
 from tabstudio.settings import frozen_by_keyword
-from tabstudio.table.columns import parse_values
+from tabstudio.table.columns import Column, parse_values
 from tabstudio.table.table import Table
 from tabstudio.wording import listed
 
@@ -67,8 +67,8 @@ class Determines(Derived):
         return len(self.lookup) > max(12, 2 * len(set(self.lookup.values())))
 
     def completed(self, table: Table) -> Self:
-        """Identifiers are replaced in synthesis, so they need no lookup."""
-        if self.lookup or table.column(self.source).type.is_identifier:
+        """Keys are replaced in synthesis, so they need no lookup."""
+        if self.lookup or table.column(self.source).is_made_up:
             return self
         sources = table.texts(self.source).where(self._sources(table).notna())
         return replace(self, lookup=commonest(sources, table.texts(self.column)).to_dict())
@@ -81,6 +81,10 @@ class Determines(Derived):
         unless = tuple(sorted({*map(pool, self.unless), *pooled}))
         lookup = {source: value for source, value in self.lookup.items() if pool(source) not in unless}
         return replace(self, lookup=lookup, unless=unless)
+
+    def without_values_of(self, column: Column, table: Table) -> Self | None:
+        is_key_of_it = column.name == self.source and column.role == "key"
+        return replace(self, lookup={}) if is_key_of_it and not self.unless else None
 
     def snap(self, table: Table, name: str) -> Table:
         """A number that determines another column must be one that the lookup has."""

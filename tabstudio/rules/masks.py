@@ -3,15 +3,20 @@ r"""Text patterns as masks: # is a digit, @ a capital, ~ a small letter, % a hex
 A backslash makes the next character literal. So `ORD-######` is ORD- and six digits.
 """
 
+import os
 import re
 from string import ascii_lowercase, ascii_uppercase, digits
 
+import numpy as np
 import pandas as pd
 
 ALPHABETS = {"#": digits, "@": ascii_uppercase, "~": ascii_lowercase, "%": digits + "abcdef"}
 ANY_DIGITS = "#+"
 _TOKEN = re.compile(r"\\.|#\+|.", re.DOTALL)
 _FEWEST_ALIKE = 5  # values, for a letter that they all share to be taken as fixed
+_LOOKED_AT, _LONGEST, _SHORTEST_HEX = 20_000, 80, 6
+_MARKS = {token: chr(0xE000 + number) for number, token in enumerate(ALPHABETS)}  # which no text holds
+_TOKENS = str.maketrans({mark: token for token, mark in _MARKS.items()} | {c: f"\\{c}" for c in "\\#@~%+"})
 
 
 def mask_tokens(mask: str) -> list[str]:
@@ -26,33 +31,37 @@ def mask_regex(mask: str) -> str:
 
 
 def find_masks(values: pd.Series) -> pd.Series:
-    """The share of `values` that has each mask, commonest first. Letters that they all share stay literal."""
-    values = values.dropna().head(20_000).str.slice(0, 80)
-    shapes = _shapes(values)
-    shares = shapes.value_counts(normalize=True).head(50)
-    masks = {_with_shared_letters(str(shape), values[shapes == shape]): share for shape, share in shares.items()}
-    found = pd.Series(masks, dtype=float)
+    """The share of the different `values` that has each mask, commonest first. Only what all share stays literal."""
+    distinct = values.dropna().drop_duplicates()
+    distinct = distinct.iloc[:: len(distinct) // _LOOKED_AT + 1].str.slice(0, _LONGEST)
+    shares = _shapes(distinct).value_counts(normalize=True).head(50)
+    found = shares.rename(lambda shape: shape.translate(_TOKENS))
     loose = found.groupby(lambda mask: re.sub(r"(?<!\\)#+", ANY_DIGITS, mask)).sum()
     differ_in_digits_alone = len(loose) == 1 < len(found) and loose.index[0].count(ANY_DIGITS) == 1
     return loose if differ_in_digits_alone else found
 
 
 def _shapes(values: pd.Series) -> pd.Series:
-    """Each value with its letters and digits replaced by their tokens."""
-    is_hexadecimal = values.str.fullmatch(r"[0-9a-f-]{16,}").all() and values.str.contains("[a-f]").any()
-    classes = {"%": "[0-9a-f]"} if is_hexadecimal else {"#": "[0-9]", "@": "[A-Z]", "~": "[a-z]"}
-    shapes = values.str.replace(r"([\\#@~%+])", r"\\\1", regex=True).str.replace(r"[^\x00-\x7f]", "a", regex=True)
-    for token, letters in classes.items():
-        shapes = shapes.str.replace(letters, token, regex=True)
-    return shapes
+    """Each value with a mark in place of each letter and digit that the others do not share."""
+    texts = values.to_numpy("U")
+    letters = texts.view("U1").reshape(len(texts), -1)  # (values, places), padded with ""
+    is_open = np.strings.isalnum(letters) & ~_is_shared(texts, letters)
+    is_digit = np.strings.isdigit(letters)
+    marks = np.select([is_digit, np.strings.isupper(letters)], [_MARKS["#"], _MARKS["@"]], _MARKS["~"])
+    are_hexadecimal = np.isin(letters[is_open], list(ALPHABETS["%"])).all() and is_open.sum(1).min() >= _SHORTEST_HEX
+    if are_hexadecimal and (is_open & ~is_digit).any(0).sum() > 2:
+        marks[:] = _MARKS["%"]
+    return pd.Series(np.where(is_open, marks, letters).view(texts.dtype)[:, 0])
 
 
-def _with_shared_letters(shape: str, values: pd.Series) -> str:
-    if len(values) < _FEWEST_ALIKE:
-        return shape
-    tokens = mask_tokens(shape)
-    for place, token in enumerate(tokens):
-        if token in ("@", "~"):
-            letters = values.str.slice(place, place + 1).unique()
-            tokens[place] = letters[0] if len(letters) == 1 else token
-    return "".join(tokens)
+def _is_shared(texts: np.ndarray, letters: np.ndarray) -> np.ndarray:
+    """Letters that every value has at the same distance from its start or its end, and numbers within a prefix."""
+    if len(texts) < _FEWEST_ALIKE:
+        return np.zeros(letters.shape, bool)
+    lengths, places = np.strings.str_len(texts)[:, None], np.arange(letters.shape[1])
+    from_end = np.maximum(lengths - 1 - places, 0)
+    backwards = np.take_along_axis(letters, from_end, 1)
+    is_shared_end = (backwards == backwards[0]).all(0) & (places < lengths.min())
+    is_shared = ((letters == letters[0]).all(0) | is_shared_end[from_end]) & np.strings.isalpha(letters)
+    prefix = os.path.commonprefix(texts.tolist()).rstrip(digits)  # noqa: RUF071  (letter by letter is what is meant)
+    return is_shared | (places < len(prefix))

@@ -12,6 +12,7 @@ from tabstudio.rules.base import ANY_COLUMN, ORDERED_COLUMN, Ordering, RepairCon
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.search import DIRTY, MAX_NUMBERS, SURE, RuleSearch
 from tabstudio.settings import frozen_by_keyword
+from tabstudio.table.columns import Column
 from tabstudio.table.information import entropy
 from tabstudio.table.table import Table
 
@@ -66,6 +67,9 @@ class Monotonic(Rule):
 
     def limit(self, limits: Limits) -> None:
         limits.state(("falls", self.column, self.by, self.within), self.falling, self)
+
+    def without_values_of(self, column: Column, table: Table) -> Self | None:
+        return self if column.name == self.within and column.role == "key" else None
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
         """The column's own values are put in order, so its distribution stays."""

@@ -54,7 +54,7 @@ class Range(Rule):
 
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
-        for column, _ in search.recorded_columns():
+        for column, _ in search.plain_columns():
             if column.is_ordered:
                 values = search.table.numbers(column.name)
                 low, high = as_text(from_numbers(np.array([np.nanmin(values), np.nanmax(values)]), column), column)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Rules:
         """Whether the rules are for these very columns, read in the same way."""
 
         def as_read(side: Sequence[Column]) -> list[object]:
-            return [(column.name, column.kind, column.missing) for column in side if column.included]
+            return [(column.name, column.kind, column.missing, column.role) for column in side if column.included]
 
         return as_read(self.columns) == as_read(columns)
 
@@ -98,6 +99,12 @@ class Finding:
     left: int = 0
     rows: list[int] = field(default_factory=list)  # the first few that are left broken, counted from 1
     given_up: bool = False  # a found rule that could not be kept together with the others
+    column: str = ""  # the one that a repair changes
+
+    @classmethod
+    def of(cls, rule: Rule, **figures: Any) -> "Finding":
+        """About `rule`."""
+        return cls(str(rule), rule.family, column=rule.repaired_column, **figures)
 
     @property
     def how(self) -> str:
@@ -136,5 +143,5 @@ def validate(table: Table, rules: Rules) -> list[Finding]:
     for rule in rules.enabled:
         rule.check(table)
         rows = np.flatnonzero(rule.broken(table))
-        findings.append(Finding(str(rule), rule.family, len(rows), left=len(rows), rows=(rows[:10] + 1).tolist()))
+        findings.append(Finding.of(rule, broken=len(rows), left=len(rows), rows=(rows[:10] + 1).tolist()))
     return findings

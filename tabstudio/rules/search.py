@@ -1,7 +1,7 @@
 """What a kind of rule is given to find itself in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 
 from tabstudio.rules.limits import Limits
 from tabstudio.table.columns import Column
-from tabstudio.table.roles import personal_kind
 from tabstudio.table.table import Table
 
 DIRTY = 0.02  # the largest share of rows that may break a rule which is still offered
@@ -20,21 +19,21 @@ SAMPLE = 20_000
 
 @dataclass
 class RuleSearch:
-    """The real rows, and what the rules that were found before and hold have said about them."""
+    """The real rows with their roles, and what the rules that were found before and hold have said about them."""
 
     table: Table
     limits: Limits
 
     @cached_property
-    def personal(self) -> set[str]:
-        """The columns of personal details, whose values no rule may hold."""
-        return {column.name for column in self.table.columns if personal_kind(column, self.table.rows[column.name])}
-
-    @cached_property
     def sample(self) -> Table:
-        """Rows and columns in which to look for links between columns."""
-        linkable = (c for c in self.table.columns if not c.type.is_free_text and c.name not in self.personal)
+        """Rows and columns in which to look for links. Here every key is of kind identifier, and nothing else is."""
+        linkable = (column for column in self.table.columns if column.role in ("plain", "key"))
         sample = self.table.select(linkable).sample(SAMPLE)
+        for column in sample.columns:
+            if column.role == "key":
+                sample = sample.with_column(replace(column, kind="identifier"), sample.texts(column.name))
+            elif not column.type.is_label and not column.is_ordered:
+                sample = sample.with_column(replace(column, kind="label"), sample.rows[column.name])
         return sample.select(column for column in sample.columns if sample.rows[column.name].nunique(dropna=False) > 1)
 
     @cached_property
@@ -58,6 +57,10 @@ class RuleSearch:
             values = self.table.rows[column.name].dropna()
             if len(values):
                 yield column, values
+
+    def plain_columns(self) -> Iterator[tuple[Column, pd.Series]]:
+        """Those of `recorded_columns` whose values a rule may hold."""
+        return ((column, values) for column, values in self.recorded_columns() if column.role == "plain")
 
 
 def number_names(table: Table) -> list[str]:

@@ -77,7 +77,7 @@ class Step(_OnGrid):
 
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
-        for column, values in search.recorded_columns():
+        for column, values in search.plain_columns():
             if column.is_number:
                 yield from cls._of_column(search.table, column.name, len(values), values.nunique())
 
@@ -126,7 +126,7 @@ class Resolution(_OnGrid):
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         """The coarsest unit that holds. With few distinct times, only the kind's own unit is no accident."""
-        for column, values in search.recorded_columns():
+        for column, values in search.plain_columns():
             if not column.is_time:
                 continue
             own_unit: Unit = "second" if column.type.has_clock else "day"

@@ -11,6 +11,7 @@ from pydantic import Discriminator
 
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
+from tabstudio.table.roles.points import numbers_in
 from tabstudio.table.table import Table
 
 Part = tuple[Column, pd.Series]  # a column of the engine's table
@@ -56,7 +57,8 @@ class Direct(Transform):
     transform: Literal["direct"] = "direct"
 
     def split(self, column: Column, table: Table) -> list[Part]:
-        return [(replace(column, included=True), table.rows[column.name])]
+        kind = column.kind if column.is_ordered or column.type.is_label else "label"
+        return [(replace(column, kind=kind, included=True, role=None), table.rows[column.name])]
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
         return drawn.values(column.name)
@@ -175,7 +177,25 @@ class Calendar(Transform):
         return (weeks * 7 + weekdays - 3) * DAY + seconds
 
 
-AnyTransform = Annotated[Direct | Constant | Presence | Offset | Share | Calendar, Discriminator("transform")]
+@dataclass(frozen=True, kw_only=True)
+class Coordinates(Transform):
+    """Model a point that is written as text by its two numbers."""
+
+    transform: Literal["coordinates"] = "coordinates"
+
+    def split(self, column: Column, table: Table) -> list[Part]:
+        first, second = numbers_in(table.rows[column.name]).T
+        return [_number_part(column, "first coordinate", first), _number_part(column, "second coordinate", second)]
+
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        first, second = (drawn.values(_part_name(column, f"{which} coordinate")) for which in ("first", "second"))
+        texts = first.map("{:.8f}".format) + ", " + second.map("{:.8f}".format)
+        return texts.where(first.notna()).astype("str")
+
+
+AnyTransform = Annotated[
+    Direct | Constant | Presence | Offset | Share | Calendar | Coordinates, Discriminator("transform")
+]
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ class Schema:
         for column in self.columns:
             chosen_kind = column.kind if column.name in self.corrected else None
             own_missing = tuple(value for value in column.missing if value not in self.reading.missing)
-            edits[column.name] = Edit(chosen_kind, column.description, column.included, own_missing)
+            edits[column.name] = Edit(chosen_kind, column.description, column.included, own_missing, column.role)
         return edits
 
     @property
@@ -73,7 +73,9 @@ class Schema:
         for column, notes in zip(self.columns, self.column_notes):
             for note in notes:
                 names_by_note.setdefault(note, []).append(f'"{column.name}"')
-        on_columns = [Note(f"{note.text} in {listed(names, 4)}.", note.option) for note, names in names_by_note.items()]
+        on_columns = [
+            replace(note, text=f"{note.text} in {listed(names, 4)}.") for note, names in names_by_note.items()
+        ]
         return [*self.loaded.notes, *on_columns]
 
 

@@ -47,9 +47,11 @@ def with_missing_of_file(missing: tuple[str, ...], reading: Reading) -> tuple[st
 
 
 def described(column: Column, earlier: Column, edit: Edit) -> Column:
-    """With the description, and the choice whether to include it, of the edit or else of the earlier column."""
+    """With all that the edit says, or else the earlier column. Choosing some kinds says what the role is."""
+    follows_kind = edit.kind and earlier.role in (None, earlier.type.role)
     return replace(
         column,
         description=earlier.description if edit.description is None else edit.description,
         included=earlier.included if edit.included is None else edit.included,
+        role=edit.role or (column.type.role if follows_kind else earlier.role),
     )

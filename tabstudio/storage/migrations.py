@@ -56,7 +56,24 @@ def _synthesizer_1(synthesizer: dict[str, Any], folder: Path) -> dict[str, Any]:
         | {"transform": _renamed(column["route"], route="transform")}
         for column in plan["columns"]
     ]
-    return synthesizer | {"plan": plan}
+    # Each personal detail was made up alone, and whatever was not made up was drawn.
+    styles = {column["column"]: column["style"] for column in plan["made_up"]}
+    details = {name: style for name, style in styles.items() if style not in ("identifier", "text")}
+    forms = {"name": "{first} {last}", "email": "{first}.{last}"}
+    columns = ({"column": name, "detail": detail, "form": forms.get(detail, "")} for name, detail in details.items())
+    plan |= {"people": [{"columns": [column]} for column in columns], "places": []}
+    roles = {None: "plain", "identifier": "key", "text": "text"}
+    for column in synthesizer["rules"]["columns"]:
+        column["role"] = roles.get(styles.get(column["name"]), "personal")
+    return synthesizer | {"plan": plan, "policy": None}
+
+
+def _table_1(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Choosing one of these kinds was the way to keep a column's values out of a synthetic table."""
+    for column in table["schema"]["columns"]:
+        if column["name"] in table["schema"]["corrected"]:
+            column["role"] = {"identifier": "key", "text": "text"}.get(column["kind"])
+    return table
 
 
 def _trees_engine_1(columns: list[dict[str, Any]], folder: Path) -> list[dict[str, Any]]:
@@ -77,6 +94,8 @@ def _run_1(run: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A job named other runs and took its files from fixed places. A task has the path of all that it reads."""
     job = dict(run["job"])
     name = job.pop("job")
+    if run["table"]:
+        _table_1(run["table"], folder)
     if job.get("model"):
         job["model"] = f"../{job['model']}/model"
     if run["table"] and name != "predict":
@@ -141,6 +160,7 @@ def _synthesize_1(job: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 STEPS: dict[int, dict[Format, Step]] = {
     1: {
+        formats.TABLE: _table_1,
         formats.RULES: _rules_1,
         formats.SYNTHESIZER: _synthesizer_1,
         formats.TREES_ENGINE: _trees_engine_1,

@@ -30,7 +30,13 @@ class Candidates:
         """`given` has `count` rows of every column, and is blank where a cell is open."""
         if given is not None:
             given = self._with_causes(given)
-        return self._put_back(self._from_engine(count, given), given).select(self.synthesizer.columns)
+        table = self._put_back(self._from_engine(count, given), given).select(self.synthesizer.columns)
+        for place in self.info.plan.places:
+            table = place.moved(table, given, self.synthesizer.real_points[place.key], self.rng)
+        return table
+
+    def _smoothed(self, table: Table, name: str) -> Table:
+        return self.synthesizer.policy.smoothed(table, name, self.rng)
 
     def cells_meeting(self, conditions: Sequence[Condition], count: int) -> Table:
         """Cells that meet the conditions, for `draw` to complete. Waiting for a rare row would take too long."""
@@ -51,7 +57,8 @@ class Candidates:
         pool = column.type.blanks(0)
         if bins := self.info.marginals.get(column.name):
             classes = draw_classes(np.array([bins.counts], float), np.zeros(_POOL_SIZE, int), self.rng)
-            pool = bins.draw(classes, column, self.rng)
+            drawn = Table(bins.draw(classes, column, self.rng).to_frame(column.name), (column,))
+            pool = self._smoothed(drawn, column.name).rows[column.name]
             if column.is_label:
                 pool = pd.concat([pool, pd.Series(list(self.label_counts(column.name)), dtype="str")])
         pool = pool[np.all([condition.holds(pool) for condition in conditions], 0)]
@@ -78,15 +85,15 @@ class Candidates:
 
     def _put_back(self, drawn: Table, given: Table | None) -> Table:
         """Of two columns that determine a third, one is matched to it. Drawing again would favour common values."""
-        plan, rules = self.info.plan, self.info.rules.enabled
-        table = plan.put_back(drawn, rules, given)
+        plan, rules = self.info.plan, self.synthesizer.rules.enabled
+        table = plan.put_back(drawn, rules, given, self._smoothed)
         for rule in plan.rules_to_match(rules):
             assert rule.cause
             given = given or self.synthesizer.blank_table(len(table))
             rows = rule.broken(table) & ~given.recorded(rule.cause)
             if rows.any():
                 given = given.put(rule.cause, self._causes(rule, table, rows), rows)
-                table = plan.put_back(drawn, rules, given)
+                table = plan.put_back(drawn, rules, given, self._smoothed)
                 self.tally[rule].repaired("matched", int((rows & ~rule.broken(table)).sum()))
         return table
 

@@ -1,14 +1,17 @@
 """Fit a synthesizer: settle the rules, make a plan, and fit an engine to what is left."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from tabstudio.errors import InputError
-from tabstudio.privacy.hashing import value_hashes
+from tabstudio.privacy.outlook import losses
+from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
+from tabstudio.privacy.subjects import Subjects
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.base import Rule
 from tabstudio.rules.finding import find_rules
@@ -20,9 +23,11 @@ from tabstudio.synthesis.plan import Plan
 from tabstudio.synthesis.planning import make_plan
 from tabstudio.synthesis.registry import FOR_FEW_ROWS, engine_class
 from tabstudio.synthesis.settings import Fitting
-from tabstudio.synthesis.synthesizer import UNIQUE_ROWS, Synthesizer, SynthesizerInfo, hashes_key, learned_hashes
+from tabstudio.synthesis.synthesizer import UNIQUE_ROWS, Synthesizer, SynthesizerInfo, learned_hashes
 from tabstudio.table.bins import fit_bins
+from tabstudio.table.roles.guessing import guess_roles, with_roles
 from tabstudio.table.table import Table
+from tabstudio.wording import counted, listed
 
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
@@ -43,8 +48,8 @@ def fit_synthesizer(
 ) -> Synthesizer:
     """Learn to draw rows like those of `table`. Without `rules`, they are found.
 
-    `hold_out` keeps a fifth of the rows from the engine, for a report. If `table` is a sample, `all_rows` has the
-    batches of the whole, which sets the default number of rows and the values that no made-up one may equal.
+    `hold_out` keeps a fifth of the subjects from the engine, for a report. If `table` is a sample, `all_rows` has the
+    batches of the whole, which sets the default number of rows and the real values that the rows are checked against.
 
     >>> synthesizer = ts.fit_synthesizer(orders, ts.Fitting(engine="copula"))
     >>> ts.synthesize(synthesizer).table().names == orders.names
@@ -54,20 +59,32 @@ def fit_synthesizer(
     if not table.included().columns or len(table) < 2:
         raise InputError("Synthesis needs at least two rows, and a column that is not left out.")
     rng = np.random.default_rng(settings.seed)
-    pooling = Pooling.fit(table, settings.pool_below)
-    rules = _fitted_rules(rules or find_rules(table, progress=part(progress, 0, 0.05)), table, pooling)
-    pooled = pooling.table(table.included())
+    guesses = guess_roles(table.included())
+    included = with_roles(table.included(), guesses)
+    pooling = Pooling.fit(included, settings.pool_below, settings.privacy)
+    policy = Policy.fit(included, settings.privacy, pooling)
+    asked = _applying(rules or find_rules(included, progress=part(progress, 0, 0.05)), table)
+    rules = _fitted_rules(asked, included, pooling, policy)
+    pooled = pooling.table(included)
     plan = make_plan(pooled, rules.enabled)
     parts = plan.take_out(pooled, rules.enabled, rng)
 
-    fit = _EngineFit.split(parts, settings, hold_out, rng)
+    fit = _EngineFit.split(parts, settings, Subjects.of(included) if hold_out else None, rng)
+    if unsure := [f'"{name}"' for name, guess in guesses.items() if not guess.is_sure]:
+        fit.notes.append(
+            f"Replaced the values of {listed(unsure)}, to be safe. If they are no secret, set the role to plain, on "
+            "the Columns page or with --columns."
+        )
+    if left_aside := len(asked) - len(rules.rules):
+        fit.notes.append(f"Left aside {counted(left_aside, 'found rule')} about real values that are replaced.")
+    fit.notes += losses(policy)
     if model:
         fit.reuse(model, parts, model.held_back(table), hold_out)
     varied = fit.learned.varied()
     if fit.engine is None and varied.columns:
         fit.engine = engine_class(fit.settings.engine).fit(varied, fit.settings, part(progress, 0.05, 1))
 
-    size, real = _real_hashes([pooled] if all_rows is None else map(pooling.table, all_rows), rules, plan)
+    size, real = _real_hashes([included] if all_rows is None else all_rows, rules, plan, pooling, policy)
     info = SynthesizerInfo(
         settings=fit.settings,
         size=size,
@@ -80,23 +97,41 @@ def fit_synthesizer(
         fingerprint=pooled.fingerprint(),
         held_out=fit.held_out.tolist(),
         notes=fit.notes,
+        policy=policy,
     )
     return Synthesizer(info, fit.engine, real)
 
 
-def _fitted_rules(rules: Rules, table: Table, pooling: Pooling) -> Rules:
-    """The enabled rules about the included columns. A found one that cannot stay is kept, switched off."""
+def _applying(rules: Rules, table: Table) -> list[Rule]:
+    """The enabled ones that are about no column that is left out."""
     left_out = {column.name for column in table.columns if not column.included}
-    applying = [rule for rule in rules.enabled if not left_out & set(rule.columns)]
+    return [rule for rule in rules.enabled if not left_out & set(rule.columns)]
+
+
+def _fitted_rules(rules: list[Rule], table: Table, pooling: Pooling, policy: Policy) -> Rules:
+    """For the table as it will be drawn. A found rule that cannot stay is kept, switched off."""
     pooled_table, fitted = pooling.table(table), []
-    for rule in applying:
-        rule.check(table)
+    for asked in rules:
+        policy.worded(asked, table).check(table)
+        rule = _without_real_values(asked, table)
+        if rule is None:
+            continue
         rule = rule.completed(table)
         pooled = pooling.rule(rule)
         is_touched = rule.found and pooling.common.keys() & set(rule.columns)
         is_lost = is_touched and pooled.broken(pooled_table).sum() > rule.broken(table).sum()
-        fitted.append(replace(pooled, enabled=False) if is_lost else pooled)
-    return Rules(tuple(_without_contradictions(fitted, table)), table.included().columns)
+        fitted.append(policy.worded(replace(pooled, enabled=False) if is_lost else pooled, table))
+    kept = _without_contradictions(fitted, table)
+    return Rules(tuple(replace(rule, sentence="") for rule in kept), table.columns)
+
+
+def _without_real_values(rule: Rule, table: Table) -> Rule | None:
+    """A rule may have been found when its columns had other roles."""
+    kept: Rule | None = rule
+    for column in map(table.column, rule.columns):
+        if kept and rule.found and column.role != "plain":
+            kept = kept.without_values_of(column, table)
+    return kept
 
 
 def _without_contradictions(rules: list[Rule], table: Table) -> list[Rule]:
@@ -122,9 +157,11 @@ class _EngineFit:
     engine: Engine | None = None
 
     @classmethod
-    def split(cls, parts: Table, settings: Fitting, hold_out: bool, rng: np.random.Generator) -> "_EngineFit":
-        order = rng.permutation(len(parts))
-        count = min(len(parts) // 5, MAX_HELD_OUT) if hold_out and len(parts) >= FEW_ROWS else 0
+    def split(cls, parts: Table, settings: Fitting, subjects: Subjects | None, rng: np.random.Generator) -> Self:
+        """With `subjects`, some of them are held out."""
+        order, count = rng.permutation(len(parts)), 0
+        if subjects and len(parts) >= FEW_ROWS:
+            order, count = _held_out_first(order, subjects.coarsest(FEW_ROWS))
         fit = cls(settings, parts.take(order[count:][: settings.max_rows]), np.sort(order[:count]))
         if len(fit.learned) < len(parts) - count:
             fit.notes.append(f"The engine learned from a sample of {len(fit.learned):,} of the {len(parts):,} rows.")
@@ -146,16 +183,34 @@ class _EngineFit:
             self.held_out = np.sort(unseen_by_model)
 
 
-def _real_hashes(batches: Iterable[Table], rules: Rules, plan: Plan) -> tuple[int, dict[str, np.ndarray]]:
+def _held_out_first(order: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, int]:
+    """The shuffled rows with those of some subjects in front, and how many these are: up to a fifth.
+
+    A subject with rows on both sides would hide a leak, as its unseen rows would look like the ones that were learned.
+    """
+    most = min(len(order) // 5, MAX_HELD_OUT)
+    sizes = np.bincount(subjects)
+    shuffled = order[order < len(sizes)]
+    shuffled = shuffled[sizes[shuffled] <= most / 2]
+    is_held_out = np.isin(subjects[order], shuffled[sizes[shuffled].cumsum() <= most])
+    return np.append(order[is_held_out], order[~is_held_out]), int(is_held_out.sum())
+
+
+def _real_hashes(
+    batches: Iterable[Table], rules: Rules, plan: Plan, pooling: Pooling, policy: Policy
+) -> tuple[int, dict[str, np.ndarray]]:
     """The number of real rows, and the hashes of `Synthesizer.real`."""
     of_rows: list[np.ndarray] = []
-    of_columns: dict[str, list[np.ndarray]] = {made_up.column: [] for made_up in plan.made_up}
+    of_values: dict[str, list[np.ndarray]] = defaultdict(list)
     for batch in batches:
-        of_rows.append(learned_hashes(batch.select(rules.columns), plan))
-        for name, hashes in of_columns.items():
-            hashes.append(np.unique(value_hashes(batch.rows[name].dropna())))
+        table = batch.select(rules.columns)
+        of_rows.append(learned_hashes(pooling.table(table), plan))
+        for secret in policy.secrets:
+            of_values[secret.key].append(np.unique(policy.hashes(secret, table)[1]))
+        for place in plan.places:
+            of_values[place.key].append(place.marks(table))
     rows, counts = np.unique(np.concatenate(of_rows), return_counts=True)
-    real = {hashes_key(name): np.unique(np.concatenate(hashes)) for name, hashes in of_columns.items()}
+    real = {key: np.unique(np.concatenate(hashes)) for key, hashes in of_values.items()}
     return int(counts.sum()), real | {UNIQUE_ROWS: rows[counts == 1]}
 
 

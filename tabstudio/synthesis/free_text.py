@@ -1,17 +1,18 @@
 """Write the free-text columns of synthetic rows, given the rest of each row."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from tabstudio.errors import InputError
+from tabstudio.privacy.texts import RealTexts
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.columns import Column
-from tabstudio.table.roles import personal_kind
+from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 
 if TYPE_CHECKING:
@@ -23,30 +24,26 @@ MAX_CONTEXT = 20  # columns that the text is written from
 
 
 def writable(real: Table, rules: Rules | None = None) -> list[Column]:
-    """Free text that is no personal detail, and that no rule says anything about except when it is blank."""
+    """The columns of role text that no rule says anything about, except when they are blank."""
     enabled = rules.enabled if rules else ()
     constrained = {name for rule in enabled if not rule.is_about_blanks for name in rule.columns}
-    texts = []
-    for column in real.included().columns:
-        if not column.type.is_free_text or column.name in constrained:
-            continue
-        values = real.rows[column.name]
-        if values.notna().any() and not personal_kind(column, values):
-            texts.append(column)
-    return texts
+    texts = (column for column in with_roles(real.included()).columns if column.role == "text")
+    open_texts = (column for column in texts if column.name not in constrained and real.recorded(column.name).any())
+    return [replace(column, kind="text") for column in open_texts]
 
 
 def texts_to_write(real: Table, rules: Rules | None = None) -> list[Column]:
     """As `writable`, but there must be one."""
     texts = writable(real, rules)
     if not texts:
-        raise InputError("No column holds free text to write. Set a column's kind to text first.")
+        raise InputError("No column holds free text to write. Set a column's role to text first.")
     return texts
 
 
 def training_table(real: Table, texts: list[Column]) -> Table:
-    """The columns that the text is written from, none of them a personal detail, and then `texts`."""
-    context = [column for column in real.varied().columns if not personal_kind(column, real.rows[column.name])]
+    """The plain numbers and labels that the text is written from, and then `texts`."""
+    plain = {column.name for column in with_roles(real.included()).columns if column.role == "plain"}
+    context = [c for c in real.varied().columns if c.name in plain and (c.is_ordered or c.type.is_label)]
     return real.select([*context[:MAX_CONTEXT], *texts])
 
 
@@ -81,7 +78,7 @@ def write_text(
         seed=settings.seed,
         progress=part(progress, 0, 0.6),
     )
-    refused = {column.name: _refused_texts(real.rows[column.name]) for column in texts}
+    refused = {column.name: RealTexts([real.rows[column.name]]) for column in texts}
     rng = np.random.default_rng([settings.seed, 2])
     batches = [synthetic] if isinstance(synthetic, Table) else synthetic
     rows_done = 0
@@ -94,17 +91,7 @@ def write_text(
             rows_done += len(table)
 
 
-def _normalised(texts: pd.Series) -> pd.Series:
-    """Without case, spaces and punctuation, so that a copy which differs only in those is still one."""
-    return texts.str.lower().str.replace(r"[^\pL\pN]+", "", regex=True)
-
-
-def _refused_texts(real_texts: pd.Series) -> pd.Index:
-    """What a new text must not be, once normalised: a real one, or empty."""
-    return pd.Index([*_normalised(real_texts.dropna()), ""]).unique()
-
-
-def _with_new_text(table: Table, model: "RowModel", refused: dict[str, pd.Index], rng: np.random.Generator) -> Table:
+def _with_new_text(table: Table, model: "RowModel", refused: dict[str, RealTexts], rng: np.random.Generator) -> Table:
     """Rewrite the cells that are not blank, in each column of `refused`."""
     names = [table.column(name).name for name in refused]
     cells = table.rows.copy()
@@ -119,7 +106,7 @@ def _with_new_text(table: Table, model: "RowModel", refused: dict[str, pd.Index]
         temperature = 0.9 + 0.1 * attempt
         drawn = model.draw(given, temperature, rng, only_text=True).set_axis(pending)
         for name in names:
-            is_new = refused[name].get_indexer(_normalised(drawn[name])) < 0
+            is_new = ~refused[name].copied(drawn[name]) & drawn[name].str.contains(r"[\pL\pN]").to_numpy(bool)
             accepted = pending[is_unwritten.loc[pending, name] & is_new]
             cells.loc[accepted, name] = drawn.loc[accepted, name]
             is_unwritten.loc[accepted, name] = False

@@ -1,24 +1,25 @@
 """Stream validated synthetic rows in batches, with the rules that span rows holding across them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from tabstudio.cluster.executor import executor
 from tabstudio.errors import InputError
-from tabstudio.privacy.made_up import MadeUpColumn, NewValues
+from tabstudio.privacy.audit import Audit
 from tabstudio.progress import Progress, silent
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Finding
 from tabstudio.synthesis.grouping import Grouping
+from tabstudio.synthesis.making_up import MakingUp
 from tabstudio.synthesis.repair import Settlement
 from tabstudio.synthesis.request import RowRequest
 from tabstudio.synthesis.sampling import RowSampler, keeps, meets
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.sorting import sorted_on_disk
-from tabstudio.synthesis.synthesizer import Synthesizer, hashes_key
-from tabstudio.synthesis.validation import Validation
+from tabstudio.synthesis.synthesizer import OLD_FIT, Synthesizer
+from tabstudio.synthesis.validation import CONDITION, Validation
 from tabstudio.table.conditions import Condition
 from tabstudio.table.table import Table
 from tabstudio.wording import counted
@@ -56,8 +57,11 @@ class Generation:
         self._rng = np.random.default_rng([settings.seed, 1])
         self._sampler = RowSampler(synthesizer, settings, self._rng)
         self._tally = self._sampler.tally
-        self.validation = Validation(self._tally.all_findings, list(synthesizer.info.notes))
-        self._new_values = {made_up.column: self._values_for(made_up) for made_up in self._plan.made_up}
+        self._asked = [(condition, self._finding_of(condition)) for condition in self.request.conditions]
+        notes = [*synthesizer.info.notes] if synthesizer.info.policy else [OLD_FIT, *synthesizer.info.notes]
+        self.validation = Validation([*(finding for _, finding in self._asked), *self._tally.all_findings], notes)
+        self._making_up = MakingUp(synthesizer, self.request, self._tally, self._rng)
+        self._audit = Audit(synthesizer.real_values)
 
         # A made-up group lies within one batch, so only the other orderings span batches.
         self._spanning = [rule for rule in self._tally.in_force if rule.ordering and not self._is_about_made_up(rule)]
@@ -75,8 +79,13 @@ class Generation:
         for drawn in self._in_order():
             table = self._finished(drawn)
             self._done += len(table)
+            self._audit.count(table)
+            for condition, finding in self._asked:
+                finding.leave(int((~meets(table, [condition])).sum()))
             self.sample = Table.concat([self.sample, table.sample(-(-SAMPLE * len(table) // self.total))])
             yield table
+        self.validation.exposures = self._audit.exposures
+        self.validation.notes += self._making_up.notes
         for rule in self._tally.given_up:
             self.validation.notes.append(
                 f"Gave up the found rule “{rule}”, as it could not be kept together with all else that was asked for. "
@@ -90,23 +99,10 @@ class Generation:
     def _is_about_made_up(self, rule: Rule) -> bool:
         return bool(self._plan.made_up_names & set(rule.columns))
 
-    def _values_for(self, made_up: MadeUpColumn) -> NewValues:
-        name, masks = made_up.column, self.request.limits.masks.get(made_up.column)
-        if masks and set(masks) != set(made_up.masks):
-            made_up = replace(made_up, masks={mask: made_up.masks.get(mask, 0.1) for mask in masks}, next_serial=None)
-        own_rules = [rule for rule in self._tally.in_force if rule.columns == [name]]
-        is_unique = any(rule.unique_columns for rule in own_rules)
-        values = NewValues(made_up, self.synthesizer.real[hashes_key(name)], self.total, is_unique, self._rng)
-        if values.room() < self.total:
-            values.widen()
-            self.validation.notes.append(f'"{name}" got more digits, as its pattern has too few new values.')
-            widened = self.synthesizer.blank_table(1).put(name, values.take(1).astype(self.sample.values(name).dtype))
-            for rule in own_rules:
-                if rule.broken(widened).any():
-                    if not rule.found:
-                        raise InputError(f"“{rule}” allows too few new values for {self.total:,} rows. Widen it.")
-                    self._tally.give_up(rule)
-        return values
+    def _finding_of(self, condition: Condition) -> Finding:
+        name = condition.column.name
+        value = self.synthesizer.policy.show(self.sample, name, condition.text, is_typed=True)
+        return Finding(f"{name} {condition.op} {value}", CONDITION, column=name)
 
     def _drawn(self) -> Iterator[Table]:
         """Batches whose rows each obey the rules, with no unique value repeated across them."""
@@ -151,7 +147,7 @@ class Generation:
         if self._spanning:
             learned_rules = [*self._sampler.rules, *(rule for rule in self._tally.in_force if rule in self._spanning)]
             table = self._settled(table, learned_rules, given, placed)
-        if self._new_values:
+        if self._plan.made_up:
             table = self._with_made_up(table, given, placed)
         table = self._settled(table, self._tally.in_force, given, placed)
         for rule in self._tally.given_up:
@@ -168,19 +164,16 @@ class Generation:
         return Settlement(self._plan, self._tally, placed | shared, is_acceptable).settle(table, rules)
 
     def _with_made_up(self, table: Table, given: Table | None, placed: set[str]) -> Table:
-        """The keys with the largest groups go first, so that an order falls within a customer's traits."""
         row_rules = self._sampler.rules
         pinned = {name for rule in row_rules for name in rule.unique_columns} | {self.request.balanced or ""}
         can_resort = not placed or self._spanning == [self._row_order]
         grouping = Grouping(
             table, given, self._tally.in_force, row_rules, pinned if can_resort else pinned | placed, self._rng
         )
-        for key, values in sorted(self._new_values.items(), key=lambda item: -item[1].made_up.mean_group_size):
-            grouping.form(key, values)
+        self._making_up.form_groups(grouping)
         if can_resort and self._row_order and self._row_order.ordering:
             grouping.reorder(self._row_order.ordering.row_order(grouping.table))
-        for key, values in self._new_values.items():
-            grouping.fill(key, values)
+        self._making_up.fill(grouping)
         return grouping.table
 
 

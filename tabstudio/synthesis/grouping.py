@@ -1,18 +1,16 @@
 """Rows that will share a made-up value, such as a customer's id, and that agree on all that it determines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from tabstudio.privacy.made_up import NewValues
+from tabstudio.privacy.made_up import MadeUpColumn
 from tabstudio.rules.base import Rule
 from tabstudio.synthesis.sampling import keeps
 from tabstudio.table.table import Table, row_hashes
-
-NO_GROUP = -1
 
 
 @dataclass
@@ -25,24 +23,29 @@ class Grouping:
     row_rules: Sequence[Rule]  # those that each row obeys already
     pinned: set[str]  # columns whose cells must stay; what a key determines joins them
     rng: np.random.Generator
-    groups: dict[str, np.ndarray] = field(default_factory=dict)  # by key, each row's group or NO_GROUP
+    groups: dict[str, np.ndarray] = field(default_factory=dict)  # by made-up column, each row's group
 
-    def form(self, key: str, values: NewValues) -> None:
-        """Group the rows that need a value of `key`, in the real table's sizes as far as the rules allow."""
-        needs_value = self.table.recorded(key)
-        if self.given:
-            needs_value = needs_value & ~self.given.recorded(key)
-        rows = np.flatnonzero(needs_value)
-        sizes = values.group_sizes(len(rows))
+    def form(self, key: MadeUpColumn, names: list[str]) -> None:
+        """Group the rows that need a value of `key`, in the real table's sizes as far as the rules allow.
+
+        The groups serve the columns `names`: the key, and those that follow it.
+        """
+        rows = np.flatnonzero(self._is_waiting(key.column))
+        sizes = key.draw_group_sizes(len(rows), self.rng)
         leaders = np.arange(len(self.table))  # the first row of each row's group
         if (sizes > 1).any():
-            shared = [rule.column for rule in self.rules if rule.group_column == key]
+            determined = (rule.column for rule in self.rules if rule.group_column in names)
+            shared = list(dict.fromkeys([*determined, *key.traits]))
             rows, is_new_block = self._most_alike_together(self.rng.permutation(rows), shared)
             starts_group = is_new_block | np.isin(np.arange(len(rows)), sizes.cumsum())
             leaders[rows] = rows[starts_group][starts_group.cumsum() - 1]
             leaders = self._agree(leaders, shared)
             self.pinned |= set(shared)
-        self.groups[key] = np.where(needs_value, leaders, NO_GROUP)
+        self.groups |= dict.fromkeys(names, leaders)
+
+    def _is_waiting(self, name: str) -> np.ndarray:
+        """True for the cells of a made-up column that are to have a value, and were not given one."""
+        return self.table.recorded(name) & ~self.given.recorded(name) if self.given else self.table.recorded(name)
 
     def _most_alike_together(self, rows: np.ndarray, shared: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The rows in an order in which neighbours have little to change, and where a group cannot go on.
@@ -100,11 +103,13 @@ class Grouping:
         self.table = self.table.take(order)
         self.groups = {key: groups[order] for key, groups in self.groups.items()}
 
-    def fill(self, key: str, values: NewValues) -> None:
-        """Give each group its value, in the order of the rows, so that serial numbers count up."""
-        rows = np.flatnonzero(self.groups[key] != NO_GROUP)
-        numbers, distinct = pd.factorize(self.groups[key][rows])
-        cells = values.take(len(distinct)).iloc[numbers].set_axis(rows).reindex(range(len(self.table)))
-        if self.table.column(key).is_ordered:
-            cells = cells.astype(float)
-        self.table = self.table.put(key, cells, cells.notna().to_numpy())
+    def fill(self, names: list[str], make_up: Callable[[Table], pd.DataFrame]) -> None:
+        """Give each group the values that are made up for its first row, in order, so that serial numbers count up."""
+        waiting = {name: self._is_waiting(name) for name in names}
+        rows = np.flatnonzero(np.any(list(waiting.values()), 0))
+        numbers = pd.factorize(self.groups[names[0]][rows])[0]
+        values = make_up(self.table.take(rows[np.unique(numbers, return_index=True)[1]]))
+        cells = values.iloc[numbers].set_axis(rows).reindex(range(len(self.table)))
+        for name in names:
+            column = cells[name].astype(float) if self.table.column(name).is_ordered else cells[name]
+            self.table = self.table.put(name, column, waiting[name])

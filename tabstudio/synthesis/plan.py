@@ -1,12 +1,14 @@
 """Take out what the rules determine before the engine fits, and put it back after it draws."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from tabstudio.privacy.made_up import MadeUpColumn
+from tabstudio.privacy.people import Person
+from tabstudio.privacy.places import Place
 from tabstudio.rules.base import RepairContext, Rule
 from tabstudio.rules.transforms import AnyTransform
 from tabstudio.table.columns import Column, from_numbers
@@ -31,6 +33,8 @@ class Plan:
     made_up: tuple[MadeUpColumn, ...]
     steps: dict[str, float]
     usual: dict[str, float | str | None]
+    people: tuple[Person, ...]
+    places: tuple[Place, ...]
 
     @property
     def made_up_names(self) -> set[str]:
@@ -67,8 +71,13 @@ class Plan:
                 }
         return pd.DataFrame(parts, given.rows.index)
 
-    def put_back(self, drawn: Table, rules: Sequence[Rule], given: Table | None = None) -> Table:
-        """From the engine's columns to the table's. The recorded cells of `given` stay as they are."""
+    def put_back(
+        self, drawn: Table, rules: Sequence[Rule], given: Table | None, smoothed: Callable[[Table, str], Table]
+    ) -> Table:
+        """From the engine's columns to the table's. The recorded cells of `given` stay as they are.
+
+        A drawn column's tails are `smoothed` before anything is computed from it.
+        """
         done = Table(pd.DataFrame(index=drawn.rows.index), ())
         types_first = sorted(rules, key=lambda rule: rule.family != "type")
         rules_about: dict[str, list[Rule]] = {plan.column.name: [] for plan in self.columns}
@@ -79,6 +88,7 @@ class Plan:
             column, name = plan.column, plan.column.name
             values = plan.transform.join(column, drawn, done)
             done = done.with_column(column, from_numbers(np.asarray(values), column) if column.is_ordered else values)
+            done = smoothed(done, name)
             wanted = done.recorded(name) if plan.transform.is_drawn else np.ones(len(done), bool)
             for place in (plan.computed_by, plan.overridden_by):
                 if place is not None:

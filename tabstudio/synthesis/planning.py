@@ -5,22 +5,23 @@ from collections.abc import Iterator, Sequence
 import networkx as nx
 import pandas as pd
 
-from tabstudio.privacy.made_up import MadeUpColumn, is_made_up
+from tabstudio.privacy.replacing import Replacements
 from tabstudio.rules.base import Rule
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.near_sums import near_sums
 from tabstudio.rules.ruleset import limits_of
-from tabstudio.rules.transforms import Calendar, Constant, Direct, Offer, Offset, Presence, Transform
+from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offer, Offset, Presence, Transform
 from tabstudio.synthesis.plan import ColumnPlan, Plan
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
 
 def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
-    """The plan under which as many of `rules` as possible hold by construction."""
+    """The plan under which as many of `rules` as possible hold by construction. The columns must have roles."""
     limits = limits_of(rules, table)
     planner = _Planner(table, limits)
-    offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(table, limits)]
+    plain = table.select(column for column in table.columns if column.role == "plain")
+    offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(plain, limits)]
     offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
     offers += [(offer, None) for offer in _calendars(table, limits)]
     for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
@@ -33,7 +34,9 @@ class _Planner:
         self.table, self.limits = table, limits
         self.waits_for = nx.DiGraph()
         self.waits_for.add_nodes_from(table.names)
-        self.made_up: dict[str, MadeUpColumn] = {}
+        listed = [column.name for column in table.columns if limits.has_labels(column.name)]
+        self.replacements = Replacements.fit(table, listed, limits.masks)
+        self.made_up = self.replacements.made_up
         self.transforms: dict[str, Transform] = {}
         self.computed_by: dict[str, int | None] = {}
         self.overridden_by: dict[str, int | None] = {}
@@ -41,11 +44,12 @@ class _Planner:
             self._take_out_unlearned(column)
 
     def _take_out_unlearned(self, column: Column) -> None:
-        """Made-up and constant columns. Labels that a rule lists are never made up."""
+        """Made-up and constant columns, and points in text. One that numbers give too is written from those."""
         name, values = column.name, self.table.values(column.name)
-        is_listed = column.is_label and self.limits.has_labels(name)
-        if values.count() and not is_listed and is_made_up(column, self.table.rows[name]):
-            self.made_up[name] = MadeUpColumn.fit(column, self.table.rows[name])
+        places = self.replacements.places
+        if any(place.spellings[0].columns == (name,) for place in places):
+            self.transforms[name] = Coordinates()
+        elif name in self.made_up or any((name,) == each.columns for place in places for each in place.spellings):
             self.transforms[name] = Presence() if values.hasnans else Constant(value=_placeholder(column))
         elif values.nunique(dropna=False) == 1:
             self.transforms[name] = Constant(value=None if values.hasnans else values.tolist()[0])
@@ -81,13 +85,14 @@ class _Planner:
             for name in nx.lexicographical_topological_sort(self.waits_for, self.table.names.index)
         )
         usual = {column.name: self._usual(column) for column in self.table.columns}
-        return Plan(columns, tuple(self.made_up.values()), self.limits.steps, usual)
+        made_up, replacements = tuple(self.made_up.values()), self.replacements
+        return Plan(columns, made_up, self.limits.steps, usual, replacements.people, replacements.places)
 
     def _usual(self, column: Column) -> float | str | None:
         values = self.table.values(column.name).dropna()
         if values.empty:
             return None
-        if column.name in self.made_up:
+        if column.name in self.made_up or (column.role == "location" and not column.is_ordered):
             return _placeholder(column)
         return float(values.mean()) if column.is_ordered else values.mode()[0]
 

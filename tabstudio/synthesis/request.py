@@ -35,8 +35,11 @@ class RowRequest:
         conditions = [parse_condition(text, synthesizer.columns) for text in settings.where]
         for condition in conditions:
             if condition.column.name in info.plan.made_up_names:
-                raise InputError(f'"{condition.column.name}" gets made-up values, so it cannot be in a condition.')
-        limits = limits_of(info.rules.enabled, synthesizer.blank_table(0), conditions)
+                raise InputError(
+                    f'"{condition.column.name}" gets made-up values, so it cannot be in a condition. If its values are '
+                    "no secret, set its role to plain."
+                )
+        limits = limits_of(synthesizer.rules.enabled, synthesizer.blank_table(0), conditions)
         given = None if partial is None else _widened(partial, synthesizer)
         total = settings.rows or (len(given) if given else info.size)
         if settings.balance is None:

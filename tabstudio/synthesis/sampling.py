@@ -57,7 +57,7 @@ class RowSampler:
 
     def __init__(self, synthesizer: Synthesizer, settings: Drawing, rng: np.random.Generator) -> None:
         self.synthesizer, self.plan = synthesizer, synthesizer.info.plan
-        self.tally = RuleTally(synthesizer.info.rules.rules)
+        self.tally = RuleTally(synthesizer.rules.rules)
         self.candidates = Candidates(synthesizer, settings, self.tally, rng)
         self._used = {tuple(rule.unique_columns): HashSet() for rule in self.rules if rule.unique_columns}
 
@@ -118,6 +118,9 @@ class RowSampler:
         good = meets(table, request.conditions) & ~np.any(failures, 0)
         if given:
             good &= keeps(table, given.take(places))
+        # Given cells or the analyst's rules can force an extreme, which the audit then counts. A condition cannot.
+        if request.idle_rounds < PATIENCE or not request.may_give_up:
+            good &= ~self.synthesizer.real_values.refused(table, given and given.take(places))
         copies = good & self.synthesizer.is_copy(table)
         if not given and not request.round:
             table, copies = self._without_rare_copies(table, copies, request.conditions)
@@ -198,7 +201,7 @@ class RowSampler:
             )
         if conditions and not broken:
             links = [rule for rule in self.rules if rule.family == "logic" and request.fixed & set(rule.columns)]
-            because = f"The rule {quoted(links[:3])} may forbid it." if links else "No real row is like that."
+            because = f"The rule {quoted(links[:3])} may forbid it." if links else "Too few real rows are like that."
             return InputError(f"No drawn row meets {quoted(conditions)}. {because}")
         return Contradiction(*broken, *sorted(near, key=lambda rule: rule.found)[:8], *conditions)
 

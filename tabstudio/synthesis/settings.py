@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from tabstudio.model.settings import DEFAULT_ENCODER
+from tabstudio.privacy.levels import PROMISES, Level
 from tabstudio.settings import Choices, Device, Settings, device_setting, frozen, seed_setting, setting
 from tabstudio.synthesis.registry import ENGINES
 
@@ -33,6 +34,7 @@ class Fitting(Settings):
         "dependency", "Column order", "For the language engine: determining columns first, or any order."
     )
     seed: int = seed_setting()
+    privacy: Level = setting("standard", "Privacy", " ".join(f"{k.capitalize()}: {v}" for k, v in PROMISES.items()))
 
 
 @frozen

@@ -1,6 +1,6 @@
 """A fitted synthesizer: rules, a plan and an engine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,9 @@ import numpy as np
 import safetensors.numpy
 from pydantic import Discriminator
 
+from tabstudio.privacy.audit import RealValues
 from tabstudio.privacy.hashing import HashSet
+from tabstudio.privacy.policy import Policy
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import documents, formats
 from tabstudio.storage.folders import writing_folder
@@ -22,11 +24,10 @@ from tabstudio.table.columns import Column
 from tabstudio.table.table import Table, row_hashes
 
 UNIQUE_ROWS = "rows"  # the key of their hashes in `Synthesizer.real`
-
-
-def hashes_key(name: str) -> str:
-    """The key of a made-up column's hashes in `Synthesizer.real`."""
-    return f"column {name}"
+OLD_FIT = (
+    "This fit is from an earlier TabStudio, and may copy real ids, points and extreme values. To fit it again, run "
+    "synth on the real table without --model, and with --save to keep the new fit."
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class SynthesizerInfo:
     fingerprint: str
     held_out: list[int]  # rows of the real table that the engine never saw
     notes: list[str]
+    policy: Policy | None  # None for a fit of format 1
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Synthesizer:
 
     info: SynthesizerInfo
     engine: Engine | None  # None if the rules leave nothing to draw
-    real: dict[str, np.ndarray]  # hashes of the unique real rows, and of each made-up column's real values
+    real: dict[str, np.ndarray]  # hashes of the unique real rows, and of the real values that must not appear
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -62,6 +64,29 @@ class Synthesizer:
     def blank_table(self, count: int) -> Table:
         """Rows with its columns and no values."""
         return Table.blank(self.columns, count)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """What may be drawn and said."""
+        return self.info.policy or Policy()
+
+    @cached_property
+    def rules(self) -> Rules:
+        """With sentences that the policy allows. All that drawing says about a rule comes from these."""
+        columns = self.blank_table(0)
+        return replace(
+            self.info.rules, rules=tuple(self.policy.worded(rule, columns) for rule in self.info.rules.rules)
+        )
+
+    @cached_property
+    def real_values(self) -> RealValues:
+        """What drawn rows are checked against."""
+        return RealValues(self.policy, self.real)
+
+    @cached_property
+    def real_points(self) -> dict[str, HashSet]:
+        """The marks of each place, by its key."""
+        return {place.key: HashSet(self.real[place.key]) for place in self.info.plan.places}
 
     @cached_property
     def _unique_rows(self) -> HashSet:

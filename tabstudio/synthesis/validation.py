@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from tabstudio.privacy.audit import Exposure, worst_first
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Finding
-from tabstudio.wording import counted
+from tabstudio.wording import counted, listed
 
 DRAWN_AGAIN = "drawn again"
 PRIVACY = "privacy"  # the family of findings that are about no rule
+CONDITION = "condition"  # and of those about what was asked of the rows
 
 
 @dataclass
@@ -17,6 +19,7 @@ class Validation:
 
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    exposures: list[Exposure] = field(default_factory=list)  # for each column that has real values to keep out
 
     @property
     def of_rules(self) -> list[Finding]:
@@ -24,12 +27,14 @@ class Validation:
         return [finding for finding in self.findings if finding.family != PRIVACY]
 
     def lines(self, rows: int) -> list[str]:
-        """In words: the notes, each repair, and how many rules hold."""
+        """In words: the notes, each repair, the real values that the rows hold, and how many rules hold."""
         repaired = [finding for finding in self.findings if finding.broken and not finding.given_up]
-        held = sum(not finding.given_up for finding in self.of_rules)
+        held = sum(not finding.given_up for finding in self.of_rules if finding.family != CONDITION)
+        exposed = list(map(str, worst_first(self.exposures)))
         return [
             *self.notes,
             *(f"{finding.rule}: {finding.how or 'no repair'}, {finding.left:,} left" for finding in repaired),
+            *([f"The rows hold {listed(exposed, 4)}."] if exposed else []),
             f"{counted(rows, 'row')} pass {counted(held, 'rule')}.",
         ]
 
@@ -40,7 +45,7 @@ class RuleTally:
     def __init__(self, rules: Sequence[Rule]) -> None:
         """A rule that is switched off was given up before."""
         self.rules = list(rules)
-        self.findings = [Finding(str(rule), rule.family, given_up=not rule.enabled) for rule in rules]
+        self.findings = [Finding.of(rule, given_up=not rule.enabled) for rule in rules]
         self.copies = Finding("no row copies a unique real row", PRIVACY)
         self._by_identity = {id(rule): finding for rule, finding in zip(self.rules, self.findings)}
 

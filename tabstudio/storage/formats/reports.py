@@ -42,6 +42,63 @@ class Usefulness(TypedDict):
     guess: float
 
 
+class Estimate(TypedDict):
+    """A figure and its interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Attack(TypedDict):
+    """How well training rows are told from held-out ones."""
+
+    auc: Estimate
+    hits: Estimate
+
+
+class Membership(TypedDict):
+    """The membership test."""
+
+    overall: Attack
+    unusual: Attack
+    near_copies: int
+
+
+class Attribute(TypedDict):
+    """The attribute test."""
+
+    column: str
+    of_training: float
+    of_held_out: float
+    advantage: Estimate
+
+
+class Exposure(TypedDict):
+    """Real values that stand in a synthetic column."""
+
+    column: str
+    what: str
+    values: int
+    cells: int
+
+
+class Checks(TypedDict):
+    """What was checked on the exported cells."""
+
+    level: str
+    subjects: str
+    exposures: list[Exposure]
+    weakness: str | None
+
+
+class Departure(TypedDict):
+    """A way in which a synthetic column is plainly wrong."""
+
+    column: str
+    text: str
+
+
 class Evidence(TypedDict):
     """What was measured against held-out rows."""
 
@@ -52,6 +109,8 @@ class Evidence(TypedDict):
     closer: Versus
     closer_error: float
     copies: Versus
+    membership: Membership | None
+    attribute: Attribute | None
 
 
 class Report(TypedDict):
@@ -65,3 +124,5 @@ class Report(TypedDict):
     untested_because: str | None
     findings: list[Finding]
     notes: list[str]
+    checks: Checks | None
+    departures: list[Departure]

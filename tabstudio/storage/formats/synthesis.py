@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from tabstudio.storage.formats.privacy import MadeUpColumn, Person, Place, Policy
 from tabstudio.storage.formats.tables import Bins, Column, Matrix, Settings, Value
 
 
@@ -37,6 +38,7 @@ class Finding(TypedDict):
     left: int
     rows: list[int]
     given_up: bool
+    column: str
 
 
 class ColumnPlan(TypedDict):
@@ -48,17 +50,6 @@ class ColumnPlan(TypedDict):
     overridden_by: int | None
 
 
-class MadeUpColumn(TypedDict):
-    """What a column's new values should be like."""
-
-    column: str
-    style: str
-    masks: dict[str, float]
-    length: float
-    group_sizes: dict[int, int]
-    next_serial: int | None
-
-
 class Plan(TypedDict):
     """What stands between the real table and the engine's."""
 
@@ -66,6 +57,8 @@ class Plan(TypedDict):
     made_up: list[MadeUpColumn]
     steps: dict[str, float]
     usual: dict[str, Value]
+    people: list[Person]
+    places: list[Place]
 
 
 class Synthesizer(TypedDict):
@@ -82,6 +75,7 @@ class Synthesizer(TypedDict):
     fingerprint: str
     held_out: list[int]
     notes: list[str]
+    policy: Policy | None
 
 
 class ClassTree(TypedDict):

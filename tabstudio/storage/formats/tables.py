@@ -29,6 +29,7 @@ class Column(TypedDict):
     included: bool
     missing: list[str]
     spelling: Spelling
+    role: str | None
 
 
 class Note(TypedDict):
@@ -36,6 +37,7 @@ class Note(TypedDict):
 
     text: str
     option: str | None
+    example: str
 
 
 class Loaded(TypedDict):
