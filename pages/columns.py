@@ -1,4 +1,4 @@
-"""Say what each column is: its kind, its meaning, what stands for a blank, and whether to use it."""
+"""Say what each column is: its kind, its role, its meaning, what stands for a blank, and whether to use it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,14 +9,16 @@ import streamlit as st
 from tabstudio.errors import explain
 from tabstudio.language.settings import FIRST_USE, Asking
 from tabstudio.model.settings import ENCODERS
+from tabstudio.table.columns import ROLES
 from tabstudio.table.edits import Edit, decode_edits, encode_edits
 from tabstudio.table.kinds import kind_names
 from tabstudio.tasks.tables import Describe
-from tabstudio.ui import downloads, forms, layout, running, state, text
+from tabstudio.ui import downloads, forms, layout, privacy, running, state, text
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
 
 FRESH_GRIDS, FAULT = "column edits", "column fault"  # keys of the session state
+ABOUT_ROLES = "A synthetic table has the real labels of a plain column, and new values in place of all other roles'."
 
 
 def apply(table: StoredTable, edits: Mapping[str, Edit]) -> None:
@@ -36,7 +38,7 @@ def edit_of(cells: Mapping[str, Any]) -> Edit:
     if "Means missing" in cells:
         words = (word.strip() for word in (cells["Means missing"] or "").split(";"))
         missing = tuple(word for word in words if word)
-    return Edit(kind=cells.get("Kind"), description=description, included=cells.get("Use"), missing=missing)
+    return Edit(cells.get("Kind"), description, cells.get("Use"), missing, cells.get("Role"))
 
 
 def save_grid(table: StoredTable, key: str) -> None:
@@ -53,24 +55,35 @@ def save_grid(table: StoredTable, key: str) -> None:
 def grid(table: StoredTable) -> None:
     """A line for each column, and what came of each kind that the analyst chose."""
     key, schema = f"columns {table.id} {state.count(FRESH_GRIDS)}", table.info.schema
+    guesses = privacy.guesses(table)
     lines = [
-        (column.included, column.name, column.kind, column.description, "; ".join(column.missing), profile.summary)
+        {
+            "Use": column.included,
+            "Column": column.name,
+            "Kind": column.kind,
+            "Role": guesses[column.name].role,
+            "Description": column.description,
+            "Means missing": "; ".join(column.missing),
+            "Values": profile.summary,
+            "Why this role": guesses[column.name].reason,
+        }
         for column, profile in zip(table.columns, table.info.profiles)
     ]
     config = st.column_config
     st.data_editor(
-        pd.DataFrame(lines, columns=["Use", "Column", "Kind", "Description", "Means missing", "Values"]),
+        pd.DataFrame(lines),
         key=key,
         on_change=save_grid,
         args=(table, key),
         hide_index=True,
-        disabled=["Column", "Values"],
+        disabled=["Column", "Values", "Why this role"],
         height=layout.grid_height(len(lines)),
         column_config={
             "Use": config.CheckboxColumn(width=50, help="A column that is not used is left out of every model."),
             "Column": config.TextColumn(width=150),
             "Kind": config.SelectboxColumn(options=kind_names(), required=True, width=115),
-            "Description": config.TextColumn(width=330),
+            "Role": config.SelectboxColumn(options=ROLES, required=True, width=85, help=ABOUT_ROLES),
+            "Description": config.TextColumn(width=250),
             "Means missing": config.TextColumn(width=110, help="Values to read as blank, such as -200; unknown"),
             "Values": config.TextColumn(width=170),
         },

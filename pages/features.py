@@ -41,6 +41,7 @@ def exports(table: StoredTable, run: Run[FeatureTask], places: Collection[int]) 
         as_json = partial(documents.dumps, formats.RECIPE, recipe)
         downloads.file_download("Recipe", as_json, "recipe.json", key=f"recipe {run.id}")
         downloads.file_download("DuckDB SQL", partial(to_sql, recipe), "features.sql", key=f"sql {run.id}")
+    downloads.real_values_notice("A recipe, also as SQL,")
 
 
 def ranking(table: StoredTable, run: Run[SearchFeatures], findings: Findings) -> None:

@@ -5,17 +5,18 @@ from functools import partial
 
 import streamlit as st
 
-from tabstudio.privacy.made_up import made_up_names
+from tabstudio.privacy.outlook import Outlook
 from tabstudio.report.figures import Report
 from tabstudio.report.page import render
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.expected_time import expected_time
 from tabstudio.synthesis.free_text import writable
 from tabstudio.synthesis.settings import Drawing, Fitting, unused_settings
+from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import Upload
 from tabstudio.tasks.synthesizing import Synthesize
-from tabstudio.ui import downloads, forms, layout, loading, report, rules, running, state, text
+from tabstudio.ui import downloads, forms, layout, loading, privacy, report, rules, running, state, text
 from tabstudio.wording import listed
 from tabstudio.workspace import synthesizing
 from tabstudio.workspace.runs import Run
@@ -31,7 +32,7 @@ def first_rows(_table: StoredTable, version: str) -> Table:
 
 
 def main_choices(table: StoredTable, task: Synthesize, key: str) -> Synthesize:
-    """How many rows, by which engine, and which rows."""
+    """How many rows, by which engine, which rows, and how private."""
     labels = [column.name for column in table.learnable if column.is_label]
     left, middle, right = st.columns([1, 1, 2])
     with left:
@@ -42,15 +43,16 @@ def main_choices(table: StoredTable, task: Synthesize, key: str) -> Synthesize:
     with right:
         fields = ["where", "balance"] if labels else ["where"]
         drawing = forms.settings(drawing, key, only=fields, choices={"balance": labels}, across=2)
+    fitting = replace(fitting, privacy=privacy.choose_level(fitting.privacy, key))
     return replace(task, fitting=fitting, drawing=drawing)
 
 
 def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Synthesize, Upload | None]:
-    """The settings that the chosen engine reads, the report's target, and a partial table."""
+    """The settings that the chosen engine reads, the columns that the report tests, and a partial table."""
     unused = unused_settings(task.fitting.engine, task.write_text)
-    fitting = forms.settings(task.fitting, key, skip=["engine", "seed", *unused])
+    fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "seed", *unused])
     drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", *unused])
-    left, right = st.columns(2)
+    left, middle, right = st.columns(3)
     target = left.selectbox(
         "Test usefulness on",
         table.learnable_names,
@@ -59,8 +61,17 @@ def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Syn
         key=f"{key} target",
         persist_state="session",
     )
+    sensitive = middle.selectbox(
+        "Sensitive column",
+        [name for name in table.learnable_names if privacy.guesses(table)[name].role == "plain"],
+        None,
+        placeholder="none",
+        key=f"{key} sensitive",
+        persist_state="session",
+        help="The report tests how well it can be guessed from the rest of a real row. Flag: `--sensitive`",
+    )
     partial_table = loading.as_upload(right.file_uploader("Complete the rows of a partial table"))
-    return replace(task, fitting=fitting, drawing=drawing, target=target), partial_table
+    return replace(task, fitting=fitting, drawing=drawing, target=target, sensitive=sensitive), partial_table
 
 
 def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Upload | None]:
@@ -68,7 +79,7 @@ def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Up
     last, key = running.last_task(table, Synthesize), f"synthesize {table.id}"
     fitting, drawing = (last.fitting, last.drawing) if last else (Fitting(), Drawing())
     task = main_choices(table, Synthesize(table=table.cells, fitting=fitting, drawing=drawing), key)
-    sample = first_rows(table, table.version)
+    sample = with_roles(first_rows(table, table.version), privacy.guesses(table))
     if writable(sample, found):
         write_text = st.checkbox(
             "Have a language model write the free text",
@@ -86,22 +97,21 @@ def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Up
     return task, partial_table
 
 
-def outlook(table: StoredTable, found: Rules) -> None:
-    """Before the first run: what the rows will obey, and what they will not copy."""
-    links = [rule for rule in found.enabled if rule.family in ("logic", "monotonic")]
+def rules_ahead(found: Rules, ahead: Outlook) -> None:
+    """Before the first run: what the rows will obey."""
+    links = [ahead.word(rule) for rule in found.enabled if rule.family in ("logic", "monotonic")]
     ending = ", such as:" if links else " about types and ranges."
     text.lead(f"The rows will obey {len(found.enabled)} rules{ending}")
     text.bullets(links[:8])
-    made_up = made_up_names(first_rows(table, table.version))
-    if made_up:
-        text.note(f"Made up afresh, so that no real value is copied: {listed(made_up, 12)}.")
-    offers = [str(rule) for rule in found.rules if not rule.enabled and rule.family == "logic"]
+    offers = [str(ahead.word(rule)) for rule in found.rules if not rule.enabled and rule.family == "logic"]
     if offers:
         text.note(f"Switched off under Rules, as a few real rows break them: {listed(offers, 4)}.")
 
 
-def result(table: StoredTable, run: Run[Synthesize], figures: Report) -> None:
-    """The downloads, and the report's tabs."""
+def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synthesize) -> None:
+    """The downloads, and the report's tabs. `task` is what the form asks for now."""
+    if run.task.fitting.privacy != task.fitting.privacy:
+        running.stale(f"These rows were made at the {run.task.fitting.privacy} level. Generate again.")
     if not synthesizing.has_rules_of(run, table):
         running.stale("The rules have changed since these rows were made.")
     rows = run.result.rows
@@ -118,6 +128,7 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report) -> None:
         "Columns": partial(report.columns, figures),
         "Pairs": partial(report.pairs, figures),
         "Tests": partial(report.tests, figures),
+        "Real values": partial(report.real_values, figures),
         "Validation": partial(rules.findings, figures.findings),
         "Rows": partial(downloads.show_rows, preview),
     }
@@ -129,15 +140,19 @@ def generate(table: StoredTable, found: Rules | None) -> None:
     """The verdict stands above the form."""
     top = st.container()
     task, files = synthesizing.prepared(state.workspace(), table, *chosen_task(table, found))
+    ahead = privacy.outlook_of(table, task.fitting.privacy, task.fitting.pool_below)
+    privacy.questions(table, ahead)
     running.start_button("Generate", table, task, files, disabled=found is None)
     run = running.latest(table, Synthesize)
+    with st.expander("What happens to each column", expanded=not run, icon=":material/shield:"):
+        privacy.treatments(ahead)
     if run:
         figures = run.result.report
         with top:
             report.verdict(figures)
-        result(table, run, figures)
+        result(table, run, figures, task)
     elif found:
-        outlook(table, found)
+        rules_ahead(found, ahead)
 
 
 def edit_rules(table: StoredTable, found: Rules | None) -> None:

@@ -6,6 +6,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
+from tabstudio.report.attacks import Suspects
 from tabstudio.report.sides import Sides
 from tabstudio.report.versus import Evidence, Usefulness, Versus
 from tabstudio.table.table import Table, row_hashes
@@ -16,24 +17,30 @@ MAX_CLASSES = 20  # of a target that usefulness is tested on
 PROBED_ROWS = 3_000
 
 
-def gather_evidence(tables: Sides[Table], all_train: Table, target: str) -> Evidence:
-    """`tables` are shuffled samples, and `all_train` has every training row."""
+def gather_evidence(
+    tables: Sides[Table], subjects: Sides[np.ndarray], target: str, copies: Versus, suspects: Suspects
+) -> Evidence:
+    """`tables` are shuffled samples with nothing in them that may not be shown."""
     matrices = as_matrices(tables)
     train, held_out, synthetic = matrices
     is_label = [column.is_label for column in tables.train.columns]
-    detector = _Detector(held_out, synthetic, is_label)
+    detector = _Detector(held_out, synthetic, (subjects.held_out, subjects.synthetic), is_label)
+    reference = _Detector(held_out, train, (subjects.held_out, subjects.train), is_label)
     falls = detector.falls_when_shuffled()
-    half = len(held_out) // 2
+    is_probe = pd.factorize(subjects.held_out)[0] % 2 == 0
+    unseen_subjects = len(np.unique(subjects.held_out))
     return Evidence(
         held_out=len(held_out),
-        detection=Versus(detector.auc, _Detector(held_out, train, is_label).auc),
+        detection=Versus(detector.auc, reference.auc),
         giveaways={tables.train.names[n]: float(falls[n]) for n in np.argsort(-falls)[:8] if falls[n] > 0.005},
         usefulness=_usefulness(tables, matrices, is_label, target),
         closer=Versus(
-            _closer(synthetic, train, held_out, is_label), _closer(held_out[:half], train, held_out[half:], is_label)
+            _closer(synthetic, train, held_out, is_label),
+            _closer(held_out[is_probe], train, held_out[~is_probe], is_label),
         ),
-        closer_error=0.5 * (1 / min(len(synthetic), PROBED_ROWS) + 1 / len(held_out)) ** 0.5,
-        copies=Versus(share_of_copies(tables.synthetic, all_train), share_of_copies(tables.held_out, all_train)),
+        closer_error=0.5 * (1 / min(len(synthetic), PROBED_ROWS) + 1 / unseen_subjects) ** 0.5,
+        copies=copies,
+        membership=suspects.membership(),
     )
 
 
@@ -56,12 +63,18 @@ def as_matrices(tables: Sides[Table]) -> Sides[np.ndarray]:
 
 
 class _Detector:
-    """Boosted trees that tell one set of rows from another, scored out of fold."""
+    """Boosted trees that tell one set of rows from another, scored out of fold.
 
-    def __init__(self, real: np.ndarray, other: np.ndarray, is_label: list[bool]) -> None:
+    A subject's rows share a fold, or the trees would score by recognising the subject.
+    """
+
+    def __init__(
+        self, real: np.ndarray, other: np.ndarray, subjects: tuple[np.ndarray, np.ndarray], is_label: list[bool]
+    ) -> None:
         count = min(len(real), len(other))
         rows, truth = np.vstack([real[:count], other[:count]]), np.repeat([0, 1], count)
-        folds, scores = np.tile(np.arange(count) % FOLDS, 2), np.zeros(2 * count)
+        folds = np.concatenate([_folds(side[:count]) for side in subjects])
+        scores = np.zeros(2 * count)
         for fold in range(FOLDS):
             is_test = folds == fold
             trees = HistGradientBoostingClassifier(categorical_features=is_label, early_stopping=False, random_state=0)
@@ -78,6 +91,19 @@ class _Detector:
             shuffled[:, column] = rng.permutation(shuffled[:, column])
             falls.append(intact - roc_auc_score(self._truth, self._trees.decision_function(shuffled)))
         return np.array(falls)
+
+
+def _folds(subjects: np.ndarray) -> np.ndarray:
+    """Of about equal size, as a fold with more real rows than others would be judged by trees that expect fewer."""
+    codes = pd.factorize(subjects)[0]
+    if codes.max() < 2 * FOLDS:
+        return np.arange(len(codes)) % FOLDS
+    folds, totals = np.zeros(codes.max() + 1, int), np.zeros(FOLDS)
+    sizes = np.bincount(codes)
+    for subject in np.argsort(-sizes, kind="stable"):
+        folds[subject] = totals.argmin()
+        totals[folds[subject]] += sizes[subject]
+    return folds[codes]
 
 
 def _usefulness(

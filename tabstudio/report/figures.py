@@ -1,8 +1,10 @@
 """The report's figures. None of them holds a real row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from tabstudio.report.verdicts import Verdict, judge_privacy, judge_realism, judge_validity
+from tabstudio.privacy.audit import Exposure
+from tabstudio.report.departures import Departure
+from tabstudio.report.verdicts import Checks, Verdict, judge_privacy, judge_realism, judge_validity
 from tabstudio.report.versus import Evidence, Versus
 from tabstudio.rules.ruleset import Finding
 
@@ -50,19 +52,27 @@ class Report:
     untested_because: str | None  # why there is no evidence
     findings: list[Finding]
     notes: list[str]
+    checks: Checks | None = None  # None in a report of format 1
+    departures: list[Departure] = field(default_factory=list)
 
     @property
     def verdict(self) -> list[Verdict]:
         """Realistic, valid and private, in that order."""
-        valid = judge_validity(self.findings, self.rows)
-        if self.evidence is None:
-            reason = self.untested_because or ""
-            return [
-                Verdict(False, "Realism not measured", reason),
-                valid,
-                Verdict(False, "Privacy not measured", reason),
-            ]
-        return [judge_realism(self.evidence), valid, judge_privacy(self.evidence)]
+        untested = self.untested_because or ""
+        gaps = {shape.column: shape.gap for shape in self.shapes if shape.gap}
+        return [
+            judge_realism(self.evidence, untested, self.departures, gaps),
+            judge_validity(self.findings, self.rows),
+            judge_privacy(self.evidence, untested, self.checks),
+        ]
+
+    def with_exposures(self, exposures: list[Exposure]) -> "Report":
+        """With these counts in place of the earlier ones of their columns."""
+        if self.checks is None:
+            return self
+        by_column = {exposure.column: exposure for exposure in exposures}
+        merged = [by_column.get(exposure.column, exposure) for exposure in self.checks.exposures]
+        return replace(self, checks=replace(self.checks, exposures=merged))
 
     @property
     def summary(self) -> str:

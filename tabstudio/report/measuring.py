@@ -5,15 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from tabstudio.errors import InputError
+from tabstudio.privacy.outlook import subjects_sentence
+from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
+from tabstudio.privacy.subjects import Subjects
 from tabstudio.progress import Progress, silent
+from tabstudio.report.attacks import Suspects
+from tabstudio.report.departures import Departure, find_departures
 from tabstudio.report.evidence import gather_evidence, share_of_copies
-from tabstudio.report.figures import Report
+from tabstudio.report.figures import ColumnShares, PairShares, Report
 from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
-from tabstudio.report.versus import Evidence
+from tabstudio.report.verdicts import Checks
+from tabstudio.report.versus import Evidence, Versus
 from tabstudio.synthesis.fitting import FEW_ROWS, fit_synthesizer
 from tabstudio.synthesis.generation import SAMPLE, Generation, synthesize
+from tabstudio.synthesis.sampling import meets
+from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
 
@@ -26,9 +34,16 @@ SECOND_FIT = (
 
 
 def make_report(
-    real: Table, generation: Generation, target: str | None = None, *, progress: Progress = silent
+    real: Table,
+    generation: Generation,
+    target: str | None = None,
+    *,
+    sensitive: str | None = None,
+    progress: Progress = silent,
 ) -> Report:
     """For a `generation` that has been read to its end. `target`, by default the last column, tests usefulness.
+
+    `sensitive` is a column for the attribute test.
 
     >>> generation = ts.synthesize(ts.fit_synthesizer(orders, hold_out=True))
     >>> rows = generation.table()
@@ -36,61 +51,105 @@ def make_report(
     'Valid'
     """
     info, request = generation.synthesizer.info, generation.request
-    compared = _compared_columns(real, generation)
-    tables, notes = _sides(compared, generation), list(generation.validation.notes)
-    evidence, untested_because = None, _why_untested(compared, generation)
+    comparison = _Comparison(real, generation)
+    notes = [note for note in generation.validation.notes if note != OLD_FIT]
+    evidence, untested_because = None, comparison.why_untested()
     if not untested_because:
-        target = as_target(compared, target)[1].name if target else compared.names[-1]
         if info.held_out:
-            evidence = _evidence(compared, generation, target)
+            evidence = comparison.evidence(target, sensitive)
         else:
-            evidence = _evidence(compared, _second_generation(real, generation, progress), target)
-            copies = replace(evidence.copies, synthetic=share_of_copies(tables.synthetic, compared))
-            evidence = replace(evidence, copies=copies)
+            evidence = _Comparison(real, _second_generation(real, generation, progress)).evidence(target, sensitive)
+            evidence = replace(evidence, copies=replace(evidence.copies, synthetic=comparison.copies().synthetic))
             notes.append(SECOND_FIT)
     if request.conditions or request.balanced or request.given:
         notes.append("These rows were drawn under conditions, so they are meant to differ from the whole real table.")
     if made_up := [name for name in real.names if name in info.plan.made_up_names]:
         notes.append(f"Made up, and so not compared: {', '.join(made_up)}.")
-    columns, pairs = measure_shares(tables)
-    findings = generation.validation.findings
-    return Report(generation.total, info.settings.engine, columns, pairs, evidence, untested_because, findings, notes)
+    policy, validation = comparison.policy, generation.validation
+    weakness = policy.weakness if info.policy else OLD_FIT
+    checks = Checks(policy.level, subjects_sentence(policy), validation.exposures, weakness)
+    return Report(
+        generation.total,
+        info.settings.engine,
+        *comparison.shares(),
+        evidence,
+        untested_because,
+        validation.findings,
+        notes,
+        checks,
+        comparison.departures(),
+    )
 
 
-def _compared_columns(real: Table, generation: Generation) -> Table:
-    """The real table as the synthesizer saw it, without the columns that are constant or made up."""
-    info = generation.synthesizer.info
-    if all(column.name in real for column in info.rules.columns):
-        real = real.select(info.rules.columns)
-        real = Pooling.fit(real, info.settings.pool_below).table(real)
-        if real.fingerprint() == info.fingerprint:
-            return real.select(column for column in real.varied().columns if column.name not in info.plan.made_up_names)
-    raise InputError("A report needs the very table that the synthesizer was fitted on.")
+def check_sensitive(table: Table, name: str) -> str:
+    """The column's own name. Raises if the attribute test does not apply to it. The columns must have roles."""
+    column = table.column(name)
+    if column.is_made_up or column.name not in table.varied():
+        raise InputError(
+            f'"{column.name}" is made up or constant, so there is nothing to guess. Choose another column.'
+        )
+    return column.name
 
 
-def _why_untested(compared: Table, generation: Generation) -> str | None:
-    held_out = generation.synthesizer.info.held_out
-    if not compared.columns:
-        return "Every column is constant or made up, so there is nothing to compare."
-    if len(compared) < FEW_ROWS or 0 < len(held_out) < MIN_ROWS:
-        return "There are too few real rows to hold some out for a fair test."
-    if len(generation.sample) < MIN_ROWS:
-        return f"A fair test needs at least {MIN_ROWS} synthetic rows."
-    return None
+class _Comparison:
+    """The real table as the synthesizer saw it, beside the synthetic rows, in the columns that are drawn and vary."""
 
+    def __init__(self, real: Table, generation: Generation) -> None:
+        info, self.generation = generation.synthesizer.info, generation
+        is_fitting = all(column.name in real for column in info.rules.columns)
+        if is_fitting:
+            real = real.select(info.rules.columns)
+            pooling = Pooling.fit(real, info.settings.pool_below, info.settings.privacy)
+            self.whole = pooling.table(real)
+        if not is_fitting or self.whole.fingerprint() != info.fingerprint:
+            raise InputError("A report needs the very table that the synthesizer was fitted on.")
+        self.policy = info.policy or Policy.fit(real, info.settings.privacy, pooling)
+        self.subjects = Subjects.of(real)
+        self.real = self.whole.select(c for c in self.whole.varied().columns if c.name not in info.plan.made_up_names)
+        self.synthetic = generation.sample.select(self.real.columns)
+        self.is_held_out = np.isin(np.arange(len(real)), info.held_out)
 
-def _is_held_out(compared: Table, generation: Generation) -> np.ndarray:
-    return np.isin(np.arange(len(compared)), generation.synthesizer.info.held_out)
+        rng = np.random.default_rng(0)
+        sides = np.flatnonzero(~self.is_held_out), np.flatnonzero(self.is_held_out), np.arange(len(self.synthetic))
+        self.rows = Sides(*(rng.permutation(rows)[:ROWS] for rows in sides))
+        tables = self.real, self.real, self.synthetic
+        self.sides = Sides(*(table.take(rows) for table, rows in zip(tables, self.rows)))
+        self.shown = Sides(*map(self.policy.clipped, self.sides))
 
+    def why_untested(self) -> str | None:
+        if not self.real.columns:
+            return "Every column is constant or made up, so there is nothing to compare."
+        if len(self.real) < FEW_ROWS or 0 < self.is_held_out.sum() < MIN_ROWS:
+            return "There are too few real rows to hold some out for a fair test."
+        if len(self.synthetic) < MIN_ROWS:
+            return f"A fair test needs at least {MIN_ROWS} synthetic rows."
+        return None
 
-def _sides(compared: Table, generation: Generation) -> Sides[Table]:
-    is_held_out, rng = _is_held_out(compared, generation), np.random.default_rng(0)
-    tables = compared.where(~is_held_out), compared.where(is_held_out), generation.sample.select(compared.columns)
-    return Sides(*(table.take(rng.permutation(len(table))[:ROWS]) for table in tables))
+    def shares(self) -> tuple[list[ColumnShares], list[PairShares]]:
+        return measure_shares(self.shown, self.subjects.take(self.rows.train))
 
+    def copies(self) -> Versus:
+        train = self.real.where(~self.is_held_out)
+        held_out = share_of_copies(self.sides.held_out, train) if self.is_held_out.any() else 0
+        return Versus(share_of_copies(self.sides.synthetic, train), held_out)
 
-def _evidence(compared: Table, generation: Generation, target: str) -> Evidence:
-    return gather_evidence(_sides(compared, generation), compared.where(~_is_held_out(compared, generation)), target)
+    def departures(self) -> list[Departure]:
+        """From the real rows that meet the conditions. Given or rebalanced cells are meant to depart."""
+        request = self.generation.request
+        real = self.real.where(meets(self.whole, request.conditions))
+        if request.given or request.balanced or len(real) < MIN_ROWS:
+            return []
+        return find_departures(real, self.synthetic, self.policy)
+
+    def evidence(self, target: str | None, sensitive: str | None) -> Evidence:
+        target = as_target(self.real, target)[1].name if target else self.real.names[-1]
+        codes = self.subjects.coarsest(FEW_ROWS)
+        subjects = Sides(codes[self.rows.train], codes[self.rows.held_out], self.rows.synthetic)
+        suspects = Suspects(self.sides, subjects)
+        evidence = gather_evidence(self.shown, subjects, target, self.copies(), suspects)
+        if sensitive and len(self.real.columns) > 1:
+            return replace(evidence, attribute=suspects.attribute(check_sensitive(self.whole, sensitive)))
+        return evidence
 
 
 def _second_generation(real: Table, generation: Generation, progress: Progress) -> Generation:

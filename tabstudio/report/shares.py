@@ -3,55 +3,73 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
+from tabstudio.privacy.subjects import CROWD, Subjects
 from tabstudio.report.figures import ColumnShares, PairShares
 from tabstudio.report.sides import Sides
 from tabstudio.report.versus import Versus
 from tabstudio.table.bins import band_names, coarse_classes, fit_bins
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
+from tabstudio.wording import unused_name
 
-MIN_SHOWN = 5  # a label that fewer real rows hold is not named
 MAX_BANDS = 12
 MAX_PAIRS = 1_500
 
 
-def measure_shares(tables: Sides[Table]) -> tuple[list[ColumnShares], list[PairShares]]:
-    """The columns in their order, and the pairs with the worst first."""
+def measure_shares(tables: Sides[Table], subjects: Subjects) -> tuple[list[ColumnShares], list[PairShares]]:
+    """The columns in their order, and the pairs with the worst first. `subjects` are those of the training rows."""
     columns, bands = [], []
     for column in tables.train.columns:
-        names, codes = _bands(column, tables)
+        names, codes = _bands(column, tables, subjects)
         real, synthetic = _shares(codes.train, len(names)), _shares(codes.synthetic, len(names))
         gap = _gap(codes, len(names))
         columns.append(ColumnShares(column.name, names, real.round(4).tolist(), synthetic.round(4).tolist(), gap))
         bands.append(codes)
     places = sorted(combinations(range(len(columns)), 2), key=max)[:MAX_PAIRS]
-    pairs = [_pair(i, j, bands, (len(columns[i].bands), len(columns[j].bands))) for i, j in places]
+    pairs = [_pair(i, j, bands, (len(columns[i].bands), len(columns[j].bands)), subjects) for i, j in places]
     return columns, sorted(pairs, key=lambda pair: pair.gap.real - pair.gap.synthetic if pair.gap else 0)
 
 
-def _bands(column: Column, tables: Sides[Table]) -> tuple[list[str], Sides[np.ndarray]]:
+def _bands(column: Column, tables: Sides[Table], subjects: Subjects) -> tuple[list[str], Sides[np.ndarray]]:
     """The names of a few ranges or labels, and each row's place among them."""
-    bins = fit_bins(column, tables.train.rows[column.name], 60, 1_000)
-    named_labels = min(MAX_BANDS, sum(count >= MIN_SHOWN for count in bins.counts))
-    ranges = int(np.clip(len(tables.train) // (2 * MIN_SHOWN), 1, MAX_BANDS))
-    groups = coarse_classes(bins, ranges, named_labels)
+    if column.is_label:
+        return _label_bands(column.name, tables, subjects)
+    bins = fit_bins(column, tables.train.rows[column.name], 60, 0)
+    groups = coarse_classes(bins, int(np.clip(len(tables.train) // (2 * CROWD), 1, MAX_BANDS)))
     names = band_names(bins, groups, column)
-    if column.is_label and named_labels < bins.size:
-        names[-2] = "(others)"
+    if subjects.holders_by_value(pd.Series(tables.train.recorded(column.name))).get(True, 0) < 2 * CROWD:
+        names[:-1] = ["(withheld)"] * (len(names) - 1)
     classes = (bins.encode(table.rows[column.name]) for table in tables)
-    codes = Sides(*(groups[np.where(side < 0, bins.size - 1, side)] for side in classes))
+    codes = Sides(*(groups[side] for side in classes))
     if not bins.blanks and not (codes.synthetic == groups[-1]).any():
         names.pop()
     return names, Sides(*(np.minimum(side, len(names) - 1) for side in codes))
 
 
-def _pair(first: int, second: int, bands: list[Sides[np.ndarray]], shape: tuple[int, int]) -> PairShares:
+def _label_bands(name: str, tables: Sides[Table], subjects: Subjects) -> tuple[list[str], Sides[np.ndarray]]:
+    """The commonest labels that five subjects hold, then all others, then the blank."""
+    values = tables.train.rows[name]
+    counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    named = counts.index[subjects.holders_by_value(values).reindex(counts.index) >= CROWD][:MAX_BANDS]
+    names, codes = list(named), [named.get_indexer(pd.Index(table.rows[name])) for table in tables]
+    for band, is_blank in (("(others)", False), ("(blank)", True)):
+        in_band = [(side < 0) & (table.recorded(name) != is_blank) for side, table in zip(codes, tables)]
+        if any(side.any() for side in in_band):
+            codes = [np.where(here, len(names), side) for here, side in zip(in_band, codes)]
+            names.append(unused_name(band, names))
+    return names, Sides(*codes)
+
+
+def _pair(
+    first: int, second: int, bands: list[Sides[np.ndarray]], shape: tuple[int, int], subjects: Subjects
+) -> PairShares:
     size = shape[0] * shape[1]
     cells = Sides(*(a * shape[1] + b for a, b in zip(bands[first], bands[second])))
-    # A cell with very few real rows could single a person out, so it shows as empty.
+    # A cell with very few subjects could single a person out, so it shows as empty.
     counts = np.bincount(cells.train, minlength=size)
-    real = np.where(counts >= MIN_SHOWN, counts, 0) / len(cells.train)
+    real = np.where(subjects.holders(cells.train, size) >= CROWD, counts, 0) / len(cells.train)
     real_grid = real.reshape(shape).round(4).tolist()
     synthetic_grid = _shares(cells.synthetic, size).reshape(shape).round(4).tolist()
     return PairShares(first, second, real_grid, synthetic_grid, _gap(cells, size))

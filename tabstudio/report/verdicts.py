@@ -1,12 +1,23 @@
-"""From figures to good or bad news."""
+"""From figures to good or bad news. A verdict is green only if nothing that was measured speaks against it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from tabstudio.report.versus import Evidence
+from tabstudio.privacy.audit import Exposure, worst_first
+from tabstudio.privacy.levels import Level
+from tabstudio.report.departures import Departure
+from tabstudio.report.versus import Attack, Evidence, Membership, Versus
 from tabstudio.rules.ruleset import Finding
 from tabstudio.synthesis.validation import PRIVACY
-from tabstudio.wording import counted, quoted
+from tabstudio.wording import counted, listed, quoted
+
+FEWEST_FOR_A_DETECTOR = 35  # unseen rows; with fewer, its trees cannot split and it scores 0.5 whatever it sees
+WIDE_GAP = 0.15  # of a column's rows, beyond the gap of unseen real rows
+LEAKING_AUC, LEAKING_HITS, LEAKING_ADVANTAGE = 0.53, 0.03, 0.03  # for the low end of an interval
+DOUBTFUL_AUC = 0.65  # for the figure itself, however wide its interval
+NEAR_COPIES = 3  # subjects
 
 
 class Verdict(NamedTuple):
@@ -17,40 +28,118 @@ class Verdict(NamedTuple):
     text: str
 
 
-def judge_realism(evidence: Evidence) -> Verdict:
-    """By how much better the detector does than it does on real rows."""
+@dataclass(frozen=True)
+class Checks:
+    """What every exported cell was checked for, against all real rows."""
+
+    level: Level
+    subjects: str  # a sentence about whom a rare value is counted by
+    exposures: list[Exposure]
+    weakness: str | None  # why the level's promises do not hold for these rows
+
+
+def judge_realism(
+    evidence: Evidence | None, untested: str, departures: Sequence[Departure], gaps: Mapping[str, Versus]
+) -> Verdict:
+    """By each column alone, and by how much better the detector does than it does on real rows."""
+    faults = [departure.text for departure in departures[:2]]
+    if evidence is None:
+        return Verdict(False, "Realism not measured", " ".join([untested, *faults]))
     detection = evidence.detection
     excess = detection.synthetic - max(0.5, detection.real)
-    text = (
+    scores = (
         f"A detector scores {detection.synthetic:.2f} against unseen real rows. Real rows score {detection.real:.2f}; "
         "0.5 is a coin toss and 1 is always caught."
     )
-    if excess >= 0.2:
+    if departures:
+        return Verdict(False, f"Unlike the real rows in {departures[0].column}", " ".join([*faults, scores]))
+    if evidence.held_out < FEWEST_FOR_A_DETECTOR:
+        return Verdict(
+            False, "Realism not measured", f"{evidence.held_out} unseen rows are too few to train a detector."
+        )
+    worst = max(gaps, key=lambda name: gaps[name].synthetic - gaps[name].real)
+    gap = gaps[worst]
+    text = f"{scores} The worst column is {worst}, with a gap of {gap.synthetic:.0%} (real rows: {gap.real:.0%})."
+    if excess >= 0.2 or detection.synthetic > 0.9:
         return Verdict(False, "Easy to tell from real rows", text)
+    if gap.synthetic - gap.real > WIDE_GAP + evidence.closer_error:
+        return Verdict(False, f"Unlike the real rows in {worst}", text)
     return Verdict(True, "Realistic" if excess < 0.1 else "Fairly realistic", text)
 
 
 def judge_validity(findings: Sequence[Finding], rows: int) -> Verdict:
-    """A rule that was given up is no good news, though nothing could be done about it."""
+    """Conditions count as rules. One that was given up is no good news, though nothing could be done about it."""
     kept = [finding for finding in findings if finding.family != PRIVACY and not finding.given_up]
-    lost = [finding.rule for finding in findings if finding.given_up and finding.left]
+    lost = sorted((finding for finding in findings if finding.given_up and finding.left), key=lambda each: -each.left)
     left = sum(finding.left for finding in kept)
     repaired = sum(finding.broken for finding in kept) - left
     text = f"{len(kept)} rules checked on {rows:,} rows: {repaired:,} cells repaired, {left:,} left broken."
     if left:
-        return Verdict(False, "Not valid", text)
+        worst = max(kept, key=lambda finding: finding.left)
+        return Verdict(False, "Not valid", f"“{worst.rule}” is broken in {counted(worst.left, 'row')}. {text}")
     if lost:
-        return Verdict(False, f"Valid but for {counted(len(lost), 'rule')}", f"Gave up {quoted(lost[:3])}. {text}")
-    return Verdict(True, "Valid", text)
+        gave_up = f"Gave up {quoted(finding.rule for finding in lost[:3])}."
+        return Verdict(False, f"Valid but for {counted(len(lost), 'rule')}", f"{gave_up} {text}")
+    repairs: Counter[str] = Counter()
+    for finding in kept:
+        repairs[finding.column] += finding.broken
+    most = (f" Most repairs were in {name}." for name, count in repairs.most_common(1) if name and count)
+    return Verdict(True, "Valid", text + next(most, ""))
 
 
-def judge_privacy(evidence: Evidence) -> Verdict:
-    """By closeness to the training rows, and by copies of them."""
-    closer, copies = evidence.closer, evidence.copies
-    text = (
-        f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one (real rows: {closer.real:.0%}), "
-        f"and {copies.synthetic:.1%} equal a training row (real rows: {copies.real:.1%})."
-    )
-    if closer.synthetic > 0.53 + 2 * evidence.closer_error or copies.synthetic > 1.5 * copies.real + 0.005:
-        return Verdict(False, "Closer to the real rows than it should be", text)
-    return Verdict(True, "Private, as far as tested", text)
+def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | None) -> Verdict:
+    """By the real values among the exported cells first, and then by what an attacker can learn."""
+    if checks is None:
+        reason = "This report is from an earlier TabStudio, which did not look for real values. Generate again."
+        return Verdict(False, "Privacy not measured", reason)
+    found = worst_first(checks.exposures)
+    holds = f"The rows hold {listed(map(str, found), 3)}." if found else ""
+    if found and found[0].what != "rare label":
+        return Verdict(False, f"Real values in {found[0].column}", holds)
+    if checks.weakness:
+        return Verdict(False, "May give real rows away", f"{checks.weakness} {holds}".strip())
+    if found:
+        holds += " Fewer than five subjects hold each. The strict level (--privacy strict) pools them."
+    else:
+        holds = "No real key, personal value, point, text, rare label or extreme is in the rows."
+    if evidence is None or evidence.membership is None:
+        return Verdict(False, "Privacy not measured", f"{untested} {holds}")
+    if leaks := list(_leaks(evidence, evidence.membership)):
+        return Verdict(False, "Closer to the real rows than it should be", " ".join([*leaks[:2], holds]))
+    attack = f"A membership attack scores {evidence.membership.overall.auc:.2f}, where 0.5 learns nothing."
+    if found:
+        rare = counted(sum(exposure.values for exposure in found), "rare label")
+        return Verdict(False, f"Holds {rare}", f"{holds} {attack}")
+    if attribute := evidence.attribute:
+        guesses = f"{attribute.of_training:.0%} of training rows, and {attribute.of_held_out:.0%} of unseen ones"
+        attack += f" {attribute.column} is guessed for {guesses}."
+    else:
+        attack += " Guessing a cell was not tested, as no column is marked sensitive."
+    return Verdict(True, "Private, as far as tested", f"{holds} {attack}")
+
+
+def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
+    """A sentence for each test that the rows fail."""
+    closer, copies, attribute = evidence.closer, evidence.copies, evidence.attribute
+    for rows, attack in (("Training rows", membership.overall), ("The most unusual training rows", membership.unusual)):
+        if _succeeds(attack, is_decisive=attack is membership.overall):
+            yield (
+                f"{rows} can be told from unseen ones, with an AUC of {attack.auc:.2f}, and {attack.hits.value:.0%} "
+                "are caught at 1% false alarms."
+            )
+    if membership.near_copies >= NEAR_COPIES:
+        yield f"{membership.near_copies:,} training subjects have a near copy among the rows."
+    if attribute and attribute.advantage.low > LEAKING_ADVANTAGE:
+        yield (
+            f"{attribute.column} is guessed for {attribute.of_training:.0%} of training rows, and only for "
+            f"{attribute.of_held_out:.0%} of unseen ones."
+        )
+    if closer.synthetic > 0.53 + 2 * evidence.closer_error:
+        yield f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one, and half should be."
+    if copies.synthetic > 1.5 * copies.real + 0.005:
+        yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} of unseen real rows."
+
+
+def _succeeds(attack: Attack, is_decisive: bool) -> bool:
+    is_doubtful = is_decisive and attack.auc.value > DOUBTFUL_AUC
+    return attack.auc.low > LEAKING_AUC or attack.hits.low > LEAKING_HITS or is_doubtful

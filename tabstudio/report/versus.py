@@ -22,6 +22,45 @@ class Usefulness:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, form: str) -> str:
+        return f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
+
+
+@dataclass(frozen=True)
+class Attack:
+    """How well training rows are told from held-out ones, given the synthetic table."""
+
+    auc: Estimate
+    hits: Estimate  # the share of training rows that is caught at 1% false alarms
+
+
+@dataclass(frozen=True)
+class Membership:
+    """The attack on all rows, and on the tenth that is farthest from the others."""
+
+    overall: Attack
+    unusual: Attack
+    near_copies: int  # training subjects with a synthetic row far nearer than any held-out subject has
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """How often a sensitive cell is guessed from the rest of its row."""
+
+    column: str
+    of_training: float
+    of_held_out: float
+    advantage: Estimate  # of the first over the second
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What can be measured only against held-out rows."""
 
@@ -32,16 +71,29 @@ class Evidence:
     closer: Versus
     closer_error: float
     copies: Versus
+    membership: Membership | None = None  # None in a report of format 1
+    attribute: Attribute | None = None  # None unless a column was marked as sensitive
 
     @property
-    def tests(self) -> dict[str, Versus]:
-        """Each figure under its description."""
-        tests = {
-            "Detector's AUC against unseen real rows (0.5 is best)": self.detection,
-            "Share nearer a training row than an unseen one (0.5 is best)": self.closer,
-            "Share equal to a training row": self.copies,
-        }
+    def tests(self) -> list[tuple[str, str, str]]:
+        """Each test in words, with its figure and the reference for that."""
+        detection, closer, copies = self.detection, self.closer, self.copies
+        about = "How well boosted trees tell them from unseen real rows (AUC; 0.5 is a coin toss)"
+        tests = [(about, f"{detection.synthetic:.3f}", f"{detection.real:.3f}")]
         if useful := self.usefulness:
-            about = f"A model of {useful.target} trained on them: {useful.metric} on real rows"
-            tests[f"{about} (constant guess: {useful.guess:.3g})"] = useful.score
+            about = f"A model of {useful.target} trained on them and tested on unseen real rows"
+            scale = f"{useful.metric}; a constant guess scores {useful.guess:.4g}"
+            tests.append((f"{about} ({scale})", f"{useful.score.synthetic:.4g}", f"{useful.score.real:.4g}"))
+        about = "Nearer to a training row than to an unseen one (50% leaks nothing)"
+        tests.append((about, f"{closer.synthetic:.1%}", f"{closer.real:.1%}"))
+        tests.append(("Equal to a training row", f"{copies.synthetic:.1%}", f"{copies.real:.1%}"))
+        if membership := self.membership:
+            for rows, attack in (("all rows", membership.overall), ("the most unusual rows", membership.unusual)):
+                about = f"Membership, {rows}"
+                tests.append((f"{about}: training rows told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"))
+                tests.append((f"{about}: training rows caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"))
+            tests.append(("Training subjects that have a near copy", f"{membership.near_copies:,}", "0"))
+        if attribute := self.attribute:
+            about = f"{attribute.column} guessed from the rest of a training row, beside that of an unseen row"
+            tests.append((about, f"{attribute.of_training:.1%}", f"{attribute.of_held_out:.1%}"))
         return tests

@@ -65,6 +65,7 @@ class Context(Generic[R]):
     progress: Progress
     tell: Callable[[str], None]  # gets remarks for the user of a command
     resources: ExitStack
+    is_discreet: bool = False
     _loaded: dict[int, LoadedTable] = field(default_factory=dict)
 
     def say(self, *lines: object) -> None:
@@ -78,7 +79,8 @@ class Context(Generic[R]):
         """A table is read once, and what the reader did is said."""
         if id(table) not in self._loaded:
             self._loaded[id(table)] = self.resources.enter_context(table.open(like, edits))
-            self.say(*self._loaded[id(table)].schema.notes)
+            notes = self._loaded[id(table)].schema.notes
+            self.say(*(note.without_cells if self.is_discreet else note for note in notes))
         return self._loaded[id(table)]
 
     def learning_rows(
@@ -106,6 +108,8 @@ class Task(Generic[R]):
     is_quick: ClassVar[bool] = False  # in a workspace, it skips the queue
     can_use_cluster: ClassVar[bool] = False
     learns_from_a_sample: ClassVar[bool] = False  # of a very long table, which a page says before it is started
+    reads_roles: ClassVar[bool] = False  # so that its result is stale once a role changes
+    is_discreet: ClassVar[bool] = False  # what it makes is for sending, so its remarks quote no real cell
 
     def run(self, context: Context[R]) -> None:
         """The work, if it is one step."""
@@ -121,13 +125,16 @@ class Task(Generic[R]):
 
     def check(self) -> None:
         """Refuse what can be known to fail without reading a table."""
-        outputs = []
+        for writes, use in self.outputs():
+            writes.check(use.path)
+        check_apart(list(self.inputs()), [use for _, use in self.outputs()])
+
+    def outputs(self) -> Iterator[tuple[Writes, Use]]:
+        """Every path that the task was told to write."""
         for option in options(type(self)):
             writes, path = option.marker(Writes), getattr(self, option.name)
             if writes and path:
-                writes.check(path)
-                outputs.append(Use(path, option.flag))
-        check_apart(list(self.inputs()), outputs)
+                yield writes, Use(path, option.flag)
 
     def inputs(self) -> Iterator[Use]:
         """Every path that the task reads."""

@@ -65,8 +65,10 @@ class SearchFeatures(FeatureTask, MakesRows[FoundFeatures]):
 
     title, can_use_cluster = "Searching for features", True
     learns_from_a_sample = True
-    recipe: Annotated[Path | None, Writes("recipe.json")] = setting(None, "Recipe", "Where to save the recipe.")
-    sql: Annotated[Path | None, Writes()] = setting(None, "SQL", "Where to save it as SQL.")
+    recipe: Annotated[Path | None, Writes("recipe.json", holds_real_values=True)] = setting(
+        None, "Recipe", "Where to save the recipe."
+    )
+    sql: Annotated[Path | None, Writes(holds_real_values=True)] = setting(None, "SQL", "Where to save it as SQL.")
     out: Annotated[Path | None, table_output("widened.csv")] = out_setting()
 
     def run(self, context: Context[FoundFeatures]) -> None:

@@ -153,11 +153,16 @@ class Upload:
 
 
 def edits_to_read_back(columns: Sequence[Column]) -> dict[str, Edit]:
-    """Under which a table that TabStudio wrote has these columns again. Ids and flags in digits are recognised anew."""
-    return {
-        c.name: Edit(c.kind if c.is_ordered or not c.spelling.decimal else None, c.description, c.included)
-        for c in columns
-    }
+    """Under which a table that TabStudio wrote has these columns again.
+
+    Flags in digits are recognised anew, and so are ids and texts, whose kind would otherwise settle their role.
+    """
+    edits = {}
+    for column in columns:
+        is_found_again = (column.type.role and not column.role) or (column.spelling.decimal and not column.is_ordered)
+        kind = None if is_found_again else column.kind
+        edits[column.name] = Edit(kind, column.description, column.included, role=column.role)
+    return edits
 
 
 def written_bytes(batches: Iterator[Table], suffix: str, escape: bool = True) -> bytes:

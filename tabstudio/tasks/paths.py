@@ -26,6 +26,7 @@ class Writes:
     folder: Format | None = None  # marks the folder, if it is one
     is_table: bool = False
     is_required: bool = False  # on the command line, where no result is kept
+    holds_real_values: bool = False  # which a command then says, as such a file is easily taken for harmless
 
     def check(self, path: Path) -> None:
         """Refuse a path that could not be written, before the work is done."""

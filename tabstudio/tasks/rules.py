@@ -27,7 +27,10 @@ class FindRules(TableTask[FoundRules]):
     """Find the rules of a table."""
 
     title, result_class, is_quick = "Finding rules", FoundRules, True
-    out: Annotated[Path | None, Writes("rules.json")] = setting(None, "Output", "Where to save them.")
+    reads_roles = True
+    out: Annotated[Path | None, Writes("rules.json", holds_real_values=True)] = setting(
+        None, "Output", "Where to save them."
+    )
 
     def run(self, context: Context[FoundRules]) -> None:
         context.result.rules = rules = find_rules(context.learning_rows(self.table), progress=context.progress)

@@ -11,6 +11,7 @@ from typing import Any
 from tabstudio.cluster.connection import on_cluster
 from tabstudio.progress import Progress
 from tabstudio.tasks.base import Context, Task
+from tabstudio.wording import holds_real_values
 
 
 def say_nothing(line: str) -> None:
@@ -23,7 +24,7 @@ def working_on(
 ) -> Iterator[Context[Any]]:
     """The context for steps in this process, with the task's result in `folder`."""
     with ExitStack() as resources:
-        yield Context(task.result_class(folder), progress, tell, resources)
+        yield Context(task.result_class(folder), progress, tell, resources, task.is_discreet)
 
 
 def run_step(task: Task[Any], number: int, folder: Path, progress: Progress, cluster: str | None = None) -> None:
@@ -45,4 +46,5 @@ def run_and_show(task: Task[Any], progress: Progress, tell: Callable[[str], None
         for number in range(1, 1 + len(later)):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 pool.submit(run_step, task, number, Path(folder), progress).result()
+        context.say(*(holds_real_values(str(use.path)) for writes, use in task.outputs() if writes.holds_real_values))
         return task.show(context) or 0

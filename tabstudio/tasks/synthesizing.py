@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from tabstudio.errors import InputError
+from tabstudio.privacy.texts import TextAudit
 from tabstudio.progress import Progress, part
 from tabstudio.report.figures import Report
 from tabstudio.report.page import render
@@ -22,6 +23,7 @@ from tabstudio.synthesis.request import check_request
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer, load_synthesizer_info
 from tabstudio.table.columns import Column
+from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
 from tabstudio.tasks.base import Context, MakesRows, NoFlag, OptionalInput, Step, TableTask, out_setting, table_output
@@ -47,7 +49,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     """Draw rows that obey the table's rules."""
 
     title, result_class, can_use_cluster = "Synthesizing", Synthesized, True
-    learns_from_a_sample = True
+    learns_from_a_sample = reads_roles = is_discreet = True
     fitting: Fitting = Fitting()
     drawing: Drawing = Drawing()
     model: OptionalInput = setting(
@@ -56,8 +58,11 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     rules: OptionalInput = setting(None, "Rules", "Rules to use in place of the ones found.")
     complete: OptionalInput = setting(None, "Complete", "A partial table whose blank and absent cells are to be drawn.")
     target: str | None = setting(None, "Target", "The column on which the report tests usefulness.")
+    sensitive: str | None = setting(
+        None, "Sensitive column", "The report tests how well it can be guessed from the rest of a real row."
+    )
     write_text: bool = setting(False, "Write the text", "Have a language model write the free-text columns.")
-    save: Annotated[Path | None, Writes(folder=formats.SYNTHESIZER)] = setting(
+    save: Annotated[Path | None, Writes(folder=formats.SYNTHESIZER, holds_real_values=True)] = setting(
         None, "Keep the fit", "The folder to keep it in. It holds real values."
     )
     report: Annotated[Path | None, Writes()] = setting(
@@ -79,10 +84,17 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         super().check()
         if self.out and self.drawing.rows:
             check_output(self.out, self.drawing.rows)
+        if self.sensitive and not self.report:
+            raise InputError("The test of a sensitive column is part of the report. Add --report.")
         if self._kept_fit:
             kept = load_synthesizer_info(self._kept_fit).settings
             if self.rules:
                 raise InputError("A kept fit has its rules built in. Leave out --rules, or --model to fit again.")
+            if self.fitting.privacy not in (kept.privacy, Fitting().privacy):
+                raise InputError(
+                    f"A kept fit has its level built in, and this one is not {self.fitting.privacy}. Leave out --model "
+                    "to fit again."
+                )
             if self.fitting.pool_below > max(1, kept.pool_below):
                 raise InputError(
                     "A kept fit has its labels built in, and this one has rarer ones than --pool-below allows. Leave "
@@ -122,7 +134,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             progress(0.95, "Comparing with the real rows")
             real = context.open(self.table, synthesizer.columns).learning_rows()
             context.result.report = report = make_report(
-                real, generation, self.target, progress=part(progress, 0.95, 1)
+                real, generation, self.target, sensitive=self.sensitive, progress=part(progress, 0.95, 1)
             )
             write_text(self.report, render(report, self.table.title))
 
@@ -166,7 +178,11 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         columns = table.included().columns
         check_request(columns, self.drawing, self._partial(columns))
         if self.report and self.target:
-            as_target(table.included(), self.target)
+            as_target(with_roles(table.included()), self.target)
+        if self.sensitive:
+            from tabstudio.report.measuring import check_sensitive
+
+            check_sensitive(with_roles(table.included()), self.sensitive)
         size = context.open(self.table).schema.size
         if expected := expected_time(table, size, self.fitting, self.drawing.rows or size, self.write_text):
             context.say(expected)
@@ -183,7 +199,11 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         written = free_text.write_text(
             real, drawn.batches(), self.fitting, rules=rules, rows=len(drawn), progress=progress
         )
-        self.write_rows(context, written)
+        audit = TextAudit([column.name for column in free_text.writable(real, rules)], context.open(self.table).batches)
+        self.write_rows(context, map(audit.counted, written))
+        if self.report:
+            context.result.report = report = context.result.report.with_exposures(audit.exposures)
+            write_text(self.report, render(report, self.table.title))
 
     def show(self, context: Context[Synthesized]) -> None:
         super().show(context)

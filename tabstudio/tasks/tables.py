@@ -11,6 +11,7 @@ from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.sources.profile import Profile, profile
 from tabstudio.storage import formats
 from tabstudio.storage.replacing import write_text
+from tabstudio.table.roles.guessing import guess_roles
 from tabstudio.tasks.base import Context, MakesRows, TableTask, json_setting, print_json
 from tabstudio.tasks.paths import Writes
 from tabstudio.tasks.results import Document, Result, RowsResult
@@ -39,13 +40,19 @@ class Inspect(TableTask[Inspection], MakesRows[Inspection]):
     def show(self, context: Context[Inspection]) -> None:
         loaded, profiles = context.open(self.table), context.result.profiles
         context.say(*(f"Not read ({row.why}): {row.text[:200]}" for row in loaded.set_aside(20).itertuples()))
+        roles = guess_roles(loaded.learning_rows())
         if self.json:
-            print_json({"rows": loaded.schema.size, "columns": profiles, "notes": list(map(str, loaded.schema.notes))})
+            columns = [vars(p) | {"role": roles[p.name].role, "reason": roles[p.name].reason} for p in profiles]
+            print_json({"rows": loaded.schema.size, "columns": columns, "notes": list(map(str, loaded.schema.notes))})
             return
         lines = [(p.name, p.kind, p.blanks, p.distinct, p.summary[:50], "; ".join(p.warnings)) for p in profiles]
         grid = pd.DataFrame(lines, columns=["column", "kind", "blanks", "distinct", "values", "warnings"])
+        grid.insert(2, "role", [roles[p.name].role for p in profiles])
         print(f"{counted(loaded.schema.size, 'row')}, {counted(len(profiles), 'column')}")
         print(grid.to_string(index=False))
+        for name, guess in roles.items():
+            if guess.role != "plain":
+                print(f"{name}: {guess.role}{'' if guess.is_sure else ', to be safe'}. {guess.reason}")
 
 
 class Descriptions(Result):

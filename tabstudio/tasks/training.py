@@ -21,7 +21,7 @@ from tabstudio.tasks.paths import Use, Writes
 from tabstudio.tasks.results import Document, Folder, Result, Rows
 from tabstudio.wording import unused_name
 
-ModelOutput = Annotated[Path | None, Writes("model", formats.MODEL, is_required=True)]
+ModelOutput = Annotated[Path | None, Writes("model", formats.MODEL, is_required=True, holds_real_values=True)]
 
 
 class Trained(Result):
@@ -136,7 +136,7 @@ class PretrainTogether(TableTask[TrainedBase]):
     title, result_class, can_use_cluster = "Pretraining a base", TrainedBase, True
     others: tuple[TableInput, ...]
     settings: Pretraining = Pretraining()
-    out: Annotated[Path | None, Writes("base", formats.BASE, is_required=True)] = setting(
+    out: Annotated[Path | None, Writes("base", formats.BASE, is_required=True, holds_real_values=True)] = setting(
         None, "Output", "The folder for the base."
     )
 

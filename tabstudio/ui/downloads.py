@@ -16,6 +16,7 @@ from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import written_bytes
 from tabstudio.tasks.results import KeptRows
 from tabstudio.ui import state, text
+from tabstudio.wording import holds_real_values
 
 Batches = Callable[[], Iterator[Table]]  # called only on a click
 IN_BROWSER = 2_000_000  # rows; a download is held in memory
@@ -61,6 +62,11 @@ def file_name(name: str) -> str:
 def file_download(label: str, data: Any, name: str, icon: str | None = ":material/download:", **how: Any) -> None:
     """`data` is the content, or a function that makes it on a click."""
     st.download_button(label, data, name, on_click="ignore", icon=icon, **how)
+
+
+def real_values_notice(thing: str) -> None:
+    """Beside the download of a recipe or of rules, which is easily taken for harmless."""
+    text.note(holds_real_values(thing))
 
 
 def rows_download(label: str, rows: Callable[[], Table], name: str) -> None:

@@ -26,6 +26,7 @@ def columns(report: Report) -> None:
         starts = range(0, count, COLUMNS_A_PAGE)
         start = st.selectbox("Columns", starts, format_func=lambda n: f"{n + 1} to {min(n + COLUMNS_A_PAGE, count)}")
     shapes = report.shapes[start : start + COLUMNS_A_PAGE]
+    text.bullets(departure.text for departure in report.departures)
     text.note("A gap is the share of rows that would have to move to match the training rows.")
     for shape, cell in zip(shapes, layout.grid(len(shapes), 3, "top")):
         series = {"Real": (shape.real, charts.REAL), "Synthetic": (shape.synthetic, charts.SYNTHETIC)}
@@ -60,12 +61,24 @@ def tests(report: Report) -> None:
     if evidence is None:
         text.note(report.untested_because or "")
         return
-    lines = [(name, figure.synthetic, figure.real) for name, figure in evidence.tests.items()]
-    st.dataframe(pd.DataFrame(lines, columns=["Test", "Synthetic rows", "Real rows"]).round(3), hide_index=True)
+    st.dataframe(pd.DataFrame(evidence.tests, columns=["Test", "Synthetic rows", "Reference"]), hide_index=True)
+    text.note("A reference is what unseen real rows score, or what chance does. Brackets hold a 95% interval.")
     if evidence.giveaways:
         text.note("The columns that give synthetic rows away.")
         names, falls = list(evidence.giveaways), list(evidence.giveaways.values())
         charts.show(grids.ranking(names, falls, x="Fall in AUC when shuffled"), "giveaways")
+
+
+def real_values(report: Report) -> None:
+    """What each column was searched for, and what was found."""
+    checks = report.checks
+    if checks is None or not checks.exposures:
+        text.note("This report has no counts of real values.")
+        return
+    text.note(f"Every cell was checked against all real rows, at the {checks.level} level. {checks.subjects}")
+    ordered = sorted(checks.exposures, key=lambda exposure: -exposure.values)
+    lines = [(each.column, f"{each.what}s", each.values, each.cells) for each in ordered]
+    st.dataframe(pd.DataFrame(lines, columns=["Column", "Looked for", "Values found", "Cells"]), hide_index=True)
 
 
 def _gap_words(gap: Versus | None) -> str:

@@ -138,3 +138,4 @@ def _whole_set_buttons(table: StoredTable, rules: Rules) -> None:
                 st.rerun()
         if st.button("Find rules again", help="Your own rules and switches are kept."):
             running.start(RefreshRules(table=table.cells), table)
+    downloads.real_values_notice("A rules file")

@@ -112,3 +112,5 @@ def command(run: Run[Any]) -> None:
                 st.caption("Run it in a folder with", width="content")
                 for name, data in command.attachments.items():
                     downloads.file_download(f"`{name}`", data, name, key=f"attached {run.id} {name}")
+            if set(command.attachments) - {"columns.json", "schema.json"}:
+                downloads.real_values_notice("A file of rules or rows")

@@ -101,7 +101,9 @@ class Run(Generic[T]):
 
     def is_stale(self, table: StoredTable) -> bool:
         """Whether the table's cells or columns have changed since."""
-        return self.table.version != table.version
+        if self.task.reads_roles:
+            return self.table.version != table.version
+        return self.table.model_version != table.model_version
 
     def command(self) -> Command | None:
         """What reproduces the result, if a command can."""

@@ -83,6 +83,17 @@ class StoredTable:
         return repr((self.id, self.info.cells, self.columns))
 
     @property
+    def roles_version(self) -> str:
+        """Differs whenever a role could, which a description never makes it do."""
+        return repr((self.id, self.info.cells, [replace(column, description="") for column in self.columns]))
+
+    @property
+    def model_version(self) -> str:
+        """Differs whenever a model would, to which a role matters only if it makes a column of labels."""
+        columns = [(replace(column, role=None), column.is_label) for column in self.columns]
+        return repr((self.id, self.info.cells, columns))
+
+    @property
     def cells(self) -> StoredCells:
         """The table as a task takes it."""
         info = self.info

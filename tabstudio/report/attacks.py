@@ -1,0 +1,141 @@
+"""What someone who has the synthetic table can learn about the rows that it was made from."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from tabstudio.report.sides import Sides
+from tabstudio.report.versus import Attack, Attribute, Estimate, Membership
+from tabstudio.table.table import Table
+
+SUSPECTS = 3_000  # real rows of each side
+FALSE_ALARMS = 0.01
+UNUSUAL_SHARE, FEWEST_UNUSUAL = 0.1, 100
+NEIGHBOURS = 3  # real ones, whose distance says how unusual a row is
+ALIKE = 0.02  # rows this near each other are not told apart; two labels are 1 apart
+NEAR_COPY = 3  # times nearer, against its real neighbours, than any held-out row has a synthetic one
+CLOSE_RANKS = 0.05  # for the guess of a number to count as right
+RESAMPLES = 200
+_LABEL_WIDTH = 16
+_ROWS_AT_ONCE = 500
+
+
+class Suspects:
+    """Real rows that an attacker asks about: training rows first, then held-out ones."""
+
+    def __init__(self, tables: Sides[Table], subjects: Sides[np.ndarray]) -> None:
+        train, held_out = (table.take(slice(SUSPECTS)) for table in (tables.train, tables.held_out))
+        self.real, self.synthetic = Table.concat([train, held_out]), tables.synthetic
+        self.is_member = np.arange(len(self.real)) < len(train)
+        self.subjects = pd.factorize(np.append(subjects.train[:SUSPECTS], subjects.held_out[:SUSPECTS]))[0]
+        both = Table.concat([self.real, self.synthetic])
+        self._axes = {name: _axes(both, name, len(self.real)) for name in both.names}
+
+    def _points(self, without: str | None = None) -> list[np.ndarray]:
+        """Of the real rows, and of the synthetic ones."""
+        points = np.hstack([axes for name, axes in self._axes.items() if name != without]).astype(np.float32)
+        return np.split(points, [len(self.real)])
+
+    def membership(self) -> Membership:
+        """A row is suspected by how much nearer it is to a synthetic row than to other subjects' real rows.
+
+        Distance alone would suspect every ordinary row, as those have near neighbours in any table.
+        """
+        real, synthetic = self._points()
+        to_synthetic = np.concatenate([distances.min(1) for _, distances in _distances(real, synthetic)])
+        to_real = np.concatenate([self._to_others(rows, distances) for rows, distances in _distances(real, real)])
+        scores = np.log(to_real + ALIKE) - np.log(to_synthetic + ALIKE)
+        unusual_count = min(len(real) // 2, max(FEWEST_UNUSUAL, int(UNUSUAL_SHARE * len(real))))
+        unusual = np.argsort(-to_real, kind="stable")[:unusual_count]
+        is_near_copy = scores > scores[~self.is_member].max() + np.log(NEAR_COPY)
+        return Membership(
+            self._attack(scores, np.arange(len(real))),
+            self._attack(scores, unusual),
+            len(np.unique(self.subjects[is_near_copy])),
+        )
+
+    def _to_others(self, rows: slice, distances: np.ndarray) -> np.ndarray:
+        distances[self.subjects[rows, None] == self.subjects] = np.inf
+        nearest = np.partition(distances, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+        return np.minimum(nearest, len(self._axes)).mean(1)
+
+    def _attack(self, scores: np.ndarray, rows: np.ndarray) -> Attack:
+        ranks = np.unique_inverse(-scores[rows].round(4)).inverse_indices  # the most suspected first
+        is_member = self.is_member[rows]
+
+        def shares(weights: np.ndarray, unseen: float = 0) -> tuple[np.ndarray, np.ndarray]:
+            members, others = (np.bincount(ranks, weights[rows] * side) for side in (is_member, ~is_member))
+            others[0] += unseen
+            return members / max(members.sum(), 1e-9), others / max(others.sum(), 1e-9)
+
+        def auc(weights: np.ndarray, unseen: float) -> float:
+            members, others = shares(weights)
+            return float((others * (members.cumsum() - members / 2)).sum()) if members.any() and others.any() else 0.5
+
+        def hits(weights: np.ndarray, unseen: float) -> float:
+            members, others = shares(weights, unseen)
+            return float(members[others.cumsum() <= FALSE_ALARMS].sum())
+
+        return Attack(self._estimate(auc), self._estimate(hits))
+
+    def attribute(self, name: str) -> Attribute:
+        """The attacker knows a row's other cells, and takes this one from the nearest synthetic row."""
+        real, synthetic = self._points(without=name)
+        nearest = np.concatenate([distances.argmin(1) for _, distances in _distances(real, synthetic)])
+        truth, guess = self.real.values(name), self.synthetic.values(name).iloc[nearest].reset_index(drop=True)
+        if self.real.column(name).is_ordered:
+            is_right = np.abs(_ranks(truth, truth) - _ranks(guess, truth)) <= CLOSE_RANKS
+        else:
+            is_right = (truth == guess).to_numpy(bool)
+        is_right = is_right | (truth.isna() & guess.isna()).to_numpy()
+
+        def rates(weights: np.ndarray) -> list[float]:
+            sides = (self.is_member, ~self.is_member)
+            return [float(np.average(is_right[side], weights=weights[side])) for side in sides]
+
+        advantage = self._estimate(lambda weights, _: -np.diff(rates(weights))[0])
+        of_training, of_held_out = rates(np.ones(len(real)))
+        return Attribute(name, of_training, of_held_out, advantage)
+
+    def _estimate(self, figure: Callable[[np.ndarray, float], float]) -> Estimate:
+        """With a 95% interval, by a Bayesian bootstrap of the subjects.
+
+        `figure` takes each row's weight, and that of one more held-out subject who is suspected most of all. Without
+        that one, a few dozen held-out rows would seem to settle where 1% of false alarms lies.
+        """
+        rng = np.random.default_rng(0)
+        value = figure(np.ones(len(self.subjects)), 0)
+        weights = (rng.exponential(size=self.subjects.max() + 2) for _ in range(RESAMPLES))
+        low, high = np.quantile([figure(each[self.subjects], each[-1]) for each in weights], [0.025, 0.975])
+        return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def _axes(table: Table, name: str, real_count: int) -> np.ndarray:
+    """(rows, width): numbers as normal scores, which keep the tails apart, and each label in a direction of its own."""
+    values = table.values(name)
+    if table.column(name).is_ordered:
+        scores = ndtri(_ranks(values, values[:real_count])) / 3
+        return np.column_stack([np.nan_to_num(scores), values.isna()]) if values.hasnans else scores[:, None]
+    codes, labels = pd.factorize(values, use_na_sentinel=False)
+    is_few = len(labels) <= _LABEL_WIDTH
+    directions = np.eye(len(labels)) if is_few else np.random.default_rng(0).normal(size=(len(labels), _LABEL_WIDTH))
+    return (directions / np.linalg.norm(directions, axis=1, keepdims=True) / 2**0.5)[codes]
+
+
+def _ranks(values: pd.Series, among: pd.Series) -> np.ndarray:
+    """From 0 to 1, and smooth between the values of `among`, so that slight noise stays slight."""
+    distinct, counts = np.unique(among.dropna(), return_counts=True)
+    if not len(distinct):
+        return np.full(len(values), 0.5)
+    return np.interp(values, distinct, (counts.cumsum() - counts / 2) / counts.sum())
+
+
+def _distances(points: np.ndarray, among: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+    """For a few of `points` at a time, their distances to each of `among`."""
+    lengths = (among**2).sum(1)
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        squares = (points[rows] ** 2).sum(1, keepdims=True) - 2 * points[rows] @ among.T + lengths
+        yield rows, np.sqrt(np.maximum(squares, 0))
