@@ -71,7 +71,8 @@ def held_out_result(run: Run[Evaluate]) -> None:
         pick = picked_in_confusion if held_out.column(comparison.target).is_label else picked_in_residuals
         picked = pick(truth, predicted)
     if len(picked):
-        side_by_side = pd.concat([predicted.iloc[:, :3].add_prefix("model: "), held_out.rows], axis=1)
+        shown = run.result.predictions.table().shown_rows()
+        side_by_side = pd.concat([shown.iloc[:, :3].add_prefix("model: "), held_out.shown_rows()], axis=1)
         st.dataframe(side_by_side.iloc[picked[:1000]], hide_index=True)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
 
 from tabstudio.features.formulas import Feature, Operand
-from tabstudio.features.operators import OPERATORS, InputType
+from tabstudio.features.operators import OPERATORS, InputType, ordered_types_of
 from tabstudio.features.values import Values
 from tabstudio.table.columns import Column
 
@@ -22,7 +22,7 @@ def input_types_of(column: Column, values: Values) -> set[InputType]:
         return {"any", "label"}
     if not column.is_ordered:
         return set()
-    input_types: set[InputType] = {"any", "time" if column.is_time else "number"}
+    input_types: set[InputType] = {"any", *ordered_types_of(column)}
     if value_count <= min(FEW_VALUES, row_count / 4) or value_count <= row_count / 12:
         input_types.add("label")
     return input_types

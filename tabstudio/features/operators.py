@@ -16,7 +16,8 @@ from tabstudio.features.values import Groups, Values, finite
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
 
-InputType = Literal["number", "label", "time", "any"]  # what an operator takes a column for
+# What an operator takes a column for. A time is on the calendar, and a moment is that or a time of day.
+InputType = Literal["number", "label", "time", "time of day", "moment", "any"]
 Function = Callable[..., Any]
 Statistic = Callable[[Groups, Any], np.ndarray]
 
@@ -63,11 +64,16 @@ class Operator:
 
 
 def _suits(column: Column, input_type: InputType) -> bool:
-    if input_type == "number":
-        return column.is_number
-    if input_type == "time":
-        return column.is_time
-    return True  # rows can be grouped by any column
+    return input_type in ("any", "label") or input_type in ordered_types_of(column)  # any column can group rows
+
+
+def ordered_types_of(column: Column) -> set[InputType]:
+    """What operators may take a column for because of its order. Times of day and durations count in seconds."""
+    if column.is_time:
+        return {"time", "moment"}
+    if column.is_moment:
+        return {"number", "time of day", "moment"}
+    return {"number"} if column.is_ordered else set()
 
 
 def _rank(numbers: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -103,14 +109,14 @@ def _of_group(name: str, adjective: str, statistic: Statistic) -> Operator:
     return Operator(f"group {name}", ("number", "label"), formula, sentence, statistic=statistic, key_count=1)
 
 
-def _date_part(name: str, pandas_attribute: str, sql: str, words: str) -> Operator:
+def _date_part(name: str, pandas_attribute: str, sql: str, words: str, of: InputType = "time") -> Operator:
     def compute(seconds: np.ndarray) -> np.ndarray:
         whole_seconds = np.floor(np.nan_to_num(seconds)).astype(np.int64)
         times = pd.Series(whole_seconds.astype("datetime64[s]"))
         return np.where(np.isnan(seconds), np.nan, getattr(times.dt, pandas_attribute))
 
     time_sql = "make_timestamp(floor({0})::BIGINT * 1000000)"
-    return Operator(name, ("time",), name + "({0})", f"The {words} of {{0}}", compute, sql.format(time_sql))
+    return Operator(name, (of,), name + "({0})", f"The {words} of {{0}}", compute, sql.format(time_sql))
 
 
 def _if_both_known(sql: str) -> str:
@@ -233,7 +239,7 @@ _BUILT_IN = [
     _date_part("day", "day", "day({})", "day of the month"),
     _date_part("weekday", "day_of_week", "isodow({}) - 1", "weekday (0 is Monday)"),
     _date_part("day of year", "day_of_year", "dayofyear({})", "day of the year"),
-    _date_part("hour", "hour", "hour({})", "hour"),
+    _date_part("hour", "hour", "hour({})", "hour", of="moment"),
     Operator(
         "days between",
         ("time", "time"),
@@ -242,6 +248,14 @@ _BUILT_IN = [
         lambda start, end: (end - start) / DAY,
         f"({{1}} - {{0}}) / {DAY}",
         symmetric=True,
+    ),
+    Operator(
+        "hours between",
+        ("time of day", "time of day"),
+        "hours({0} to {1})",
+        "The hours from {0} to {1}, also past midnight",
+        lambda start, end: (end - start + DAY) % DAY / 3600,
+        f"({{1}} - {{0}} + {DAY}) % {DAY} / 3600",
     ),
 ]
 OPERATORS = {operator.name: operator for operator in _BUILT_IN}

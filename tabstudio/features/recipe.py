@@ -136,7 +136,7 @@ def _as_in_training(table: Table, name: str, recipe: Recipe) -> Values:
         raise InputError(f'The recipe needs the column "{name}", which this table does not have.')
     learned = find_column(recipe.columns, name)
     new = table.column(name)
-    if learned.is_time != new.is_time:
+    if learned.type.time_scale != new.type.time_scale:
         raise InputError(f'"{name}" is of kind {new.kind} here and {learned.kind} in the recipe.')
     if learned.is_number != new.is_number:
         table = recast(table, name, to_label=not learned.is_number)

@@ -6,7 +6,7 @@ from tabstudio.errors import InputError
 from tabstudio.features.formulas import Operand, columns_of, steps_of
 from tabstudio.features.operators import Operator
 from tabstudio.features.recipe import Lookup, Recipe
-from tabstudio.table.columns import Column, find_column
+from tabstudio.table.columns import find_column
 from tabstudio.table.sql import literal
 
 
@@ -31,7 +31,7 @@ def to_sql(recipe: Recipe, table: str = "input") -> str:
     for number, name in enumerate(columns_of(recipe.features.values())):
         column = find_column(recipe.columns, name)
         fields[name] = _Field(f"_x{number}", is_text=not column.is_ordered)
-        inputs += f", {_input(column)} AS {fields[name].name}"
+        inputs += f", {column.type.field_sql(f't.{_quoted(name)}', column.spelling)} AS {fields[name].name}"
     subqueries = [f"s0 AS (SELECT t.*, row_number() OVER () AS _row{inputs} FROM {_quoted(table)} AS t)"]
 
     lookups = {lookup.feature: lookup for lookup in recipe.lookups}
@@ -47,14 +47,6 @@ def to_sql(recipe: Recipe, table: str = "input") -> str:
     hidden = ", ".join(["_row", *(field.name for field in fields.values())])
     added = "".join(f",\n  {fields[feature].name} AS {_quoted(name)}" for name, feature in recipe.features.items())
     return f"WITH\n  {body}\nSELECT * EXCLUDE ({hidden}){added}\nFROM s{len(subqueries) - 1} ORDER BY _row\n"
-
-
-def _input(column: Column) -> str:
-    """The column as operators see it."""
-    name = f"t.{_quoted(column.name)}"
-    if column.is_time:
-        return f"epoch({name}::TIMESTAMP)"
-    return f"{name}::DOUBLE" if column.is_number else f"{name}::VARCHAR"
 
 
 def _value(operator: Operator, operands: list[_Field]) -> str:

@@ -129,10 +129,12 @@ class _OutlineGrammar:
         return text.rstrip(",. ")
 
     def _values(self, kind: Kind) -> Grammar[str]:
-        if kind.is_number:
-            return self._number_range(is_whole=kind.step == 1)
         if kind.is_time:
             return self._date_range()
+        if kind.time_scale:
+            return self._clock_range()
+        if kind.is_number:
+            return self._number_range(is_whole=kind.step == 1)
         return self._labels()
 
     def _number_range(self, is_whole: bool) -> Grammar[str]:
@@ -161,6 +163,13 @@ class _OutlineGrammar:
         end_years = years[start:]
         end = yield from self._choose([f" {year}-12-31\n" for year in end_years])
         return f"{years[start]}-01-01 to {end_years[end]}-12-31"
+
+    def _clock_range(self) -> Grammar[str]:
+        """Whole hours, within a day."""
+        start = yield from self._choose([f" {hour:02d}:00 to" for hour in range(23)])
+        end_hours = range(start + 1, 24)
+        end = yield from self._choose([f" {hour:02d}:00\n" for hour in end_hours])
+        return f"{start:02d}:00 to {end_hours[end]:02d}:00"
 
     def _labels(self) -> Grammar[str]:
         """The model writes two or more. Those that repeat, are empty or say "etc" are dropped."""
@@ -203,7 +212,7 @@ def _possible_rules(outline: Outline) -> list[str]:
     """Those that suit the drafted ranges, and that share no column with a rule that the outline has."""
     used = {word for rule in outline.rules for word in rule.split()}
     ordered = [field for field in outline.fields if field.column.is_ordered and field.name not in used]
-    numbers = [field for field in ordered if field.column.is_number]
+    numbers = [field for field in ordered if not field.column.type.time_scale]
     rules = [*_plausible_orders(ordered), *_plausible_formulas(numbers)]
     return [rule for rule in rules if _is_valid(_with_rule(outline, rule))]
 
@@ -214,7 +223,7 @@ def _plausible_orders(fields: list[Field]) -> Iterator[str]:
         lower_min, lower_max = lower.bounds
         upper_min, upper_max = upper.bounds
         ranges_suit = lower_min <= upper_min < lower_max <= upper_max
-        is_same_scale = lower.column.is_time or upper_max <= 2 * lower_max
+        is_same_scale = lower.column.is_moment or upper_max <= 2 * lower_max
         if lower.kind == upper.kind and ranges_suit and is_same_scale:
             yield f"{lower.name} <= {upper.name}"
 

@@ -16,16 +16,17 @@ from tabstudio.rules.labels import Labels
 from tabstudio.rules.orders import Order
 from tabstudio.rules.ranges import Range
 from tabstudio.rules.ruleset import Rules, limits_of
-from tabstudio.rules.steps import Resolution, Step
+from tabstudio.rules.steps import Resolution, Step, Unit
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column, find_column, parse_value
 from tabstudio.table.kinds import kind_named
-from tabstudio.table.kinds.base import Kind
+from tabstudio.table.kinds.base import DAY, Kind
 from tabstudio.table.kinds.words import YesNo
 from tabstudio.table.spelling import Spelling
 from tabstudio.table.table import Table
 from tabstudio.wording import quoted
 
+_UNITS: dict[float, Unit] = {DAY: "day", 60: "minute", 1: "second"}
 MAX_FIELDS = 60
 _PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "×": "*", "÷": "/", "−": "-"})
 
@@ -50,8 +51,10 @@ class Field:
     @property
     def column(self) -> Column:
         """As the invented table has it."""
-        has_decimals = self._type.is_number and not self._type.step
-        spelling = Spelling(places=self._places if has_decimals else None)
+        kind = self._type
+        has_decimals = kind.is_number and not kind.step and not kind.time_scale
+        clock = ("hh:mm:ss" if self._has_seconds else "hh:mm") if kind.time_scale and not kind.is_time else None
+        spelling = Spelling(places=self._places if has_decimals else None, clock=clock)
         return Column(self.name, self.kind, self.description, spelling=spelling)
 
     @property
@@ -59,7 +62,7 @@ class Field:
         """Of its range, as they were typed."""
         ends = re.split(r"(?i)\s+(?:to|-|–)\s+", self.values.strip())
         if len(ends) != 2:
-            example = "2024-01-01 to 2024-12-31" if self._type.is_time else "1 to 100"
+            example = self._type.example_range
             raise InputError(f'The values of "{self.name}" must be a range such as {example}, not "{self.values}".')
         return ends
 
@@ -84,11 +87,18 @@ class Field:
         return min(typed, 6) if typed > 0 else 2
 
     @property
+    def _has_seconds(self) -> bool:
+        """Whether it is a time of day or a duration whose ends were typed with seconds."""
+        return not self._type.is_time and any(end.count(":") == 2 for end in self.ends)
+
+    @property
     def step(self) -> float:
-        """The distance between its values. A time of day is given to the minute."""
+        """The distance between its values. Times are given to the minute, unless they were typed with seconds."""
         if self._type.step:
             return self._type.step
-        return 60 if self._type.is_time else round(10.0**-self._places, self._places)
+        if self._type.time_scale:
+            return 1 if self._has_seconds else 60
+        return round(10.0**-self._places, self._places)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -112,10 +122,10 @@ class Field:
         rules: list[Rule] = [Filled(column=name)]
         if kind.is_label:
             rules.append(Labels(column=name, labels=self.labels))
+        elif kind.time_scale:
+            rules.append(Resolution(column=name, unit=_UNITS[self.step]))
         elif kind.is_number:
             rules.append(Step(column=name, step=self.step))
-        elif kind.is_time:
-            rules.append(Resolution(column=name, unit="minute" if kind.has_clock else "day"))
         elif kind.is_identifier:
             rules += [Unique(column=name), Pattern(column=name, masks=(self.mask,), found=True)]
         if kind.is_ordered:

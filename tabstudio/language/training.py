@@ -67,7 +67,7 @@ def _endless_texts(encoding: RowEncoding, rows: list[RowTokens], rng: np.random.
 def _loss_weight(column: Column) -> float:
     if column.is_number:
         return 1.0
-    if column.is_time:
+    if column.is_moment:
         return 0.6
     return 0.8
 

@@ -100,6 +100,9 @@ class Coder:
             if self.column.is_time:
                 angles = 2 * np.pi * (numbers[:, None] % _CYCLES / _CYCLES)
                 extras[:, _CYCLES_START:] = np.hstack([np.sin(angles), np.cos(angles)])
+            elif period := self.column.type.period:  # so that 23:59 lies beside 00:01
+                angles = 2 * np.pi * numbers / period
+                extras[:, _CYCLES_START], extras[:, _CYCLES_START + len(_CYCLES)] = np.sin(angles), np.cos(angles)
             extras[np.isnan(numbers)] = 0
         elif self.has_many_labels:
             positions = self.bins.positions(values)  # -1 for a blank or an unseen label, which takes the last 0
@@ -116,7 +119,7 @@ def standardised_ranks(bins: NumberBins, numbers: np.ndarray) -> np.ndarray:
 
 def extras_count(coders: tuple[Coder, ...]) -> int:
     """How many extras each cell has. A table without times does without their cycles."""
-    return EXTRAS if any(coder.column.is_time for coder in coders) else _CYCLES_START
+    return EXTRAS if any(coder.column.is_moment for coder in coders) else _CYCLES_START
 
 
 def encode(coders: tuple[Coder, ...], table: Table) -> Encoded:

@@ -16,6 +16,7 @@ from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, as_text, from_numbers
 from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.spelling import Spelling
 from tabstudio.table.table import Table
 from tabstudio.wording import unused_name
 
@@ -45,16 +46,25 @@ def predict(model: Model, table: Table, target: str | None = None) -> Table:
     position = model.position(target)
     coder = model.coders[position]
     prediction = model.predict_column(model.encode(table), position)
-    column = Column("prediction", "number" if coder.column.is_number else coder.column.kind)
+    column = _prediction_column(coder.column)
     if isinstance(coder.bins, LabelBins):
         details = _chance_columns(prediction, coder.bins)
-        details_kind = "number"
+        detail = Column("chance", "number")
     else:
         quantiles = {name: _quantile(prediction, coder.bins, share) for name, share in _INTERVAL.items()}
         details = {name: from_numbers(numbers, column) for name, numbers in quantiles.items()}
-        details_kind = column.kind
+        detail = column
     rows = pd.DataFrame({column.name: _point_prediction(prediction, coder, column), **details})
-    return Table(rows, (column, *(Column(name, details_kind) for name in details)))
+    if column.spelling.clock:
+        rows = rows.apply(_rounded, args=(coder, column))
+    return Table(rows, (column, *(replace(detail, name=name) for name in details)))
+
+
+def _prediction_column(target: Column) -> Column:
+    """An expected number has decimals. A time of day or a duration is written as the target is."""
+    if target.spelling.clock:
+        return Column("prediction", target.kind, spelling=target.spelling)
+    return Column("prediction", "number" if target.is_number else target.kind)
 
 
 def _point_prediction(prediction: Prediction, coder: Coder, column: Column) -> pd.Series:
@@ -91,13 +101,16 @@ def _rounded(values: pd.Series, coder: Coder, column: Column) -> pd.Series:
     """Numbers with no more decimals than the file had, or than the column's spread makes meaningful."""
     if not column.is_ordered:
         return values
-    if coder.column.is_time:
-        places = 0
-    elif coder.column.spelling.places:
-        places = coder.column.spelling.places
-    else:
-        places = 3 - int(np.floor(np.log10(coder.scale)))  # four significant digits of the standard deviation
+    if coder.column.type.time_scale:
+        return from_numbers(_as_finely_as_written(as_numbers(values), coder.column.spelling), column)
+    meaningful = 3 - int(np.floor(np.log10(coder.scale)))  # four significant digits of the standard deviation
+    places = coder.column.spelling.places or meaningful
     return from_numbers(as_numbers(values).round(max(places, 0)), column)
+
+
+def _as_finely_as_written(seconds: np.ndarray, spelling: Spelling) -> np.ndarray:
+    has_no_seconds = spelling.clock and not spelling.clock.endswith("ss")
+    return (seconds / 60).round() * 60 if has_no_seconds else seconds.round(spelling.places or 0)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class CellLosses:
 def _weight_group(column: Column) -> int:
     if column.is_number:
         return _NUMBERS
-    return _TIMES if column.is_time else _LABELS
+    return _TIMES if column.is_moment else _LABELS
 
 
 class Losses(nn.Module):

@@ -120,7 +120,7 @@ class Model:
             raise InputError(f"The table has none of the model's columns ({', '.join(self.names[:8])}).")
         for learned in present:
             given = table.column(learned.name)
-            if learned.is_time != given.is_time:
+            if learned.type.time_scale != given.type.time_scale:
                 raise InputError(
                     f'"{learned.name}" is of kind {given.kind} here and {learned.kind} in the model. Pretrain again, '
                     "or read the table with like=model.columns."

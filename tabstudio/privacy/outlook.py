@@ -76,7 +76,7 @@ def _happens(table: Table, column: Column, details: dict[str, str | None], polic
         return f"The {details[name]} is made up."
     if column.is_made_up:
         return f"New values of the same shape{'' if values.is_unique else ', repeating as the real ones do'}."
-    if column.is_time:
+    if column.is_moment:
         return "Drawn from the model, within the real period."
     if column.is_number:
         return "Drawn from the model." + (" Its extreme values are hidden." if name in policy.tails else "")

@@ -209,7 +209,7 @@ class Lab:
         """`cell` with the other's value, read as its own if that is possible."""
         column = self.model.coders[cell.column].column
         other_column = self.model.coders[other.column].column
-        is_alike = column.is_number == other_column.is_number and column.is_time == other_column.is_time
+        is_alike = (column.is_number, column.type.time_scale) == (other_column.is_number, other_column.type.time_scale)
         can_read = other.value in (None, cell.value) or (is_alike and self._is_known(cell.column, other.value))
         return replace(cell, value=other.value, coded_as=cell.column if can_read else other.column)
 

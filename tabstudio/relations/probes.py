@@ -102,6 +102,9 @@ def influence(model: Model, row: Table, target: str) -> Influence:
     elif coder.column.is_time:
         measure = f"expected {target} in days"
         values = prediction.mean / DAY
+    elif coder.column.type.time_scale:
+        measure = f"expected {target} in minutes"
+        values = prediction.mean / 60
     else:
         measure = f"expected {target}"
         values = prediction.mean

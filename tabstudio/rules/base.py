@@ -34,7 +34,7 @@ class NamesColumn:
 
 ANY_COLUMN = NamesColumn()
 NUMBER_COLUMN = NamesColumn(lambda column: column.is_number)
-TIME_COLUMN = NamesColumn(lambda column: column.is_time)
+TIME_COLUMN = NamesColumn(lambda column: column.is_moment)
 ORDERED_COLUMN = NamesColumn(lambda column: column.is_ordered)
 TEXT_COLUMN = NamesColumn(lambda column: not column.is_ordered)
 

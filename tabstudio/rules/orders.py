@@ -17,6 +17,8 @@ from tabstudio.settings import frozen_by_keyword
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.table import Table
 
+_LONGEST_NIGHT = DAY / 2  # a time that seems to lie this much earlier is one of the next day
+
 
 @frozen_by_keyword
 class Order(Rule):
@@ -28,32 +30,41 @@ class Order(Rule):
     upper: Annotated[str, ORDERED_COLUMN, labelled("Larger or later column")]
     strict: Annotated[bool, labelled("Never equal")] = False
     by_day: Annotated[bool, labelled("Compare days only")] = False  # for a date against a timestamp
+    overnight: Annotated[bool, labelled("Or past midnight, within 12 hours")] = False  # for times of day
 
     def describe(self, show: ShowValue) -> str:
         sentence = f"{self.column} {'<' if self.strict else '≤'} {self.upper}"
+        if self.overnight:
+            return f"{sentence}, or {self.upper} is past midnight and within 12 hours"
         return f"{sentence} (by day)" if self.by_day else sentence
 
     def check(self, table: Table) -> None:
         super().check(table)
-        if table.column(self.column).is_time != table.column(self.upper).is_time:
-            raise InputError(f"The rule “{self}” compares a time with a number.")
+        lower, upper = table.column(self.column), table.column(self.upper)
+        if lower.type.time_scale != upper.type.time_scale:
+            raise InputError(f"The rule “{self}” compares a {lower.kind} with a {upper.kind}.")
+        if self.overnight and not upper.type.period:
+            raise InputError(f"The rule “{self}” needs times of day, and these are of kind {upper.kind}.")
 
     def broken(self, table: Table) -> np.ndarray:
         low, high = table.numbers(self.column), table.numbers(self.upper)
         if self.by_day:
             low, high = np.floor(low / DAY), np.floor(high / DAY)
+        if self.overnight:
+            high = np.where(low - high >= _LONGEST_NIGHT, np.inf, high)
         return low >= high if self.strict else low > high
 
     def limit(self, limits: Limits) -> None:
-        limits.below(self.column, self.upper, self, strict=self.strict, is_exact=not self.by_day)
+        limits.below(self.column, self.upper, self, strict=self.strict, is_exact=not (self.by_day or self.overnight))
 
     def take_out(self, table: Table, limits: Limits) -> Iterator[Offer]:
         """Learn the gap up to the upper column if it is small or a time, and else the lower one as a share."""
         step = limits.steps.get(self.upper, 0)
-        offset = Offset.fit(table, self.upper, limits.columns_below(self.upper), "max", step)
+        anchors = [self.column] if self.overnight else limits.columns_below(self.upper)
+        offset = Offset.fit(table, self.upper, anchors, "max", step)
         low, high = table.values(self.column), table.values(self.upper)
         is_close = _spread(pd.Series(offset.gaps(table, self.upper))) * (step or 1) < 0.5 * _spread(high)
-        if (is_close or table.column(self.upper).is_time) and not limits.is_coarser_than_days(self.upper):
+        if (is_close or table.column(self.upper).is_moment) and not limits.is_coarser_than_days(self.upper):
             yield Offer.to_reshape(self.upper, offset)
         is_amount = table.column(self.column).is_number and low.min() >= 0 and high[low.notna()].notna().all()
         is_smooth = low[low > 0].value_counts(normalize=True).max() < 0.03
@@ -82,9 +93,13 @@ class Order(Rule):
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         sample = search.sample
-        times = [column.name for column in sample.columns if column.is_time][:MAX_NUMBERS]
-        pairs = [*_number_pairs(search), *combinations(times, 2)]
-        found = [rule for pair in pairs for rule in cls._between(sample, *pair)]
+        times = [column.name for column in sample.columns if column.is_moment][:MAX_NUMBERS]
+        found: list[Self] = []
+        for pair in [*_number_pairs(search), *combinations(times, 2)]:
+            first, second = (sample.column(name).type for name in pair)
+            if first.time_scale == second.time_scale:
+                overnight = list(cls._past_midnight(sample, *pair)) if first.period else []
+                found += overnight or cls._between(sample, *pair)
         exact = nx.DiGraph([(rule.column, rule.upper) for rule in found if not rule.broken(sample).any()])
         for rule in found:
             # A < C follows from A < B < C, unless B can be blank.
@@ -108,11 +123,26 @@ class Order(Rule):
             low, high = low // DAY, high // DAY
         broken_by_chance = np.searchsorted(np.sort(high), low).mean() / len(low)  # the share, among shuffled rows
         # Between unrelated amounts, an order that shuffled rows mostly keep as well says nothing.
-        is_telling = broken_by_chance >= (0.001 if table.column(first).is_time else 0.03)
+        is_telling = broken_by_chance >= (0.001 if table.column(first).is_moment else 0.03)
         is_sure = -len(low) * np.log1p(-min(broken_by_chance, 0.99)) >= SURE
         holds = (low < high).any() and (low > high).sum() <= 2 * DIRTY * broken_by_chance * len(low)
         if is_telling and is_sure and holds:
             yield cls(column=first, upper=second, strict=len(low) >= 30 and not (low == high).any(), by_day=by_day)
+
+    @classmethod
+    def _past_midnight(cls, table: Table, first: str, second: str) -> Iterator[Self]:
+        """The order of two times of day, where some of the later ones fall on the next day."""
+        rows = table.where(table.recorded(first, second))
+        shuffle = np.random.default_rng(0).permutation(len(rows))
+        shuffled = rows.put(second, rows.numbers(second)[shuffle])
+        for lower, upper in ((first, second), (second, first)):
+            gaps = rows.numbers(upper) - rows.numbers(lower)
+            rule = cls(column=lower, upper=upper, strict=len(rows) >= 30 and bool(gaps.all()), overnight=True)
+            by_chance = rule.broken(shuffled).sum()
+            is_needed = (gaps <= -_LONGEST_NIGHT).any() and (gaps > 0).any()
+            if is_needed and by_chance >= SURE and rule.broken(rows).sum() <= 2 * DIRTY * by_chance:
+                yield rule
+                return
 
 
 def _number_pairs(search: RuleSearch) -> Iterator[tuple[str, str]]:

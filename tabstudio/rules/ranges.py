@@ -17,7 +17,7 @@ from tabstudio.table.table import Table
 
 @frozen_by_keyword
 class Range(Rule):
-    """The bounds are text, as an analyst types them: 0, 99.5 or 2024-12-31."""
+    """The bounds are text, as an analyst types them: 0, 99.5, 13:08 or 2024-12-31."""
 
     title, family, remedy = "Range", "range", "clipped"
     rule: Literal["range"] = "range"

@@ -7,16 +7,33 @@ from typing import Annotated, Literal, Self, get_args
 import numpy as np
 
 from tabstudio.errors import InputError
-from tabstudio.rules.base import NUMBER_COLUMN, TIME_COLUMN, RepairContext, Rule, ShowValue, labelled
+from tabstudio.rules.base import NUMBER_COLUMN, NamesColumn, RepairContext, Rule, ShowValue, labelled
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.search import DIRTY, RuleSearch
 from tabstudio.settings import frozen_by_keyword
+from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.table import Table
 from tabstudio.wording import counted
 
-Unit = Literal["year", "month", "day", "hour", "minute", "second"]
-SECONDS = {"year": 366 * DAY, "month": 31 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
+Unit = Literal[
+    "year",
+    "month",
+    "day",
+    "hour",
+    "half hour",
+    "quarter hour",
+    "five minutes",
+    "minute",
+    "second",
+    "tenth of a second",
+    "hundredth of a second",
+    "millisecond",
+]
+SECONDS: dict[str, float] = dict(
+    zip(get_args(Unit), (366 * DAY, 31 * DAY, DAY, 3600, 1800, 900, 300, 60, 1, 0.1, 0.01, 0.001), strict=True)
+)
+_IN_SECONDS = NamesColumn(lambda column: column.type.time_scale is not None)
 _DECIMAL_STEPS = [round(10.0**-places, places) for places in range(9)]
 _STEPS = sorted({10_000, 1_000, 500, 100, 50, 25, 10, 5, 2, 0.5, 0.25, 0.05, *_DECIMAL_STEPS}, reverse=True)
 
@@ -78,7 +95,7 @@ class Step(_OnGrid):
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         for column, values in search.plain_columns():
-            if column.is_number:
+            if column.is_number and not column.type.time_scale:
                 yield from cls._of_column(search.table, column.name, len(values), values.nunique())
 
     @classmethod
@@ -103,19 +120,22 @@ class Step(_OnGrid):
 
 @frozen_by_keyword
 class Resolution(_OnGrid):
-    """Every time is the start of a `unit`."""
+    """Every time is the start of a `unit`, and every duration a whole number of them."""
 
-    title = "Date resolution"
+    title = "Resolution of a date or time"
     rule: Literal["resolution"] = "resolution"
-    column: Annotated[str, TIME_COLUMN, labelled("Column")]
+    column: Annotated[str, _IN_SECONDS, labelled("Column")]
     unit: Annotated[Unit, labelled("Unit")] = "day"
 
     def describe(self, show: ShowValue) -> str:
         return f"{self.column} is given to the {self.unit}"
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
+        step = SECONDS[self.unit]
+        if step < 1:  # no float is exactly such a fraction, so rounding down would move those that are on the grid
+            return nearest_multiples(values, step)
         if self.unit not in ("year", "month"):
-            return np.floor(values / SECONDS[self.unit]) * SECONDS[self.unit]
+            return np.floor(values / step) * step
         stamps = np.floor(np.nan_to_num(values)).astype(np.int64).astype("datetime64[s]")
         starts = stamps.astype(f"datetime64[{self.unit[0].upper()}]").astype("datetime64[s]").astype(np.int64)
         return np.where(np.isnan(values), np.nan, starts)
@@ -127,12 +147,21 @@ class Resolution(_OnGrid):
     def find(cls, search: RuleSearch) -> Iterator[Self]:
         """The coarsest unit that holds. With few distinct times, only the kind's own unit is no accident."""
         for column, values in search.plain_columns():
-            if not column.is_time:
+            if not column.type.time_scale:
                 continue
-            own_unit: Unit = "second" if column.type.has_clock else "day"
-            units: tuple[Unit, ...] = get_args(Unit) if values.nunique() >= 5 else (own_unit,)
-            for unit in units:
+            for unit in _units_to_try(column, is_varied=values.nunique() >= 5):
                 rule = cls(column=column.name, unit=unit)
                 if not rule.broken(search.table).any():
                     yield rule
                     break
+
+
+def _units_to_try(column: Column, is_varied: bool) -> list[Unit]:
+    """The coarsest first."""
+    if is_varied:
+        coarsest = np.inf if column.is_time else DAY
+    elif column.spelling.clock:
+        coarsest = 1 if column.spelling.clock.endswith("ss") else 60
+    else:
+        coarsest = column.type.step or 1
+    return [unit for unit in get_args(Unit) if SECONDS[unit] <= coarsest]

@@ -123,7 +123,7 @@ class Offset(Transform):
 
     def gaps(self, table: Table, name: str) -> np.ndarray:
         """Each row's distance, in steps if there are any."""
-        gaps = table.numbers(name) - self._base(table)
+        gaps = table.column(name).type.ahead(table.numbers(name) - self._base(table))
         return np.round(gaps / self.step) if self.step else gaps
 
     def split(self, column: Column, table: Table) -> list[Part]:

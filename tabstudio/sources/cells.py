@@ -26,6 +26,8 @@ class LoadSummary:
     notes: list[Note] = field(default_factory=list)
     separator: str | None = None
     sheets: list[str] = field(default_factory=list)  # all the tables that the origin holds, if it names them
+    kinds: dict[str, str] = field(default_factory=dict)  # by column, where a typed file says more than the cells do
+    zones: dict[str, str] = field(default_factory=dict)  # likewise, the time zones
 
 
 def cell_fields(width: int) -> list[str]:

@@ -1,12 +1,14 @@
 """pandas DataFrames."""
 
 import pandas as pd
+import pyarrow as pa
 
 from tabstudio.errors import InputError
 from tabstudio.sources.base import Origin, Source
 from tabstudio.sources.cells import LoadSummary, store_relation
 from tabstudio.sources.database import Database
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.typed import with_types
 
 
 class DataFrames(Source[pd.DataFrame]):
@@ -22,4 +24,13 @@ class DataFrames(Source[pd.DataFrame]):
         as_text = {str(position): "str" for position, dtype in enumerate(origin.dtypes) if dtype.kind in "Ob"}
         numbered = origin.set_axis([str(position) for position in range(origin.shape[1])], axis=1)
         names = [str(name) for name in origin.columns]
-        return store_relation(database, database.from_df(numbered.astype(as_text)), names)
+        summary = store_relation(database, database.from_df(numbered.astype(as_text)), names)
+        return with_types(summary, [_arrow_type(values) for _, values in numbered.items()])
+
+
+def _arrow_type(values: pd.Series) -> pa.DataType:
+    """Going by the first value, as a column of objects may hold anything."""
+    try:
+        return pa.array(values.dropna().head(1)).type
+    except (pa.ArrowException, OverflowError):
+        return pa.null()

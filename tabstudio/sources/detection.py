@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tabstudio.sources.cells import LoadSummary
 from tabstudio.sources.counts import CellCounts
+from tabstudio.sources.hints import hints_of
 from tabstudio.sources.reading import Reading
 from tabstudio.table import kinds
 from tabstudio.table.columns import Column
+from tabstudio.table.kinds.centuries import USUAL_FIRST_YEAR
 from tabstudio.table.kinds.notation import Notation
 from tabstudio.table.kinds.survey import Survey, Wish
 from tabstudio.table.kinds.words import Words
@@ -23,16 +26,27 @@ class Decision:
 
 
 def decide_columns(
-    counts: CellCounts, wishes: Sequence[tuple[int, str, Wish]], reading: Reading, separator: str | None
+    counts: CellCounts,
+    wishes: Sequence[tuple[int, str, Wish]],
+    reading: Reading,
+    loaded: LoadSummary,
+    decided: Sequence[Column] = (),
 ) -> list[Decision]:
-    """One decision for each (position, name, wish)."""
-    surveys = [
-        Survey(counts, position, name, wish, reading.exact_text, is_apart=wish.missing != reading.missing)
-        for position, name, wish in wishes
-    ]
+    """One decision for each (position, name, wish). `decided` are the file's other columns."""
+    surveys = [_survey(counts, position, name, wish, reading, loaded) for position, name, wish in wishes]
+    for survey in surveys:
+        survey.neighbours = surveys
     notations = [_recognise(survey) for survey in surveys]
-    usual = _usual_variants(notations, separator)
+    usual = _usual_variants(notations, decided, loaded.separator)
     return [_decide(notation, reading, usual, counts) for notation in notations]
+
+
+def _survey(counts: CellCounts, position: int, name: str, wish: Wish, reading: Reading, loaded: LoadSummary) -> Survey:
+    name_in_file = loaded.names[position]
+    hints = hints_of(name, loaded.kinds.get(name_in_file), loaded.zones.get(name_in_file))
+    # A model learned its dates in one century, and must be shown new ones in the same.
+    first_year = reading.first_year or wish.spelling.first_year or (USUAL_FIRST_YEAR if wish.is_inherited else None)
+    return Survey(counts, position, name, wish, reading.exact_text, wish.missing != reading.missing, hints, first_year)
 
 
 def _recognise(survey: Survey) -> Notation:
@@ -40,7 +54,7 @@ def _recognise(survey: Survey) -> Notation:
     if survey.wish.kind:
         *possible, last = kinds.kind_named(survey.wish.kind).notations
     else:
-        of_every_kind = dict.fromkeys(kind.notations[0] for kind in reversed(kinds.KINDS))
+        of_every_kind = dict.fromkeys(notation for kind in reversed(kinds.KINDS) for notation in kind.notations)
         possible, last = [notation for notation in of_every_kind if notation is not Words], Words
     if not survey.count:
         return last(survey, last.variants)
@@ -50,12 +64,17 @@ def _recognise(survey: Survey) -> Notation:
     return found
 
 
-def _usual_variants(notations: Sequence[Notation], separator: str | None) -> dict[str, str]:
+def _usual_variants(notations: Sequence[Notation], decided: Sequence[Column], separator: str | None) -> dict[str, str]:
     """For each reading option, the variant that the file's unambiguous columns agree on."""
     shown: dict[str, set[str]] = {}
     for notation in notations:
         if notation.option and len(notation.fitting) == 1 and notation.fitting[0] in notation.variants:
             shown.setdefault(notation.option, set()).add(notation.fitting[0])
+    for column in decided:
+        if column.spelling.decimal == "comma":  # a point is also what a column without decimals gets
+            shown.setdefault("decimal", set()).add("comma")
+        if column.spelling.dates in ("day-first", "month-first"):
+            shown.setdefault("dates", set()).add(column.spelling.dates)
     usual = {option: variants.pop() for option, variants in shown.items() if len(variants) == 1}
     # Semicolons go with decimal commas. Elsewhere a point is a decimal point unless the file shows otherwise.
     has_commas = any("," in (notation.example or "") for notation in notations if notation.option == "decimal")

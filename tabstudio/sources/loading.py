@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +25,7 @@ from tabstudio.table.columns import Column, find_column
 from tabstudio.table.conditions import Condition
 from tabstudio.table.edits import Edit, parse_edits
 from tabstudio.table.kinds.survey import Wish
-from tabstudio.table.spelling import Note
+from tabstudio.table.spelling import Note, Spelling
 from tabstudio.table.table import Table
 from tabstudio.wording import listed
 
@@ -45,6 +45,7 @@ class Schema:
     column_notes: tuple[tuple[Note, ...], ...]
     corrected: tuple[str, ...] = ()  # the columns whose kind the analyst chose
     plain: tuple[str, ...] = ()  # the columns that a bare cast reads correctly
+    former_spellings: dict[str, Spelling] = field(default_factory=dict)  # of numbers and times that are text for now
 
     @property
     def learning_size(self) -> int:
@@ -195,6 +196,7 @@ class LoadedTable:
         """The table with other columns. The cells stay as they were read, so a changed kind can be changed back."""
         columns, notes = list(self.schema.columns), list(self.schema.column_notes)
         corrected, plain = set(self.schema.corrected), set(self.schema.plain)
+        former_spellings = dict(self.schema.former_spellings)
         for name, edit in edits.items():
             old = find_column(self.schema.columns, name)
             position = self.schema.columns.index(old)
@@ -203,6 +205,10 @@ class LoadedTable:
             decision = self._decide_again(position, edit, is_corrected=old.name in corrected)
             columns[position] = described(decision.column, old, edit)
             notes[position] = decision.notes
+            if decision.column.is_ordered:
+                former_spellings.pop(old.name, None)
+            elif old.is_ordered or old.spelling.decimal:
+                former_spellings[old.name] = old.spelling
             if decision.is_plain:
                 plain.add(old.name)
             else:
@@ -213,6 +219,7 @@ class LoadedTable:
             column_notes=tuple(notes),
             corrected=tuple(sorted(corrected)),
             plain=tuple(sorted(plain)),
+            former_spellings=former_spellings,
         )
         return LoadedTable(self.database, schema)
 
@@ -225,9 +232,9 @@ class LoadedTable:
         if kind == column.kind and missing == column.missing:
             return Decision(column, schema.column_notes[position], column.name in schema.plain)
         # A value declared missing can turn text into numbers, so a kind that nobody chose is decided anew.
-        wish = Wish(kind if is_corrected else None, missing, column.spelling)
+        wish = Wish(kind if is_corrected else None, missing, schema.former_spellings.get(column.name, column.spelling))
         counts = CellCounts(self.database, [position])
-        return decide_columns(counts, [(position, column.name, wish)], schema.reading, schema.loaded.separator)[0]
+        return decide_columns(counts, [(position, column.name, wish)], schema.reading, schema.loaded, schema.columns)[0]
 
 
 def load(
@@ -252,7 +259,7 @@ def load(
         wish = wish_for(edits.get(name, Edit()), earlier, reading)
         wishes.append((position, earlier.name if earlier else name, wish))
     counts = CellCounts(database, range(len(wishes)))
-    decisions = decide_columns(counts, wishes, reading, summary.separator)
+    decisions = decide_columns(counts, wishes, reading, summary)
 
     columns = tuple(
         described(decision.column, earlier_columns.get(name, decision.column), edits.get(name, Edit()))

@@ -119,7 +119,7 @@ def _summary(column: Column, figures: _Figures) -> str:
 
 def _suspected_missing_code(column: Column, figures: _Figures) -> str | None:
     """A frequent value such as -999 that lies far from all the others."""
-    if not column.is_number or figures.distinct <= 10:
+    if not column.is_number or column.type.time_scale or figures.distinct <= 10:
         return None
     frequent = {value for value, count in figures.commonest.items() if count >= max(3, 0.002 * figures.recorded)}
     is_far_below = figures.second_lowest >= 0 or figures.low < 10 * figures.second_lowest

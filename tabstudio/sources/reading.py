@@ -40,3 +40,9 @@ class Reading(Settings):
     dates: Literal["day-first", "month-first"] | None = setting(None, "Date order", "How to read 01/02/2024.")
     missing: tuple[str, ...] = setting((), "Means missing", "A value, such as -200, that is a blank in any column.")
     exact_text: bool = setting(False, "Keep text exactly", "Do not trim text or merge labels that differ in case.")
+    first_year: int | None = setting(
+        None, "Two-digit years start in", "With 1950, 50 is 1950 and 49 is 2049.", 1000, 9000
+    )
+    durations: Literal["hours-first", "minutes-first"] | None = setting(
+        None, "Durations of two parts", "Whether 3:45 is hours and minutes, or minutes and seconds."
+    )

@@ -36,7 +36,7 @@ class Column:
     def __post_init__(self) -> None:
         if self.role not in (None, *ROLES):
             raise InputError(f'The role of "{self.name}" must be one of {", ".join(ROLES)}, not {self.role!r}.')
-        if self.role not in (None, "plain") and (self.is_time or (self.is_ordered and self.role == "text")):
+        if self.role not in (None, "plain") and (self.type.time_scale or (self.is_ordered and self.role == "text")):
             raise InputError(
                 f'"{self.name}" is of kind {self.kind}, which cannot have the role {self.role}. To keep its values out '
                 "of a synthetic table, leave the column out."
@@ -56,6 +56,11 @@ class Column:
     def is_time(self) -> bool:
         """Whether the values lie on the calendar."""
         return self.type.is_time
+
+    @property
+    def is_moment(self) -> bool:
+        """Whether the values say when, on the calendar or on the clock."""
+        return self.type.time_scale in ("calendar", "clock")
 
     @property
     def is_label(self) -> bool:
@@ -107,7 +112,7 @@ def as_text(values: pd.Series, column: Column, as_read: bool = False) -> pd.Seri
 
 def parse_values(column: Column, texts: list[str]) -> pd.Series:
     """What an analyst typed, as labels, or as numbers on the scale of `as_numbers`."""
-    values = column.type.parse(texts)
+    values = column.type.parse([column.type.spelled_out(text, column.spelling) for text in texts])
     is_unread = values.isna().to_numpy()
     if is_unread.any():
         raise InputError(f'"{column.name}" needs {column.type.example}, not "{texts[is_unread.argmax()]}".')

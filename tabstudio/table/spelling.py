@@ -13,6 +13,12 @@ class Spelling:
     dates: Literal["day-first", "month-first", "compact"] | None = None
     utc: bool = False
     merged: dict[str, str] = field(default_factory=dict)  # a label's rarer spelling -> its usual one
+    digits: str | None = None  # the layout of dates such as 10142018, for `strftime`
+    first_year: int | None = None  # of the hundred that two-digit years stand for, if that is not 1969
+    zone: str | None = None  # in which a typed file shows its times. They are held in UTC.
+    clock: str | None = None  # how a time of day or a duration looks, from h:mm to hh:mm:ss
+    durations: Literal["hours-first", "minutes-first"] | None = None  # what 3:45 means
+    booleans: tuple[str, str] | None = None  # its words for true and false, if it has no others
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,11 @@ def trimmed(cell: str) -> str:
     return f"CASE WHEN {is_padded} THEN nullif(trim({cell}, {literal(SPACES)}), '') ELSE {cell} END"
 
 
+def narrowed(cell: str) -> str:
+    """With the full-width digits and marks of East Asian keyboards, and the narrow space, as those of ASCII."""
+    return f"translate({cell}, '０１２３４５６７８９．，－＋％：／\u202f', '0123456789.,-+%:/ ')"
+
+
 def finite(digits: str) -> str:
     """Plain digits as a DOUBLE, or NULL if they overflow one."""
     return f"nullif(nullif(try_cast({digits} AS DOUBLE), 'inf'), '-inf')"

@@ -16,6 +16,8 @@ from tabstudio.table.kinds.base import as_numbers
 class Table:
     """Typed rows: float64 numbers, Int64 whole numbers, datetime64[us] times, and str for the rest.
 
+    Times of day and durations are float64 seconds.
+
     >>> rows = pd.DataFrame({"price": [9.5, 12.0]})
     >>> len(ts.Table(rows, (ts.Column("price", "number"),)))
     2
@@ -65,6 +67,14 @@ class Table:
     def text_rows(self, as_read: bool = False) -> pd.DataFrame:
         """Every column as it is written to a file."""
         return pd.DataFrame({c.name: as_text(self.rows[c.name], c, as_read) for c in self.columns})
+
+    def shown_rows(self) -> pd.DataFrame:
+        """`rows` for a person to read: times of day and durations, which are held as seconds, are text."""
+        rows = self.rows.copy(deep=False)
+        for column in self.columns:
+            if column.type.time_scale and not column.is_time:
+                rows[column.name] = self.texts(column.name)
+        return rows
 
     def recorded(self, *names: str) -> np.ndarray:
         """True for the rows that have a value in each of these columns."""

@@ -17,7 +17,9 @@ def recast(table: Table, name: str, to_label: bool) -> Table:
     column = table.column(name)
     values = table.rows[column.name]
     if to_label:
-        if column.is_number and (values.dropna() % 1 == 0).all():
+        if column.spelling.clock:
+            values = table.texts(column.name)
+        elif column.is_number and (values.dropna() % 1 == 0).all():
             values = values.astype("Int64")
         return table.with_column(replace(column, kind="label"), values.astype("str"))
     numbers = pd.to_numeric(values, errors="coerce").astype(float)

@@ -27,7 +27,7 @@ def show_rows(table: Table, **how: Any) -> None:
     """In a grid, with dates as dates."""
     dates = [column.name for column in table.columns if column.is_time and not column.type.has_clock]
     formats = {name: st.column_config.DateColumn() for name in dates}
-    st.dataframe(table.rows, column_config=formats, hide_index=True, placeholder="", **how)
+    st.dataframe(table.shown_rows(), column_config=formats, hide_index=True, placeholder="", **how)
 
 
 def show_marked(table: Table, marks: pd.DataFrame) -> None:

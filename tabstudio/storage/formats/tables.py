@@ -18,6 +18,12 @@ class Spelling(TypedDict):
     dates: str | None
     utc: bool
     merged: dict[str, str]
+    digits: str | None
+    first_year: int | None
+    zone: str | None
+    clock: str | None
+    durations: str | None
+    booleans: list[str] | None
 
 
 class Column(TypedDict):
@@ -47,6 +53,8 @@ class Loaded(TypedDict):
     notes: list[Note]
     separator: str | None
     sheets: list[str]
+    kinds: dict[str, str]
+    zones: dict[str, str]
 
 
 class Schema(TypedDict):
@@ -59,6 +67,7 @@ class Schema(TypedDict):
     column_notes: list[list[Note]]
     corrected: list[str]
     plain: list[str]
+    former_spellings: dict[str, Spelling]
 
 
 class Profile(TypedDict):

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from tabstudio.table.columns import Column, from_numbers
+from tabstudio.table.columns import Column, as_text, from_numbers
 from tabstudio.table.kinds.base import DAY, as_numbers
 
 _POINTS_A_BIN = 48
@@ -122,7 +122,7 @@ class NumberBins:
         return np.unique_inverse(quantiles).inverse_indices
 
     def band_name(self, classes: np.ndarray, column: Column) -> str:
-        """The range of values in these neighbouring classes, or for times, where it starts."""
+        """The range of values in these neighbouring classes, or for dates, where it starts."""
         low = self.lows[classes[0]]
         high = self.highs[classes[-1]]
         if column.is_time:
@@ -130,9 +130,11 @@ class NumberBins:
             shows_clock = column.type.has_clock and span <= _LONGEST_SPAN_WITH_CLOCK
             start = np.datetime64(int(low), "s").astype("datetime64[m]" if shows_clock else "datetime64[D]")
             return f"from {start}".replace("T", " ")
-        if _short(low) == _short(high):
-            return _short(low)
-        return f"{_short(low)} to {_short(high)}"
+        if column.type.time_scale:
+            ends = as_text(from_numbers(np.array([low, high]), column), column).tolist()
+        else:
+            ends = [_short(low), _short(high)]
+        return " to ".join(dict.fromkeys(ends))
 
 
 def _bin_starts(counts: np.ndarray, at_most: int) -> np.ndarray:

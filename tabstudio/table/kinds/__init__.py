@@ -2,6 +2,7 @@
 
 from tabstudio.errors import InputError
 from tabstudio.table.kinds.base import Kind
+from tabstudio.table.kinds.clocks import Duration, TimeOfDay
 from tabstudio.table.kinds.numbers import Number, WholeNumber
 from tabstudio.table.kinds.times import Date, Timestamp
 from tabstudio.table.kinds.words import Identifier, Label, Text, YesNo
@@ -16,6 +17,8 @@ KINDS: list[Kind] = [
     Timestamp(),
     Text(),
     Identifier(),
+    TimeOfDay(),
+    Duration(),
 ]
 
 

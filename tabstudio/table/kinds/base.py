@@ -20,6 +20,7 @@ class Kind(ABC):
     name: ClassVar[str]
     notations: ClassVar[tuple[type[Notation], ...]]  # those that its cells can be written in, in the order to try
     example: ClassVar[str] = "text"  # of what an analyst may type as a value
+    example_range: ClassVar[str] = "1 to 100"
 
     is_ordered: ClassVar[bool] = False
     is_number: ClassVar[bool] = False
@@ -29,7 +30,10 @@ class Kind(ABC):
     is_free_text: ClassVar[bool] = False
     has_clock: ClassVar[bool] = False  # a time with a time of day
     role: ClassVar[Literal["key", "text"] | None] = None  # what an analyst means by choosing this kind
+    # What its numbers are the seconds of. Only columns on the same scale can be compared.
+    time_scale: ClassVar[Literal["calendar", "clock", "length"] | None] = None
 
+    period: ClassVar[float | None] = None  # after which the values start again, as times of day do at midnight
     step: ClassVar[float | None] = None  # the grid that every value lies on
     finer: ClassVar[str | None] = None  # the kind that holds the same values off that grid
     workbook_format: ClassVar[str | None] = None
@@ -54,6 +58,10 @@ class Kind(ABC):
         """`as_numbers`, in SQL."""
         return f"({value})"
 
+    def field_sql(self, field: str, spelling: Spelling) -> str:
+        """A field of the analyst's own DuckDB table, on the scale of `as_numbers` or as text."""
+        return f"{field}::{'DOUBLE' if self.is_ordered else 'VARCHAR'}"
+
     def blanks(self, count: int) -> pd.Series:
         """A column with no value in it."""
         return self.from_numbers(np.full(count, np.nan)) if self.is_ordered else pd.Series(None, range(count), "str")
@@ -61,6 +69,14 @@ class Kind(ABC):
     def from_numbers(self, numbers: np.ndarray) -> pd.Series:
         """For an ordered kind, the inverse of `as_numbers`."""
         return pd.Series(numbers + 0.0)  # adding zero turns -0.0 into 0.0
+
+    def ahead(self, differences: np.ndarray) -> np.ndarray:
+        """How far one value lies after another: from 22:00, 06:00 is eight hours ahead."""
+        return np.where(differences < 0, differences + (self.period or 0), differences)
+
+    def spelled_out(self, text: str, spelling: Spelling) -> str:
+        """What an analyst typed, in a form that `parse` reads without knowing the file's habits."""
+        return text
 
     def parse(self, texts: list[str]) -> pd.Series:
         """What an analyst typed, as text or on the scale of `as_numbers`. It is blank where it cannot be read."""

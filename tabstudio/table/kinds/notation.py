@@ -18,6 +18,7 @@ class Notation(ABC):
     variants: ClassVar[tuple[str, ...]] = ("",)
     option: ClassVar[str | None] = None  # the field of Reading and of Spelling that chooses among the variants
     doubt: ClassVar[str] = ""  # completes "could ...", if two variants fit
+    what: ClassVar[str] = "value"  # that a cell is, if it fits
 
     survey: Survey
     fitting: tuple[str, ...]
@@ -54,8 +55,11 @@ class Notation(ABC):
         blanks, word = survey.ask("sum(n)", "mode(v)", where="blank")
         if blanks:
             survey.note(f'Read {counted(blanks, "cell")} such as "{word}" as blank')
-        lost, stray = survey.failures(self.value_sql(variant))
-        if lost:
-            example = f' such as "{stray}"'
-            survey.note(f"Read {counted(lost, 'cell')}{example} as blank, being no {survey.wish.kind},", None, example)
+        self.note_lost(*survey.failures(self.value_sql(variant)))
         return self.describe(variant)
+
+    def note_lost(self, count: int | None, stray: str | None) -> None:
+        """Say that so many cells become blanks, if any do."""
+        if count:
+            example, kind = f' such as "{stray}"', self.survey.wish.kind or self.what
+            self.survey.note(f"Read {counted(count, 'cell')}{example} as blank, being no {kind},", None, example)

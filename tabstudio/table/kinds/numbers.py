@@ -26,13 +26,12 @@ def digits_sql(cell: str, decimal: str) -> str:
     digits = rf"(?:(?:{in_thousands}|{in_lakhs}|\d+)(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d{{1,3}})?"
     amount = rf"(?:{_CURRENCY}{_GAP})?{digits}(?:{_GAP}(?:{_CURRENCY}|%))?"
     forms = rf"[-+−]?{amount}|{_CURRENCY}{_GAP}(?:[-−]{digits}|\({digits}\))|\({amount}\)|{amount}-"
-    bare = f"regexp_replace(regexp_extract({cell}, {literal(digits)}), {literal(f'[^-+0-9eE{point}]')}, '', 'g')"
-    sign = f"CASE WHEN regexp_matches({cell}, '^[^0-9]*[-−(]|-$') THEN '-' ELSE '' END"
+    bare = f"regexp_replace(regexp_extract(w, {literal(digits)}), {literal(f'[^-+0-9eE{point}]')}, '', 'g')"
+    sign = "CASE WHEN regexp_matches(w, '^[^0-9]*[-−(]|-$') THEN '-' ELSE '' END"
     plain = PLAIN_NUMBER if decimal == "point" else r"-?\d+"
-    return (
-        f"CASE WHEN regexp_full_match({cell}, {literal(plain)}) THEN {cell} "
-        f"WHEN regexp_full_match({cell}, {literal(forms)}) THEN {sign} || replace({bare}, ',', '.') END"
-    )
+    marked = f"CASE WHEN regexp_full_match(w, {literal(forms)}) THEN {sign} || replace({bare}, ',', '.') END"
+    is_plain = f"regexp_full_match({cell}, {literal(plain)})"
+    return f"CASE WHEN {is_plain} THEN {cell} ELSE {sql.let('w', sql.narrowed(cell), marked)} END"
 
 
 def _number_sql(cell: str, decimal: str) -> str:
@@ -78,7 +77,10 @@ class Numbers(Notation):
         return f"coalesce(x, {_number_sql('v', variant)})" if variant == "point" else _number_sql("v", variant)
 
     def describe(self, variant: Any) -> tuple[str, Spelling]:
-        """A row number, or a many-valued number with an id's name, is an identifier. Two values are yes/no."""
+        """A row number, or a many-valued number with an id's name, is an identifier. Two values are yes/no.
+
+        Numbers that name something, as postcodes do, are labels.
+        """
         survey, wish = self.survey, self.survey.wish
         distinct, cells, is_whole, low, high, fewest_places, most_places, marked = self._figures(variant)
         if marked and variant == "comma":
@@ -92,10 +94,16 @@ class Numbers(Notation):
             survey.note("Rounded to whole numbers")
         if wish.kind:
             return wish.kind, spelling
-        if is_whole and not marked and low >= 0 and not most_places:
-            counts_rows = distinct == cells >= 20 and high - low + 1 == cells and low <= 1
-            if counts_rows or (survey.is_named_like_an_id and (distinct > 50 or distinct == cells > 2)):
-                return "identifier", spelling
+        if is_whole and not marked and low >= 0 and most_places < 2:
+            hints, never_repeats = survey.hints, distinct == cells > 2
+            counts_rows = never_repeats and cells >= 20 and high - low + 1 == cells and low <= 1 and not most_places
+            is_id = counts_rows or (hints.is_id and (distinct > 50 or never_repeats))
+            is_code = hints.is_code or (hints.is_numbered_thing and low >= 100)
+            if not hints.is_postcode and (is_id or (is_code and never_repeats and cells >= 20)):
+                return "identifier", Spelling(variant)
+            if is_code and distinct != 2:
+                survey.note("Read numbers as codes")
+                return "label", Spelling(variant)
         if distinct == 2:
             return "yes/no", spelling
         return (WholeNumber if is_whole and most_places < 2 else Number).name, spelling
@@ -115,7 +123,7 @@ class Numbers(Notation):
             "max(y)",
             f"min({places})",
             f"max({places})",
-            "min(v) FILTER (v != t)",
+            f"min(v) FILTER (CASE WHEN v != t THEN {sql.narrowed('v')} != t END)",
         )
         rows = self.survey.rows(
             f"SELECT position, {', '.join(figures)} FROM ({numbers}) WHERE isfinite(y) GROUP BY ALL"

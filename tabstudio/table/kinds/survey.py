@@ -1,16 +1,15 @@
 """Questions about all of one column's cells, from which its kind is decided."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from tabstudio.table import sql
 from tabstudio.table.spelling import Note, Spelling
 
 FEW_CELLS = 5_000  # distinct ones, up to which a column's questions are asked together with those of others
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|key|uuid|guid|nbr|ssn|iban|sku|no)\.?$|^id[\W_]|编号)|[a-z](?:Id|ID)$")
-_CODE = r"^-?0\d|^\+\d{9}|^\d{16,}$"  # leading zeros, phone numbers, and more digits than a float keeps
+_CODE = r"^-?[0０][\d０-９]|^\+\d{9}|^\d{16,}$"  # leading zeros, phone numbers, and more digits than a float keeps
 
 
 class DistinctCells(Protocol):
@@ -37,6 +36,28 @@ class Wish:
     is_inherited: bool = False  # the kind is that of an earlier file, and nobody chose it for this one
 
 
+@dataclass(frozen=True)
+class Hints:
+    """What a typed file and the column's name suggest. They decide only where the cells leave a choice."""
+
+    kind: str | None = None  # of the file's type
+    zone: str | None = None
+    is_id: bool = False  # order_id, customerID, Invoice No.
+    is_postcode: bool = False  # or another code of an area
+    is_code: bool = False  # reason code, store id
+    is_numbered_thing: bool = False  # item number
+    is_thing: bool = False  # product name, city
+    is_prose: bool = False  # comment
+    is_date: bool = False
+    is_no_date: bool = False  # total
+    is_part_of_a_year: bool = False  # week, other than a month
+    tense: Literal["past", "future"] | None = None  # born, due
+    is_moment: bool = False  # start
+    is_length: bool = False  # time spent
+    is_brief: bool = False  # lap time, which goes in minutes and seconds
+    is_ratio: bool = False  # score
+
+
 @dataclass
 class Survey:
     """One column's cells and what is wished of it. It collects the notes on what reading does to them."""
@@ -47,6 +68,9 @@ class Survey:
     wish: Wish
     exact_text: bool
     is_apart: bool  # it has missing values of its own, so its questions are of no use to other columns
+    hints: Hints = Hints()
+    first_year: int | None = None  # for two-digit years, if that is settled
+    neighbours: Sequence["Survey"] = field(default=(), repr=False, compare=False)  # itself among them
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -54,10 +78,12 @@ class Survey:
         """SQL for the cells that are neither empty nor declared missing."""
         return f"v IS NOT NULL AND NOT {sql.one_of('v', self.wish.missing)}"
 
-    @property
-    def is_named_like_an_id(self) -> bool:
-        """Such as "order_id", "customerID" or "Invoice No."."""
-        return bool(_ID_NAME.search(self.name))
+    @cached_property
+    def year_span(self) -> tuple[int, int] | None:
+        """The first and the last year, if most cells are years or dates that have all four digits of one."""
+        year = r"try_cast(regexp_extract(v, '(?:^|[-/. ])((?:1[789]|20)\d\d)(?:[-/ ]|\.0$|$)', 1) AS INT)"
+        share, first, last = self.ask(f"count({year}) / count(*)", f"min({year})", f"max({year})")
+        return (first, last) if share and share > 0.5 else None
 
     @cached_property
     def _basics(self) -> tuple[Any, ...]:

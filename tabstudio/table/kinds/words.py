@@ -18,6 +18,7 @@ from tabstudio.wording import counted
 
 _NEAR_MISSES = {"numbers": r"[-+($€£]*\d[\d.,]*[%)€]?", "dates": TIME_PATTERN}
 _MAX_MERGED = 5_000
+_MAX_LABEL_SPACES = 20  # a paragraph is no label, however often it was copied
 
 
 def _text_sql(cell: str, exact_text: bool) -> str:
@@ -51,6 +52,8 @@ class Words(Notation):
             f"count(DISTINCT {value if survey.exact_text else f'lower({value})'})",
             "avg(length(v) - length(replace(v, ' ', '')))",
             "avg(strlen(v))",
+            "count(*) FILTER (n > 1)",
+            r"avg(regexp_matches(v, '\d')::INT)",
             f"sum(n) FILTER (raw != {value})",
             where="true",
         )
@@ -64,14 +67,44 @@ class Words(Notation):
             survey.note(f"Merged labels that differ only in case,{example}", "exact_text", example)
         if survey.wish.kind is None and survey.count and not survey.has_codes:
             self._note_near_misses()
-        return kind, Spelling(merged=merged)
+        booleans = self._booleans(value, merged) if kind in (Label.name, YesNo.name) else None
+        if booleans and survey.wish.spelling.booleans:  # a model knows them as its own file spelled them
+            merged = self._respelled(value, survey.wish.spelling.booleans)
+            booleans = survey.wish.spelling.booleans
+        return kind, Spelling(merged=merged, booleans=booleans)
 
-    def _kind(self, cells: int, distinct: int, spaces: float, length: float) -> type[Kind]:
+    def _booleans(self, value: str, merged: dict[str, str]) -> tuple[str, str] | None:
+        """The column's words for true and false, if it has no others."""
+        (are_booleans,) = self.survey.ask(f"bool_and(lower({value}) IN ('true', 'false'))", where="true")
+        if not are_booleans:
+            return None
+        words = {word.lower(): word for word in self._labels(value) if word not in merged}
+        return words.get("true", "true"), words.get("false", "false")
+
+    def _respelled(self, value: str, booleans: tuple[str, str]) -> dict[str, str]:
+        words = dict(zip(("true", "false"), booleans))
+        return {word: words[word.lower()] for word in self._labels(value) if word not in booleans}
+
+    def _labels(self, value: str) -> list[str]:
+        return sorted(self.survey.ask(f"list(DISTINCT {value})", where="true")[0])
+
+    def _kind(
+        self, cells: int, distinct: int, spaces: float, length: float, repeated: int, with_digits: float
+    ) -> type[Kind]:
+        """In free text a few stock phrases repeat, and in a catalogue many different labels do."""
+        hints = self.survey.hints
         if distinct == 2:
             return YesNo
         never_repeats = distinct == cells > 2
-        if self.survey.is_named_like_an_id and (distinct > 50 or never_repeats):
+        if hints.is_postcode:
+            return Label
+        if hints.is_id and (distinct > 50 or never_repeats):
             return Identifier
+        is_catalogue = repeated >= 0.4 * distinct and spaces >= 0.5 and not hints.is_prose
+        are_codes = spaces < 0.5 and with_digits > 0.5
+        are_things = hints.is_thing and not are_codes and repeated >= max(3, 0.05 * distinct)
+        if (is_catalogue or are_things) and spaces < _MAX_LABEL_SPACES:
+            return Label
         if distinct > 0.6 * cells and (distinct >= 20 or (never_repeats and spaces >= 3)):
             return Identifier if spaces < 0.5 else Text
         return Text if distinct > 100 and (spaces >= 6 or length > 80) else Label
@@ -98,10 +131,33 @@ class Words(Notation):
                 self.survey.note(f"Kept {what} as text because of {counted(strays, 'cell')}{example}", None, example)
 
 
+class Codes(Notation):
+    """Codes that a program took for numbers, as in 10009.0, in a column that is wished to be no number."""
+
+    @classmethod
+    def recognise(cls, survey: Survey, is_forced: bool) -> Self | None:
+        """Short ones such as 2.0 may be versions. Those of an earlier file are read as they were there."""
+        if not survey.wish.kind:
+            return None
+        are_codes, has_points, longest = survey.ask(
+            r"bool_and(regexp_full_match(v, '\d+(?:\.0)?'))", "bool_or(suffix(v, '.0'))", "max(strlen(v))"
+        )
+        were_numbers = survey.wish.spelling.decimal if survey.wish.is_inherited else longest >= len("100.0")
+        return cls(survey, cls.variants) if are_codes and has_points and were_numbers else None
+
+    @classmethod
+    def value_sql(cls, variant: str) -> str:
+        return "v"
+
+    def describe(self, variant: str) -> tuple[str, Spelling]:
+        self.survey.note("Read numbers as codes")
+        return self.survey.wish.kind or Label.name, Spelling(decimal="point")
+
+
 class _HeldAsText(Kind):
     """Cells that the file wrote as numbers, such as 1.0 for a flag or an id, are held as plain digits."""
 
-    notations: ClassVar[tuple[type[Notation], ...]] = (Words,)
+    notations: ClassVar[tuple[type[Notation], ...]] = (Codes, Words)
 
     def read_sql(self, cell: str, spelling: Spelling, exact_text: bool) -> str:
         if spelling.decimal:
@@ -116,12 +172,22 @@ class _HeldAsText(Kind):
     def missing_sql(self, cell: str, missing: tuple[str, ...], spelling: Spelling) -> str:
         return missing_number_sql(cell, missing, spelling.decimal)
 
+    def field_sql(self, field: str, spelling: Spelling) -> str:
+        text = super().field_sql(field, spelling)
+        return rf"regexp_replace({text}, '\.0+$', '')" if spelling.decimal else text
+
 
 class Label(_HeldAsText):
     """One of a set of names, such as a city."""
 
     name = "label"
     is_label = True
+
+    def to_arrow(self, values: pd.Series, spelling: Spelling) -> pa.Array:
+        """True and false are stored as booleans."""
+        if spelling.booleans:
+            return pa.array(values.str.lower().map({"true": True, "false": False}), pa.bool_(), from_pandas=True)
+        return super().to_arrow(values, spelling)
 
 
 class YesNo(Label):
@@ -139,6 +205,7 @@ class Text(_HeldAsText):
     """Free text, which models leave aside."""
 
     name = "text"
+    notations = (Words,)
     is_free_text = True
     role = "text"
 

@@ -59,7 +59,7 @@ def _guess(cells: Cells) -> Guess:
     if cells.values.empty:
         return Guess("plain", "It is empty.")
     if column.is_ordered and not cells.are_digits:
-        return Guess("plain", "The calendar is public." if column.is_time else "Its values are measurements.")
+        return Guess("plain", "The calendar is public." if column.is_moment else "Its values are measurements.")
     steps = (_by_telling_values, _as_a_key, _as_a_name, _as_free_text, _as_a_thing, _as_a_possible_key)
     guesses = (step(heading, cells) for step in steps)
     default = Guess("plain", "Its values are measurements." if column.is_ordered else "Its values are labels.")

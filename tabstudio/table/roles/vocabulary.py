@@ -112,6 +112,27 @@ LATITUDES = _words("lat latitude latitud latitudine breitengrad breedtegraad 纬
 LONGITUDES = _words("lon lng long longitude longitud longitudine langengrad lengtegraad 经度")
 COORDINATES = _words("coord coords coordinate coordinates geo gps point")
 
+# What digits, dates and clock times stand for.
+POSTCODES = (
+    r"\b(?:zip|zipcode|postal|postcode|post code|pin code|plz|postleitzahl|cep|fips|zcta|geo ?id)\b|邮编|邮政编码"
+)
+CLASSIFICATIONS = _words("naics sic nace mcc isco isic sku upc ean gtin isbn cpt drg icd")
+ORDINALS = _words("year month week day quarter period hour step level rank grade line position floor season version")
+DATES = (
+    r"(?<!candi)(?<!man)date\b|\b(?:dt|dob|day|month|period|born|birthday|ymd|datum|fecha|monat|mes|mois)\b"
+    r"|yymm|mmyy|ddyy|日期|年月"
+)
+WEEKS_AND_QUARTERS = r"week|\b(?:wk|kw|quarter|qtr)\b"
+PAST = r"birth|\b(?:dob|born|founded|established|hired?|joined|built|died|death)\b|geburt|naissance|nacimiento"
+FUTURE = r"\b(?:due|until|expir\w*|matur\w*|renew\w*|retire\w*|deadline|end|ends|valid|ablauf)\b"
+MOMENTS = r"\b(?:start|begin|end|arriv|depart|open|clos|clock|sched|pickup|dropoff|sunrise|uhrzeit)|\b(?:in|out|at)$"
+LENGTHS = (
+    r"\b(?:duration|length|elapsed|spent|taken|worked|wait|waiting|delay|overtime|runtime|total|hrs|dauer|duree)\b"
+    r"|\b(?:duracion|duracao|durata)\b|^hours\b|\b(?:break|hours)$|时长"
+)
+BRIEF_LENGTHS = r"\b(?:pace|mm? ss|mins? secs?)\b|\b(?:lap|song|track) (?:time|length|duration)\b"
+RATIOS = r"\b(?:ratio|score|odds|scale|aspect|verse)\b"
+
 # They join the others, and say nothing themselves.
 LINKS = _words("of the de del du des do da di van von")
 FILLERS = LINKS | _words("to from old new prev previous next primary main unique external ext internal original")

@@ -99,17 +99,17 @@ def row_map(points: pd.DataFrame, rows: Table, name: str) -> go.Figure:
     """A dot for each row, coloured by the column `name`. A selection gives [place in `points`]."""
     values = rows.rows[name]
     is_ordered = rows.column(name).is_ordered
-    traces = [_dots_by_rank(points, values)] if is_ordered else _dots_by_label(points, values)
+    traces = [_dots_by_rank(points, values, rows.shown_rows()[name])] if is_ordered else _dots_by_label(points, values)
     return _without_axes(figure(*traces, height=500, dragmode="lasso", legend={"y": 0, "yanchor": "top"}))
 
 
-def _dots_by_rank(points: pd.DataFrame, values: pd.Series) -> go.Scatter:
+def _dots_by_rank(points: pd.DataFrame, values: pd.Series, shown: pd.Series) -> go.Scatter:
     marker = {
         "color": pd.Series(as_numbers(values)).rank(pct=True),
         "colorscale": "Viridis",
         "colorbar": {"tickvals": [0.02, 1], "ticktext": ["low", "high"], "thickness": 10},
     }
-    return _dots(points, values, np.ones(len(values), bool), marker=marker)
+    return _dots(points, shown, np.ones(len(values), bool), marker=marker)
 
 
 def _dots_by_label(points: pd.DataFrame, values: pd.Series) -> list[go.Scatter]:
