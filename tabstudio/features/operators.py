@@ -68,11 +68,11 @@ def _suits(column: Column, input_type: InputType) -> bool:
 
 
 def ordered_types_of(column: Column) -> set[InputType]:
-    """What operators may take a column for because of its order. Times of day and durations count in seconds."""
+    """What operators may take a column for because of its order. A duration is a number of seconds."""
     if column.is_time:
         return {"time", "moment"}
     if column.is_moment:
-        return {"number", "time of day", "moment"}
+        return {"time of day", "moment"}
     return {"number"} if column.is_ordered else set()
 
 

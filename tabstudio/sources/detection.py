@@ -44,8 +44,9 @@ def decide_columns(
 def _survey(counts: CellCounts, position: int, name: str, wish: Wish, reading: Reading, loaded: LoadSummary) -> Survey:
     name_in_file = loaded.names[position]
     hints = hints_of(name, loaded.kinds.get(name_in_file), loaded.zones.get(name_in_file))
-    # A model learned its dates in one century, and must be shown new ones in the same.
-    first_year = reading.first_year or wish.spelling.first_year or (USUAL_FIRST_YEAR if wish.is_inherited else None)
+    # Dates that were read before, as those that a model learned, stay in their century.
+    was_read = wish.is_inherited or wish.spelling.dates
+    first_year = reading.first_year or wish.spelling.first_year or (USUAL_FIRST_YEAR if was_read else None)
     return Survey(counts, position, name, wish, reading.exact_text, wish.missing != reading.missing, hints, first_year)
 
 

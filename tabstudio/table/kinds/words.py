@@ -91,7 +91,10 @@ class Words(Notation):
     def _kind(
         self, cells: int, distinct: int, spaces: float, length: float, repeated: int, with_digits: float
     ) -> type[Kind]:
-        """In free text a few stock phrases repeat, and in a catalogue many different labels do."""
+        """In free text a few stock phrases repeat, and in a catalogue many different labels do.
+
+        Of the different cells, `repeated` occur more than once, and the share `with_digits` hold a digit.
+        """
         hints = self.survey.hints
         if distinct == 2:
             return YesNo
