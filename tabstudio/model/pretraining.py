@@ -23,6 +23,7 @@ from tabstudio.model.settings import Pretraining, Schedule, Shape, plan
 from tabstudio.model.training import Trainer
 from tabstudio.progress import Progress, part, silent
 from tabstudio.storage import documents
+from tabstudio.table.columns import Column
 from tabstudio.table.information import explained_shares
 from tabstudio.table.table import Table
 
@@ -79,8 +80,19 @@ def pretrain(
 
 def _checkpoint_name(usable: Table, settings: Pretraining) -> str:
     """Stored checkpoints are found by this name, so it must stay the same from version to version."""
-    run = repr((usable.fingerprint(), usable.columns, settings))
+    columns = ", ".join(map(_as_in_format_1, usable.columns))
+    run = f"({usable.fingerprint()!r}, ({columns}), {settings!r})"
     return f"{hashlib.sha256(run.encode()).hexdigest()[:16]}.safetensors"
+
+
+def _as_in_format_1(column: Column) -> str:
+    """Its `repr` without the fields that have been added since."""
+
+    def listed(thing: object, names: str) -> str:
+        return ", ".join(f"{name}={getattr(thing, name)!r}" for name in names.split())
+
+    spelling = listed(column.spelling, "decimal places dates utc merged")
+    return f"Column({listed(column, 'name kind description included missing')}, spelling=Spelling({spelling}))"
 
 
 def _train(

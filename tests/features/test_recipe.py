@@ -18,6 +18,8 @@ GROUP = "组 别"
 LABEL = "it's"
 START = "from"
 END = "to"
+OPENS = "opens"
+CLOSES = "closes"
 
 
 def frame(seed, size=300):
@@ -32,6 +34,8 @@ def frame(seed, size=300):
             LABEL: rng.choice(["p", "q", "r"], size),
             START: start,
             END: start + pd.to_timedelta(rng.integers(0, 10**6, size), "s"),
+            OPENS: start.strftime("%H:%M"),
+            CLOSES: start[::-1].strftime("%I:%M:%S %p"),
         }
     )
     return inputs.mask(rng.random(inputs.shape) < 0.1).assign(y=rng.normal(size=size))
@@ -53,6 +57,8 @@ def recipe():
                 "label": (first_label, LABEL),
                 "any": (first_label, LABEL),
                 "time": (START, END),
+                "time of day": (OPENS, CLOSES),
+                "moment": (START if first_label == GROUP else OPENS,),
             }
             inputs = tuple(choices[input_type][position] for position, input_type in enumerate(operator.inputs))
             features.append(Feature(operator.name, inputs))
