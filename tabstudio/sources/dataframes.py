@@ -5,10 +5,10 @@ import pyarrow as pa
 
 from tabstudio.errors import InputError
 from tabstudio.sources.base import Origin, Source
-from tabstudio.sources.cells import LoadSummary, store_relation
+from tabstudio.sources.cells import LoadSummary
 from tabstudio.sources.database import Database
 from tabstudio.sources.reading import Reading
-from tabstudio.sources.typed import with_types
+from tabstudio.sources.typed import store_typed
 
 
 class DataFrames(Source[pd.DataFrame]):
@@ -23,9 +23,8 @@ class DataFrames(Source[pd.DataFrame]):
         # pandas spells objects and booleans: DuckDB would guess one type for the former, and write True as true.
         as_text = {str(position): "str" for position, dtype in enumerate(origin.dtypes) if dtype.kind in "Ob"}
         numbered = origin.set_axis([str(position) for position in range(origin.shape[1])], axis=1)
-        names = [str(name) for name in origin.columns]
-        summary = store_relation(database, database.from_df(numbered.astype(as_text)), names)
-        return with_types(summary, [_arrow_type(values) for _, values in numbered.items()])
+        fields = [pa.field(str(name), _arrow_type(values)) for name, values in origin.items()]
+        return store_typed(database, database.from_df(numbered.astype(as_text)), dict(enumerate(fields)))
 
 
 def _arrow_type(values: pd.Series) -> pa.DataType:

@@ -14,16 +14,15 @@ import pyarrow.parquet
 from tabstudio.errors import InputError, explain
 from tabstudio.sources import files
 from tabstudio.sources.base import Origin, Source, TextOptions
-from tabstudio.sources.cells import LoadSummary, store_relation
+from tabstudio.sources.cells import LoadSummary
 from tabstudio.sources.database import Database
 from tabstudio.sources.reading import Reading
-from tabstudio.sources.typed import with_types
+from tabstudio.sources.typed import store_typed
 from tabstudio.storage.replacing import replacing
 from tabstudio.table.spelling import Note
 from tabstudio.table.table import Table
 
 _SIGNATURE = b"PAR1\x15"  # with the first byte of a page header, as a CSV file may start with PAR1 too
-_MICROSECONDS = {"s": "* 1000000", "ms": "* 1000", "us": "", "ns": "// 1000"}
 
 
 class Parquet(Source[Path]):
@@ -38,12 +37,10 @@ class Parquet(Source[Path]):
     def load(self, database: Database, origin: Path, reading: Reading) -> LoadSummary:
         try:
             relation = database.read_parquet(glob.escape(str(origin)), hive_partitioning=False)
-            fields = dict(enumerate(pyarrow.parquet.read_schema(origin), 1))
-            kept = {number: field for number, field in fields.items() if not _is_index(field)} or fields
-            relation = relation.project(", ".join(_value_sql(number, field.type) for number, field in kept.items()))
-            summary = store_relation(database, relation, [field.name for field in kept.values()])
+            fields = dict(enumerate(pyarrow.parquet.read_schema(origin)))
+            kept = {position: field for position, field in fields.items() if not _is_index(field)} or fields
             notes = [Note("Left out the index that pandas saved.")] if len(kept) < len(fields) else []
-            return with_types(replace(summary, notes=notes), [field.type for field in kept.values()])
+            return replace(store_typed(database, relation, kept), notes=notes)
         except (duckdb.Error, pa.ArrowException, OSError, UnicodeError) as error:
             raise InputError(explain(error) or f"The Parquet file is damaged ({str(error)[:120]}).") from error
 
@@ -60,13 +57,6 @@ class Parquet(Source[Path]):
 def _is_index(field: pa.Field) -> bool:
     """One that nobody named. The dates of a time series are data all the same."""
     return bool(re.fullmatch(r"__index_level_\d+__", field.name)) and not pa.types.is_temporal(field.type)
-
-
-def _value_sql(number: int, arrow_type: pa.DataType) -> str:
-    """Parquet itself has no durations, so DuckDB sees only the count of their unit."""
-    if pa.types.is_duration(arrow_type):
-        return f"to_microseconds(#{number} {_MICROSECONDS[arrow_type.unit]}) AS c{number}"
-    return f"#{number} AS c{number}"
 
 
 def _to_arrow(table: Table) -> pa.Table:

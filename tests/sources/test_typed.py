@@ -43,3 +43,7 @@ def test_booleans_are_spelled_as_a_model_knows_them(frame, tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     later = ts.read(tmp_path / "t.parquet", like=ts.read(frame).columns)
     assert later.rows["flag"].dropna().tolist() == ["True", "False"]
+
+
+def test_whole_days_are_a_duration_too():
+    assert ts.read(pd.DataFrame({"x": pd.to_timedelta([1, -2], "D")})).rows["x"].tolist() == [86_400, -172_800]

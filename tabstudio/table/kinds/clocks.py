@@ -24,6 +24,7 @@ _GROUPS = ["days", "sign", "lead", "middle", "last", "fraction", "half"]
 _TWO_PARTS = r"[-+]?\d+:\d\d(?:[.,]\d+)?"
 _HOURS_FIRST, _MINUTES_FIRST = "hours-first", "minutes-first"
 _DAWN = 5 * HOUR  # little happens before it, so cells that mostly lie below it are lengths of time
+_NIGHT = 21 * HOUR  # unless the others lie after this, as bedtimes do
 
 
 def _seconds_sql(cell: str, variant: str) -> str:
@@ -36,7 +37,8 @@ def _seconds_sql(cell: str, variant: str) -> str:
     in_minutes = f"p.last = '' AND p.half = '' AND ({variant == _MINUTES_FIRST} OR p.fraction != '')"
     whole = f"({lead} * 60 + {number('middle')}) * CASE WHEN {in_minutes} THEN 1 ELSE 60 END + {number('last')}"
     clock = f"CASE p.sign WHEN '-' THEN -1 ELSE 1 END * ({whole} + ('0.' || p.fraction)::DOUBLE)"
-    is_valid = f"CASE WHEN p.half = '' THEN p.middle != '' ELSE {number('lead')} <= 12 END"
+    latest_hour = "CASE p.half WHEN 'p' THEN 23 ELSE 12 END"  # some programs write 13:08 PM
+    is_valid = f"CASE WHEN p.half = '' THEN p.middle != '' ELSE {number('lead')} <= {latest_hour} END"
     groups = f"regexp_extract(lower({sql.narrowed(cell)}), {literal(_PATTERN)}, {_GROUPS})"
     return sql.let("p", groups, f"CASE WHEN {is_valid} THEN round({number('days')} * {DAY} + {clock}, 6) END")
 
@@ -47,7 +49,8 @@ def _seconds(text: str) -> float:
     if not match:
         return np.nan
     days, sign, lead, middle, last, fraction, half = match.groups("")
-    if int(lead) > 12 if half else not middle:
+    is_valid = int(lead) <= (23 if half == "p" else 12) if half else bool(middle)
+    if not is_valid:
         return np.nan
     hours = int(lead) % 12 + 12 * (half == "p") if half else int(lead)
     in_minutes = fraction and not last and not half
@@ -121,17 +124,18 @@ class Clocks(Notation):
     def _kind(self) -> type[Kind]:
         """The cells speak first, then the name, and then the hours that the cells would be."""
         value = self.value_sql(_HOURS_FIRST)
-        has_half, is_beyond_a_day, share_before_dawn = self.survey.ask(
+        has_half, is_beyond_a_day, share_before_dawn, share_at_night = self.survey.ask(
             "bool_or(regexp_matches(v, '(?i)m.?$'))",
             rf"bool_or({value} NOT BETWEEN 0 AND {DAY} OR regexp_matches(v, 'day|^\d+:\d\d[.,]\d'))",
             f"sum(n * ({value} < {_DAWN})::INT) / sum(n)",
+            f"sum(n * ({value} >= {_NIGHT})::INT) / sum(n)",
         )
         hints = self.survey.hints
         if is_beyond_a_day or has_half:
             return Duration if is_beyond_a_day else TimeOfDay
         if hints.is_length or hints.is_moment:
             return Duration if hints.is_length else TimeOfDay
-        return Duration if share_before_dawn > 0.6 else TimeOfDay
+        return Duration if share_before_dawn > 0.6 and share_at_night < 0.05 else TimeOfDay
 
 
 class _Seconds(Kind):

@@ -32,6 +32,7 @@ _LAYOUTS = {
     "%m%d%y": _Layout("month, day, year", None, "month-first"),
 }
 _DIGITS = r"\d{5,14}(?:\.0)?"
+_IN_THOUSANDS = r"\d{1,3}(?:,\d{3})+"
 _NO_DATE = r"0+(?:\.0)?"  # what a database writes for a blank
 
 
@@ -46,7 +47,8 @@ def layout_of(spelling: Spelling) -> str | None:
 
 
 def digit_time_sql(cell: str, layout: str, first_year: int | None = None) -> str:
-    """A TIMESTAMP. A program that took the cell for a number may have dropped a leading zero, or added `.0`."""
+    """A TIMESTAMP. A program that took the cell for a number may have dropped a leading zero, or added `.0` or commas."""
+    cell = f"replace({cell}, ',', '')"
     width = width_of(layout)
     shortest = width if layout.startswith("%Y") else width - 1
     digits = f"lpad(split_part({cell}, '.', 1), {width}, '0')"
@@ -67,8 +69,9 @@ class DigitDates(Notation):
     @classmethod
     def recognise(cls, survey: Survey, is_forced: bool) -> Self | None:
         """Digits are dates if they all can be, and if the name says so or too many of them fit for it to be chance."""
-        (share,) = survey.ask(f"avg(regexp_full_match(v, {literal(f'{_DIGITS}|{_NO_DATE}')})::INT)")
         is_named = bool(survey.wish.kind) or survey.hints.is_date
+        pattern = "|".join([_DIGITS, _IN_THOUSANDS, _NO_DATE]) if is_named else _DIGITS
+        (share,) = survey.ask(f"avg(regexp_full_match(v, {literal(pattern)})::INT)")
         if share < (0.5 if survey.wish.kind else 1) or (survey.hints.is_no_date and not is_named):
             return None
         layouts = [layout for layout in _LAYOUTS if is_named or _LAYOUTS[layout].fewest]
