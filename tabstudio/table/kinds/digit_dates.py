@@ -47,7 +47,7 @@ def layout_of(spelling: Spelling) -> str | None:
 
 
 def digit_time_sql(cell: str, layout: str, first_year: int | None = None) -> str:
-    """A TIMESTAMP. A program that took the cell for a number may have dropped a leading zero, or added `.0` or commas."""
+    """A TIMESTAMP. Taken for a number, the cell may have lost a leading zero, or gained `.0` or commas."""
     cell = f"replace({cell}, ',', '')"
     width = width_of(layout)
     shortest = width if layout.startswith("%Y") else width - 1
