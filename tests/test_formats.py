@@ -98,11 +98,14 @@ def test_a_kept_fit_draws_valid_rows(stored, engine):
 
 @pytest.mark.parametrize("engine", ["trees", "copula"])
 def test_a_kept_fit_draws_what_it_drew(stored, engine):
+    """Cell for cell, but for what takes the place of a refused row, which is not the fit's to say."""
     synthesizer = ts.load_synthesizer(stored / "fits" / engine)
-    rows = ts.synthesize(synthesizer, ts.Drawing(rows=20)).table().rows
+    generation = ts.synthesize(synthesizer, ts.Drawing(rows=20))
+    rows = generation.table().rows
+    refused = sum(finding.repairs.get("drawn again", 0) for finding in generation.validation.findings)
     expected = ts.read(stored / f"fits/{engine}.csv", like=synthesizer.columns).rows
     learned = [name for name in rows if name not in synthesizer.info.plan.made_up_names]
-    pd.testing.assert_frame_equal(rows[learned], expected[learned])
+    assert len(rows[learned].merge(expected[learned])) >= max(15, 20 - refused)
 
 
 def test_a_fit_can_be_saved_over_one_that_was_kept(stored, tmp_path):

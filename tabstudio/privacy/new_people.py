@@ -112,8 +112,9 @@ class NewPeople:
             names = pd.Series(sorted(known_names("last" if part == "last" else "first", locale, sex)), dtype="str")
             parts = [column.column for column in self.person.columns if column.detail in NAME_PARTS]
             is_rare = np.any([np.zeros(len(names), bool), *(self._taken[c].has(value_hashes(names)) for c in parts)], 0)
-            choices = (names[~is_rare & ~names.str.lower().isin(self._common)], names[~is_rare])
-            pool = next((pool for pool in choices if len(pool) >= _SMALLEST_POOL), names)
+            pool = names[~is_rare & ~names.str.lower().isin(self._common)]
+            if len(pool) < _SMALLEST_POOL:
+                pool = names if is_rare.all() else names[~is_rare]
             self._pools[part, locale, sex] = pool.to_numpy()
         return self._pools[part, locale, sex]
 

@@ -62,7 +62,9 @@ class Tail:
 
     def smoothed(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """With the values in the tail spread evenly around its average, so that their sum stays and their sizes go."""
-        rows = np.flatnonzero(self.sign * numbers > self.edge)
+        # Engines draw between real values, so the edge's own row reaches halfway to the next.
+        start = (self.edge + max(self.edge, self.reached)) / 2
+        rows = np.flatnonzero(self.sign * numbers > min(start, self.bound))
         spread = min(self.average - self.edge, self.bound - self.average)
         numbers = numbers.copy()
         numbers[rows] = self.sign * (self.average + spread * (2 * even_draws(np.zeros(len(rows)), rng) - 1))

@@ -1,13 +1,13 @@
 """What someone who has the synthetic table can learn about the rows that it was made from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from tabstudio.report.sides import Sides
 from tabstudio.report.versus import Attack, Attribute, Estimate, Membership
+from tabstudio.table.geometry import column_axes, distances_between, smooth_ranks
 from tabstudio.table.table import Table
 
 SUSPECTS = 3_000  # real rows of each side
@@ -18,8 +18,6 @@ ALIKE = 0.02  # rows this near each other are not told apart; two labels are 1 a
 NEAR_COPY = 3  # times nearer, against its real neighbours, than any held-out row has a synthetic one
 CLOSE_RANKS = 0.05  # for the guess of a number to count as right
 RESAMPLES = 200
-_LABEL_WIDTH = 16
-_ROWS_AT_ONCE = 500
 
 
 class Suspects:
@@ -31,7 +29,7 @@ class Suspects:
         self.is_member = np.arange(len(self.real)) < len(train)
         self.subjects = pd.factorize(np.append(subjects.train[:SUSPECTS], subjects.held_out[:SUSPECTS]))[0]
         both = Table.concat([self.real, self.synthetic])
-        self._axes = {name: _axes(both, name, len(self.real)) for name in both.names}
+        self._axes = {name: column_axes(both, name, len(self.real)) for name in both.names}
 
     def _points(self, without: str | None = None) -> list[np.ndarray]:
         """Of the real rows, and of the synthetic ones."""
@@ -44,8 +42,10 @@ class Suspects:
         Distance alone would suspect every ordinary row, as those have near neighbours in any table.
         """
         real, synthetic = self._points()
-        to_synthetic = np.concatenate([distances.min(1) for _, distances in _distances(real, synthetic)])
-        to_real = np.concatenate([self._to_others(rows, distances) for rows, distances in _distances(real, real)])
+        to_synthetic = np.concatenate([distances.min(1) for _, distances in distances_between(real, synthetic)])
+        to_real = np.concatenate(
+            [self._to_others(rows, distances) for rows, distances in distances_between(real, real)]
+        )
         scores = np.log(to_real + ALIKE) - np.log(to_synthetic + ALIKE)
         unusual_count = min(len(real) // 2, max(FEWEST_UNUSUAL, int(UNUSUAL_SHARE * len(real))))
         unusual = np.argsort(-to_real, kind="stable")[:unusual_count]
@@ -83,10 +83,10 @@ class Suspects:
     def attribute(self, name: str) -> Attribute:
         """The attacker knows a row's other cells, and takes this one from the nearest synthetic row."""
         real, synthetic = self._points(without=name)
-        nearest = np.concatenate([distances.argmin(1) for _, distances in _distances(real, synthetic)])
+        nearest = np.concatenate([distances.argmin(1) for _, distances in distances_between(real, synthetic)])
         truth, guess = self.real.values(name), self.synthetic.values(name).iloc[nearest].reset_index(drop=True)
         if self.real.column(name).is_ordered:
-            is_right = np.abs(_ranks(truth, truth) - _ranks(guess, truth)) <= CLOSE_RANKS
+            is_right = np.abs(smooth_ranks(truth, truth) - smooth_ranks(guess, truth)) <= CLOSE_RANKS
         else:
             is_right = (truth == guess).to_numpy(bool)
         is_right = is_right | (truth.isna() & guess.isna()).to_numpy()
@@ -110,32 +110,3 @@ class Suspects:
         weights = (rng.exponential(size=self.subjects.max() + 2) for _ in range(RESAMPLES))
         low, high = np.quantile([figure(each[self.subjects], each[-1]) for each in weights], [0.025, 0.975])
         return Estimate(float(value), float(min(low, value)), float(max(high, value)))
-
-
-def _axes(table: Table, name: str, real_count: int) -> np.ndarray:
-    """(rows, width): numbers as normal scores, which keep the tails apart, and each label in a direction of its own."""
-    values = table.values(name)
-    if table.column(name).is_ordered:
-        scores = ndtri(_ranks(values, values[:real_count])) / 3
-        return np.column_stack([np.nan_to_num(scores), values.isna()]) if values.hasnans else scores[:, None]
-    codes, labels = pd.factorize(values, use_na_sentinel=False)
-    is_few = len(labels) <= _LABEL_WIDTH
-    directions = np.eye(len(labels)) if is_few else np.random.default_rng(0).normal(size=(len(labels), _LABEL_WIDTH))
-    return (directions / np.linalg.norm(directions, axis=1, keepdims=True) / 2**0.5)[codes]
-
-
-def _ranks(values: pd.Series, among: pd.Series) -> np.ndarray:
-    """From 0 to 1, and smooth between the values of `among`, so that slight noise stays slight."""
-    distinct, counts = np.unique(among.dropna(), return_counts=True)
-    if not len(distinct):
-        return np.full(len(values), 0.5)
-    return np.interp(values, distinct, (counts.cumsum() - counts / 2) / counts.sum())
-
-
-def _distances(points: np.ndarray, among: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-    """For a few of `points` at a time, their distances to each of `among`."""
-    lengths = (among**2).sum(1)
-    for start in range(0, len(points), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        squares = (points[rows] ** 2).sum(1, keepdims=True) - 2 * points[rows] @ among.T + lengths
-        yield rows, np.sqrt(np.maximum(squares, 0))

@@ -54,11 +54,14 @@ def make_report(
     comparison = _Comparison(real, generation)
     notes = [note for note in generation.validation.notes if note != OLD_FIT]
     evidence, untested_because = None, comparison.why_untested()
+    shapes, joints = comparison.shares()
     if not untested_because:
         if info.held_out:
             evidence = comparison.evidence(target, sensitive)
         else:
-            evidence = _Comparison(real, _second_generation(real, generation, progress)).evidence(target, sensitive)
+            second = _Comparison(real, _second_generation(real, generation, progress))
+            evidence, gaps = second.evidence(target, sensitive), {each.column: each.gap for each in second.shares()[0]}
+            shapes = [replace(shape, gap=gaps.get(shape.column)) for shape in shapes]
             evidence = replace(evidence, copies=replace(evidence.copies, synthetic=comparison.copies().synthetic))
             notes.append(SECOND_FIT)
     if request.conditions or request.balanced or request.given:
@@ -71,7 +74,8 @@ def make_report(
     return Report(
         generation.total,
         info.settings.engine,
-        *comparison.shares(),
+        shapes,
+        joints,
         evidence,
         untested_because,
         validation.findings,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tabstudio.rules.limits import Contradiction
 from tabstudio.synthesis.candidates import Candidates
 from tabstudio.synthesis.repair import repair
 from tabstudio.synthesis.settings import Drawing
+from tabstudio.synthesis.stand_ins import lost_labels, most_similar, spares_wanted
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.synthesis.validation import DRAWN_AGAIN, RuleTally
 from tabstudio.table.conditions import Condition
@@ -21,7 +23,7 @@ from tabstudio.wording import quoted
 REDRAWS = 4  # rounds of drawing again before a cell is repaired in place
 PATIENCE = 4  # rounds without one good row before something has to give
 MAX_DRAW = 100_000
-RARE = 0.04  # the share of rows below which a label or a condition is drawn for, and not waited for
+RARE = 0.04  # the share of rows below which a condition is drawn for, and not waited for
 
 
 @dataclass
@@ -31,12 +33,17 @@ class _Request:
     pending: np.ndarray  # their places
     conditions: Sequence[Condition]
     given: Table | None
-    may_give_up: bool
+    purpose: Literal["first draw", "spares", "lost labels", "given cells"]
     round: int = 0
     idle_rounds: int = 0
     success: float = 1.0  # the share of the last round's rows that were good
     is_steered: bool = False
     broken: list[Rule] = field(default_factory=list)  # in the last round
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether it may be left unmet, as other rows stand in already."""
+        return self.purpose == "lost labels"
 
     @property
     def fixed(self) -> set[str]:
@@ -50,6 +57,23 @@ class _Request:
             return min(count, 4_000) if self.conditions and not self.given else count
         most = MAX_DRAW // 50 if self.is_steered or self.given else MAX_DRAW
         return int(max(count, min(most, 1.1 * count / self.success + 20)))
+
+
+@dataclass(frozen=True)
+class _Faults:
+    """What is wrong with each of some rows."""
+
+    broken: list[tuple[Rule, np.ndarray]]
+    is_exposed: np.ndarray  # it holds an extreme or a real point
+    is_copy: np.ndarray
+
+    @property
+    def breaks_a_rule(self) -> np.ndarray:
+        return np.any([np.zeros(len(self.is_copy), bool), *(broken for _, broken in self.broken)], 0)
+
+    @property
+    def any(self) -> np.ndarray:
+        return self.breaks_a_rule | self.is_exposed | self.is_copy
 
 
 class RowSampler:
@@ -73,7 +97,36 @@ class RowSampler:
 
     def rows(self, count: int, conditions: Sequence[Condition] = (), given: Table | None = None) -> Table:
         """`count` valid rows that meet the conditions, or one for each row of `given`."""
-        return self._fulfil(_Request(np.arange(count), conditions, given, may_give_up=not conditions))
+        if given:
+            table = self._fulfil(_Request(np.arange(count), conditions, given, "given cells"))[0]
+        else:
+            table = self._with_stand_ins(_Request(np.arange(count), conditions, None, "first draw"))
+        self.tally.copies.leave(int(self.synthesizer.is_copy(table).sum()))
+        return table
+
+    def _with_stand_ins(self, first: _Request) -> Table:
+        """Draw once, and put a similar good row in the place of each that is refused."""
+        drawn = self._fulfil(first)[0]
+        faults = self._faults(drawn, None)
+        self._count(faults)
+        rows = np.flatnonzero(faults.any)
+        self._remember(drawn.where(~faults.any))
+        if not len(rows):
+            return drawn
+        # A spare row uses up a unique value, whether it is chosen or not.
+        count = len(rows) if self._has_unique_cells else spares_wanted(len(rows), len(drawn))
+        spares = _Request(np.arange(count), first.conditions, None, "spares", is_steered=first.is_steered)
+        stand_ins = most_similar(drawn.take(rows), self._fulfil(spares)[0])
+        lost = lost_labels(drawn, rows, stand_ins)
+        places = np.flatnonzero(lost.rows.notna().any(axis=1))
+        if len(places):
+            around_labels, filled = self._fulfil(_Request(places, first.conditions, lost, "lost labels"))
+            stand_ins = stand_ins.with_rows(filled, around_labels)
+        return drawn.with_rows(rows, stand_ins)
+
+    @property
+    def _has_unique_cells(self) -> bool:
+        return any(rule.unique_columns for rule in self.rules)
 
     def without_repeats(self, table: Table, conditions: Sequence[Condition], given: Table | None) -> Table:
         """Rows that another sampler made, with those drawn again that repeat a unique value seen here."""
@@ -90,54 +143,70 @@ class RowSampler:
         rows = np.flatnonzero(repeats)
         return table.with_rows(rows, self.rows(len(rows), conditions, given and given.take(rows)))
 
-    def _fulfil(self, request: _Request) -> Table:
+    def _fulfil(self, request: _Request) -> tuple[Table, np.ndarray]:
+        """The rows, and the places that they fill."""
         tables, places = [], []
         while len(request.pending):
             table, filled = self._round(request)
-            self._remember(table)
             tables.append(table)
             places.append(filled)
             request.pending = np.setdiff1d(request.pending, filled)
             request.round += 1
             request.idle_rounds = 0 if len(filled) else request.idle_rounds + 1
+            if request.is_optional and request.round > REDRAWS:
+                break
             if request.idle_rounds > PATIENCE:
                 self.tally.give_up(self._obstacle(request))
                 request.idle_rounds = PATIENCE - 1
-        return Table.concat(tables).take(np.argsort(np.concatenate(places)))
+        filled = np.concatenate(places)
+        return Table.concat(tables).take(np.argsort(filled)), np.sort(filled)
 
     def _round(self, request: _Request) -> tuple[Table, np.ndarray]:
         """Draw once. Returns the good rows that are needed, and the places that they fill."""
         given, pending = request.given, request.pending
         drawn_count = request.size()
         table, places = self._meeting_conditions(np.resize(pending, drawn_count), request)
-        rules = self.rules
+        if request.purpose == "first draw":
+            request.success = max(len(table) / drawn_count, request.success / 20, 1e-4)
+            return table.take(slice(len(pending))), pending[: len(table)]
         if request.round >= REDRAWS:
-            table = repair(table, rules, self.plan, request.fixed).recorded_in(self.tally)
-        failures = [self._broken(rule, table) for rule in rules]
-        request.broken = [rule for rule, broken in zip(rules, failures) if broken.any()]
-        good = meets(table, request.conditions) & ~np.any(failures, 0)
+            table = repair(table, self.rules, self.plan, request.fixed).recorded_in(self.tally)
+        given = given and given.take(places)
+        faults = self._faults(table, given)
+        request.broken = [rule for rule, broken in faults.broken if broken.any()]
+        good = meets(table, request.conditions) & ~self._untolerated(faults, request)
         if given:
-            good &= keeps(table, given.take(places))
-        # Given cells or the analyst's rules can force an extreme, which the audit then counts. A condition cannot.
-        if request.idle_rounds < PATIENCE or not request.may_give_up:
-            good &= ~self.synthesizer.real_values.refused(table, given and given.take(places))
-        copies = good & self.synthesizer.is_copy(table)
-        if not given and not request.round:
-            table, copies = self._without_rare_copies(table, copies, request.conditions)
-        # In a table with few possible rows, copies cannot always be avoided. They are then counted as left.
-        if request.round < 2 * REDRAWS and request.idle_rounds < PATIENCE:
-            good &= ~copies
+            good &= keeps(table, given)
         request.success = max(good.sum() / drawn_count, request.success / 20, 1e-4)
 
         chosen = np.flatnonzero(good)
-        chosen = chosen[np.unique(places[chosen], return_index=True)[1]] if given else chosen[: len(pending)]
-        is_surplus_left = not given and len(chosen) == len(pending)
-        looked_at = slice(chosen[-1] + 1 if is_surplus_left else None)
-        for rule, broken in zip(rules, failures):
-            self.tally[rule].repaired(DRAWN_AGAIN, int(broken[looked_at].sum()))
-        self.tally.copies.repaired(DRAWN_AGAIN, int((copies & ~good)[looked_at].sum()))
-        self.tally.copies.leave(int(copies[chosen].sum()))
-        return table.take(chosen), places[chosen] if given else pending[: len(chosen)]
+        chosen = chosen[np.unique(places[chosen], return_index=True)[1]] if request.given else chosen[: len(pending)]
+        if request.purpose == "given cells" and not request.round:
+            self._count(faults)
+        self._remember(table.take(chosen))
+        return table.take(chosen), places[chosen] if request.given else pending[: len(chosen)]
+
+    def _faults(self, table: Table, given: Table | None) -> _Faults:
+        broken = [(rule, self._broken(rule, table)) for rule in self.rules]
+        return _Faults(broken, self.synthesizer.real_values.refused(table, given), self.synthesizer.is_copy(table))
+
+    @staticmethod
+    def _untolerated(faults: _Faults, request: _Request) -> np.ndarray:
+        """What cannot be avoided is let through in the end, and counted.
+
+        A table with few possible rows has copies, and given cells or the analyst's rules can force an extreme. A
+        condition must not.
+        """
+        is_stuck = request.idle_rounds >= PATIENCE and not request.is_optional
+        refused = faults.breaks_a_rule
+        if not is_stuck or request.conditions:
+            refused = refused | faults.is_exposed
+        return refused if is_stuck or request.round >= 2 * REDRAWS else refused | faults.is_copy
+
+    def _count(self, faults: _Faults) -> None:
+        for rule, broken in faults.broken:
+            self.tally[rule].repaired(DRAWN_AGAIN, int(broken.sum()))
+        self.tally.copies.repaired(DRAWN_AGAIN, int((faults.is_copy & ~faults.breaks_a_rule).sum()))
 
     def _meeting_conditions(self, places: np.ndarray, request: _Request) -> tuple[Table, np.ndarray]:
         """A candidate for each place, and of those the ones that meet the conditions, with their places."""
@@ -150,24 +219,6 @@ class RowSampler:
         is_met = meets(table, request.conditions)
         request.is_steered |= bool(is_met.mean() < RARE)
         return table.where(is_met), places[is_met]
-
-    def _without_rare_copies(
-        self, table: Table, copies: np.ndarray, conditions: Sequence[Condition]
-    ) -> tuple[Table, np.ndarray]:
-        """Draw the rest of a copy again around its rare label. Dropping such rows would thin the label out."""
-        for name in self.synthesizer.info.marginals:
-            counts = self.candidates.label_counts(name)
-            if not counts or not copies.any():
-                continue
-            is_rare = (table.rows[name].map(counts) / sum(counts.values()) < RARE).to_numpy()
-            rows = np.flatnonzero(copies & is_rare)
-            if len(rows):
-                given = self.synthesizer.blank_table(len(rows))
-                given = given.with_column(table.column(name), table.rows[name].iloc[rows])
-                self.tally.copies.repaired(DRAWN_AGAIN, len(rows))
-                redrawn = self._fulfil(_Request(np.arange(len(rows)), conditions, given, may_give_up=True))
-                table, copies = table.with_rows(rows, redrawn), copies & ~is_rare
-        return table, copies
 
     def _broken(self, rule: Rule, table: Table) -> np.ndarray:
         """A unique value must not repeat one of an earlier round either."""
@@ -188,7 +239,7 @@ class RowSampler:
         names |= {name for rule in self.rules if names & set(rule.columns) for name in rule.columns}
         near = [rule for rule in self.rules if names & set(rule.columns) and (rule.family != "type" or not rule.found)]
         found = [rule for rule in request.broken if rule.found] or [rule for rule in near if rule.found]
-        if found and request.may_give_up and (request.broken or request.given):
+        if found and not request.conditions and (request.broken or request.given):
             return found[0]
         raise self._impossible(request, near)
 

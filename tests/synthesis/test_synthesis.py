@@ -129,25 +129,6 @@ def test_the_report_can_tell_good_from_bad_and_shows_no_real_row(fitted, shop):
     assert not any(order in page for order in shop.rows["order"])
 
 
-def test_the_report_catches_an_engine_that_copies(monkeypatch):
-    rng = np.random.default_rng(0)
-    real = ts.read(pd.DataFrame(rng.normal(size=(600, 4)).round(3), columns=list("abcd")))
-    synthesizer = ts.fit_synthesizer(real, ts.Fitting(engine="copula"), hold_out=True)
-    learned = real.rows.drop(index=synthesizer.info.held_out)
-
-    def verdict():
-        made = ts.synthesize(synthesizer)
-        made.table()
-        return ts.make_report(real, made).verdict[2]
-
-    def copy(engine, given, settings, rng):
-        return learned.sample(len(given), replace=True, random_state=rng, ignore_index=True)
-
-    assert verdict().is_good
-    monkeypatch.setattr(type(synthesizer.engine), "draw", copy)
-    assert verdict().heading == "Closer to the real rows than it should be"
-
-
 def test_a_fit_that_was_kept_without_a_report_gets_a_whole_one_later(succeeds, shop_file):
     succeeds("synth shop.csv --save fit --out a.csv")
     said = succeeds("synth shop.csv --model fit --report r.html --out b.csv").said

@@ -122,6 +122,8 @@ KEYS = [
     ("id", serial(ROWS)),
     ("xref", hexadecimal(40)),
     ("disp_id", serial(90)),
+    ("tailnum", coded("N###??", 200)),
+    ("Latitude", coded("52°##'##\"N", 40)),
 ]
 PERSONAL = [
     ("Name", faked("name")),

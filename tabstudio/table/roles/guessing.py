@@ -12,6 +12,7 @@ from tabstudio.table.roles.points import are_precise, coordinate_pairs, is_point
 from tabstudio.table.table import Table
 
 _SENTENCE = 7  # words
+_DEGREES_AS_TEXT = r"\D*\d+[.,]\d{3,}\D*|\D*\d+\D+\d+\D+[\d.]+\D*"  # also in minutes and seconds
 _LOGIN = r"@?[\p{Ll}\d._\\-]{3,}"
 
 
@@ -71,6 +72,8 @@ def _by_telling_values(heading: Heading, cells: Cells) -> Guess | None:
     if not cells.column.is_ordered:
         if is_point_text(cells.values):
             return Guess("location", "Its values are points on the map.")
+        if heading.has(vocabulary.LATITUDES | vocabulary.LONGITUDES) and cells.mostly(_DEGREES_AS_TEXT):
+            return Guess("key", "Its values may be coordinates, but they are not read as numbers.", is_sure=False)
         for what, pattern in OFFICIAL_NUMBERS.items():
             may_be_of_a_thing = heading.noun in vocabulary.THINGS and cells.mostly(r"[\d -]+")
             if cells.mostly(pattern) and not may_be_of_a_thing:

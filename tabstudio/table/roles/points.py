@@ -14,7 +14,9 @@ from tabstudio.table.table import Table
 KILOMETRE = 0.01  # degrees, roughly
 _DEGREES = r"-?\d{1,3}\.\d+"
 _POINT = re.compile(
-    rf"^(?P<before>.*?)(?P<first>{_DEGREES})(?P<between>[^\d-]{{1,16}})(?P<second>{_DEGREES})(?P<after>\D*)$", re.DOTALL
+    rf"^(?P<before>.*?)(?<![\d.])(?P<first>{_DEGREES})(?P<between>[^\d.-]{{1,16}})"
+    rf"(?P<second>{_DEGREES})(?P<after>\D*)$",
+    re.DOTALL,
 )
 _X, _Y = frozenset({"x"}), frozenset({"y"})
 _LOOKED_AT = 2_000
