@@ -1,7 +1,6 @@
 """Columns that are never learned: keys, personal details and free text get new values."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -123,21 +122,22 @@ class NewValues:
         serials = np.arange(self._made, self._made + count)
         self._made += count
         if self._spaces:
-            return pd.Series(list(self._codes(count)), dtype="str")
+            return pd.Series(self._codes(count), dtype="str")
         if self.made_up.style == IP:
             return _ip_addresses(count, self.rng)
         values = filler_text(count, self.made_up.length, self.rng)
         return values + " " + pd.Series(serials).astype("str") if is_numbered else values
 
-    def _codes(self, count: int) -> Iterator[str]:
-        """Of the masks in their real shares, in no order."""
+    def _codes(self, count: int) -> list[str]:
+        """Of the masks in their real shares, in no order unless they count up."""
         if all(space.used == space.room for space in self._spaces):
             self.grow()
         shares = np.array(list(self.made_up.masks.values())) * [space.used < space.room for space in self._spaces]
         counts = self.rng.multinomial(count, shares / shares.sum())
         codes = [code for space, wanted in zip(self._spaces, counts) for code in space.take(wanted, self.rng)]
-        order = self.rng.permutation(len(codes)) if len(self._spaces) > 1 else range(len(codes))
-        return (codes[place] for place in order)
+        if not self._spaces[0].counts_up:
+            self.rng.shuffle(codes)
+        return codes
 
 
 def _ip_addresses(count: int, rng: np.random.Generator) -> pd.Series:

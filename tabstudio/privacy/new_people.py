@@ -131,7 +131,7 @@ class NewPeople:
         """In the real shapes, with the calling code of each row's country."""
         numbers = self.phones[column.column].take(len(countries)).set_axis(countries.index).astype(object)
         if column.form:
-            numbers = numbers.str.replace(r"^(\(?)\d", rf"\g<1>{column.form}", regex=True)
+            numbers = numbers.str.replace(rf"^(\(?)\d{{{len(column.form)}}}", rf"\g<1>{column.form}", regex=True)
         if codes := self.person.calling_codes:
             dialled = countries.map(codes).fillna(codes[""]) + numbers.str.replace(CALLING_CODE, "", regex=True)
             numbers = dialled.where(numbers.str.startswith("+"), numbers)

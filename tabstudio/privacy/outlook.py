@@ -12,7 +12,7 @@ from tabstudio.rules.base import Rule
 from tabstudio.table.columns import Column
 from tabstudio.table.roles.guessing import Guess, guess_roles, with_roles
 from tabstudio.table.table import Table
-from tabstudio.wording import counted, listed
+from tabstudio.wording import counted
 
 
 class Treatment(NamedTuple):
@@ -49,7 +49,7 @@ def outlook(table: Table, level: Level, pool_below: int = 0) -> Outlook:
 def subjects_sentence(policy: Policy) -> str:
     """Whom a rare value is counted by."""
     if policy.subjects:
-        return f"Rows with the same {listed(policy.subjects, 3).replace(', ', ' or ')} count as one subject."
+        return f"Rows with the same {', or the same '.join(policy.subjects)} count as one subject."
     return "Each row counts as one subject."
 
 
@@ -73,7 +73,7 @@ def _happens(table: Table, column: Column, details: dict[str, str | None], polic
     if column.role == "location":
         return "New points near the real places, and never a real point."
     if details.get(name):
-        return f"The {details[name]} is made up."
+        return f"A made-up {details[name]}."
     if column.is_made_up:
         return f"New values of the same shape{'' if values.is_unique else ', repeating as the real ones do'}."
     if column.is_time:

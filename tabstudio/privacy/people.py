@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.privacy.locales import DEFAULT_LOCALE, locale_in, locale_of, locales_in_script
-from tabstudio.privacy.subjects import identity_codes, personal_details
+from tabstudio.privacy.subjects import CROWD, identity_codes, personal_details
 from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.headings import Heading, unaccented
 from tabstudio.table.roles.known_names import known_names
@@ -40,7 +40,7 @@ class PersonalColumn:
 
     column: str
     detail: str
-    form: str = ""  # of a full name or an email, such as "{last}, {first}"; of a phone number, its leading 0
+    form: str = ""  # of a full name or an email, such as "{last}, {first}"; of a phone number, its first digits
     case: str = ""  # "upper" or "lower", if all real values are so
 
 
@@ -76,7 +76,7 @@ def find_people(table: Table) -> list[Person]:
     people: list[dict[str, str]] = []
     for name in sorted(details, key=lambda name: _ORDER.index(details[name])):
         owners = [person for person in people if _repeats_a_name(sample, name, person)]
-        owners += [person for person in people if _may_belong(table, name, details[name], person)]
+        owners += [person for person in people if _may_belong(table, name, details, person)]
         if owners:
             owners[0][name] = details[name]
         else:
@@ -95,14 +95,16 @@ def _repeats_a_name(table: Table, name: str, person: dict[str, str]) -> bool:
     return False
 
 
-def _may_belong(table: Table, name: str, detail: str, person: dict[str, str]) -> bool:
-    """Parts of a name go by their headings. A contact belongs to a person who has one each."""
-    heading, others = Heading(name), [Heading(other) for other in person]
+def _may_belong(table: Table, name: str, details: dict[str, str], person: dict[str, str]) -> bool:
+    """Parts of names go by their headings, if there are several. A contact belongs to a person who has one each."""
+    heading, others, detail = Heading(name), [Heading(other) for other in person], details[name]
+    if any(heading.person and other.person not in ("", heading.person) for other in others):
+        return False
     if detail in _NAMES:
-        is_alike = all(_whose(heading) == _whose(other) for other in others)
+        parts = [each for each in details.values() if each in NAME_PARTS]
+        is_alike = len(set(parts)) == len(parts) or all(_whose(heading) == _whose(other) for other in others)
         return is_alike and detail != "name" and not {detail, "name"} & set(person.values())
-    is_another_s = any(heading.person and other.person not in ("", heading.person) for other in others)
-    return not is_another_s and go_together(identity_codes(table, list(person)), identity_codes(table, [name]))
+    return go_together(identity_codes(table, list(person)), identity_codes(table, [name]))
 
 
 def _whose(heading: Heading) -> set[str]:
@@ -149,10 +151,17 @@ def _written(table: Table, name: str, details: dict[str, str]) -> PersonalColumn
         form = _best_form(table, name, details, _NAME_FORMS) or _name_form(texts)
     elif detail == "email":
         form = _best_form(table, name, details, _EMAIL_FORMS) or _EMAIL_FORMS[0]
-    elif detail == "phone" and texts.str.match(r"\(?0|\+").mean() > 0.9:
-        form = "0"
+    elif detail == "phone":
+        form = _dialled_first(texts[~texts.str.startswith("+")].str.lstrip("("))
     cases = (case for case in ("upper", "lower") if getattr(texts.str, f"is{case}")().mean() > 0.9)
     return PersonalColumn(name, detail, form, next(cases, ""))
+
+
+def _dialled_first(numbers: pd.Series) -> str:
+    """Up to two digits that nearly all start with, such as the 07 of a mobile."""
+    starts = (numbers.str[:count].value_counts(normalize=True) for count in (2, 1))
+    shared = (shares.index[0] for shares in starts if numbers.nunique() > CROWD and shares.iloc[0] > 0.9)
+    return next((start for start in shared if start.isdigit()), "")
 
 
 def _best_form(table: Table, name: str, details: dict[str, str], forms: tuple[str, ...]) -> str | None:

@@ -23,12 +23,13 @@ class Subjects:
     @classmethod
     def of(cls, table: Table) -> "Subjects":
         """For a table whose columns have roles. A row with a blank key is a subject of its own."""
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for names in identities(table):
             codes = identity_codes(table, names)
             if FEWEST_SUBJECTS <= codes.max() + 1 < (codes >= 0).sum():
-                own = codes.max() + 1 + np.arange(len(codes))
-                found[" and ".join(names)] = np.unique_inverse(np.where(codes < 0, own, codes)).inverse_indices
+                codes = pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
+                if not any(np.array_equal(codes, other) for other in found.values()):
+                    found[" and ".join(names)] = codes
         markers = sorted(found, key=lambda marker: found[marker].max())
         return cls(markers, [*(found[marker] for marker in markers), np.arange(len(table))])
 

@@ -42,7 +42,8 @@ class Suspects:
         Distance alone would suspect every ordinary row, as those have near neighbours in any table.
         """
         real, synthetic = self._points()
-        to_synthetic = np.concatenate([distances.min(1) for _, distances in distances_between(real, synthetic)])
+        nearest = _nearest(real, synthetic)
+        to_synthetic = np.linalg.norm(real - synthetic[nearest], axis=1)
         to_real = np.concatenate(
             [self._to_others(rows, distances) for rows, distances in distances_between(real, real)]
         )
@@ -54,7 +55,14 @@ class Suspects:
             self._attack(scores, np.arange(len(real))),
             self._attack(scores, unusual),
             len(np.unique(self.subjects[is_near_copy])),
+            max(self._axes, key=lambda name: self._giveaway(name, nearest)),
         )
+
+    def _giveaway(self, name: str, nearest: np.ndarray) -> float:
+        """How much better the nearest synthetic row matches a training row in this column than an unseen one."""
+        real, synthetic = np.split(self._axes[name], [len(self.real)])
+        squares = ((real - synthetic[nearest]) ** 2).sum(1)
+        return float(squares[~self.is_member].mean() - squares[self.is_member].mean())
 
     def _to_others(self, rows: slice, distances: np.ndarray) -> np.ndarray:
         distances[self.subjects[rows, None] == self.subjects] = np.inf
@@ -83,7 +91,7 @@ class Suspects:
     def attribute(self, name: str) -> Attribute:
         """The attacker knows a row's other cells, and takes this one from the nearest synthetic row."""
         real, synthetic = self._points(without=name)
-        nearest = np.concatenate([distances.argmin(1) for _, distances in distances_between(real, synthetic)])
+        nearest = _nearest(real, synthetic)
         truth, guess = self.real.values(name), self.synthetic.values(name).iloc[nearest].reset_index(drop=True)
         if self.real.column(name).is_ordered:
             is_right = np.abs(smooth_ranks(truth, truth) - smooth_ranks(guess, truth)) <= CLOSE_RANKS
@@ -110,3 +118,7 @@ class Suspects:
         weights = (rng.exponential(size=self.subjects.max() + 2) for _ in range(RESAMPLES))
         low, high = np.quantile([figure(each[self.subjects], each[-1]) for each in weights], [0.025, 0.975])
         return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def _nearest(points: np.ndarray, among: np.ndarray) -> np.ndarray:
+    return np.concatenate([distances.argmin(1) for _, distances in distances_between(points, among)])

@@ -105,7 +105,8 @@ def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | Non
     if evidence is None or evidence.membership is None:
         return Verdict(False, "Privacy not measured", f"{untested} {holds}")
     if leaks := list(_leaks(evidence, evidence.membership)):
-        return Verdict(False, "Closer to the real rows than it should be", " ".join([*leaks[:2], holds]))
+        worst = f"The worst column is {evidence.membership.worst_column}."
+        return Verdict(False, "Closer to the real rows than it should be", " ".join([leaks[0], worst, holds]))
     attack = f"A membership attack scores {evidence.membership.overall.auc:.2f}, where 0.5 learns nothing."
     if found:
         rare = counted(sum(exposure.values for exposure in found), "rare label")

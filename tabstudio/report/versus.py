@@ -48,6 +48,7 @@ class Membership:
     overall: Attack
     unusual: Attack
     near_copies: int  # training subjects with a synthetic row far nearer than any held-out subject has
+    worst_column: str  # in which the synthetic rows favour the training rows most
 
 
 @dataclass(frozen=True)

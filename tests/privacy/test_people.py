@@ -25,6 +25,18 @@ def test_all_details_of_a_person_agree(synthetic):
     assert set(fake["club name"]) == set(real["club name"])
 
 
+@pytest.mark.parametrize("names", [("Vorname", "Nachname"), ("prénom", "nom de famille"), ("FNAME", "Surname")])
+def test_an_email_has_both_names_under_any_headings(synthetic, names):
+    real = people("en_US").set_axis([*names, "sex"], axis=1)
+    fake = synthetic(real.assign(mail=real[names[0]] + "." + real[names[1]] + "@firm.test", age=np.arange(300) % 60))
+    assert (
+        fake["mail"]
+        .str.replace(r"\d+@.*", "", regex=True)
+        .eq((fake[names[0]] + "." + fake[names[1]]).str.lower())
+        .all()
+    )
+
+
 @pytest.mark.parametrize("labels", [("female", "male"), ("2", "1"), ("W", "M")])
 def test_a_first_name_suits_the_sex(synthetic, labels):
     real = people("en_US").replace({"sex": dict(zip(("female", "male"), labels))}).assign(age=np.arange(300) % 60)

@@ -63,6 +63,7 @@ class Membership(TypedDict):
     overall: Attack
     unusual: Attack
     near_copies: int
+    worst_column: str
 
 
 class Attribute(TypedDict):

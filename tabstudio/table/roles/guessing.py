@@ -91,11 +91,15 @@ def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:
     has_id = heading.has(vocabulary.IDS)
     if noun in vocabulary.KEYS:
         are_labels = cells.distinct < 6 and not cells.are_codes and not cells.mostly(_LOGIN)
-        return None if are_labels or cells.are_a_tally else Guess("key", f"A {noun} belongs to one person.")
+        return (
+            None
+            if are_labels or cells.are_a_tally
+            else Guess("key", f'Its name says "{noun}", which is one person\'s.')
+        )
     is_amount = noun in vocabulary.AMOUNTS_OR_BELONGINGS
     if not (noun in vocabulary.PEOPLE or noun in vocabulary.BELONGINGS or is_amount):
         return None
-    reason = f"It identifies a {noun}."
+    reason = f'Its name says "{noun}", and its values tell those apart.'
     if has_id:
         return Guess("key", reason)
     if cells.are_a_tally:
@@ -108,12 +112,12 @@ def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:
     if cells.are_digits:
         if cells.are_long_codes(7 if is_amount else 5):
             return Guess("key", reason, is_sure=not is_amount)
-        return None if is_amount else Guess("key", f"Its numbers may each stand for a {noun}.", is_sure=False)
+        return None if is_amount else Guess("key", f'Its name says "{noun}", so its numbers may be ids.', is_sure=False)
     if cells.are_codes:
         return Guess("key", reason)
     if noun in vocabulary.PEOPLE and cells.mostly(_LOGIN + r"|\p{Lu}{2,4}"):
         is_many = cells.distinct >= 6 or heading.has(vocabulary.NAMES)
-        return Guess("key", f"Its values may be the logins or initials of a {noun}.", False) if is_many else None
+        return Guess("key", "Its values may be logins or initials.", False) if is_many else None
     return None
 
 
@@ -140,7 +144,7 @@ def _as_free_text(heading: Heading, cells: Cells) -> Guess | None:
 def _as_a_thing(heading: Heading, cells: Cells) -> Guess | None:
     """Products, teams and places are no secret. Only a code that is new on each row has to be new again."""
     if heading.noun in vocabulary.MEASURES and (cells.column.is_learnable or not cells.are_codes):
-        return Guess("plain", f"A {heading.noun} identifies nobody.")
+        return Guess("plain", f'Its name says "{heading.noun}", which identifies nobody.')
     if heading.noun in vocabulary.PROSE and heading.has(vocabulary.THINGS):
         return Guess("plain", "It repeats, as what is written about a thing does.")
     if heading.noun not in vocabulary.THINGS:
@@ -148,7 +152,7 @@ def _as_a_thing(heading: Heading, cells: Cells) -> Guess | None:
     is_a_code = cells.are_codes or heading.has(vocabulary.IDS | vocabulary.CODES)
     if cells.column.type.is_identifier and cells.never_repeats and is_a_code:
         return Guess("key", "It never repeats, so each row needs a new one.")
-    return Guess("plain", f"A {heading.noun} is no secret.")
+    return Guess("plain", f'Its name says "{heading.noun}", which is no secret.')
 
 
 def _as_a_possible_key(heading: Heading, cells: Cells) -> Guess | None:

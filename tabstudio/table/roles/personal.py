@@ -59,7 +59,7 @@ def find_name(heading: Heading, cells: Cells) -> Found | None:
     detail = name_detail(heading, cells)
     is_named, is_of_people = heading.has(vocabulary.NAMES), heading.noun in vocabulary.PEOPLE
     if is_named and is_of_people:
-        return Found(detail, f"It names a {heading.noun}.")
+        return Found(detail, f'Its name says "{heading.noun}" and "name".')
     if is_named or is_of_people:
         return _name_by_weak_heading(cells, detail, is_bare=is_of_people or not heading.noun)
     is_short = cells.mean_words <= 4 and cells.distinct >= 5

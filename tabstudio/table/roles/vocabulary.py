@@ -96,7 +96,7 @@ CODES = _words("code cd cod ref reference codigo codice referenz 代码")
 NAMES = _words("name nm names nom nombre nome naam namn 姓名 名称 名")
 
 FIRST_NAMES = (
-    r"\b(?:first|given|fore|christian|f) ?name\b|\bname (?:first|given)\b|vorname|prenom|voornaam|fornamn|imie"
+    r"\b(?:first|given|fore|christian|f) ?name\b|\bname (?:first|given)\b|vor ?name|prenom|voor ?naam|for ?namn|imie"
 )
 MIDDLE_NAMES = r"\b(?:middle|second|m) ?name\b|\bname middle\b"
 LAST_NAMES = (
