@@ -23,7 +23,7 @@ class TextOptions:
     """How values are written by a format that holds only text."""
 
     escape: bool  # put an apostrophe before text that a spreadsheet would run as a formula
-    as_read: bool  # keep the fixed decimals and compact dates of the file that was read
+    as_read: bool  # keep the fixed decimals, compact dates and empty header cells of the file that was read
 
 
 class Source(ABC, Generic[OriginT]):

@@ -5,7 +5,7 @@ Columns are stored as c0, c1, ..., so that no name an analyst chose ever becomes
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import duckdb
 import pyarrow as pa
@@ -13,6 +13,7 @@ import pyarrow as pa
 from tabstudio.sources.database import Database, limit_memory, scalar
 from tabstudio.sources.layout import Layout, Row, column_names, count_filled, fit_to_width
 from tabstudio.sources.reading import check_width
+from tabstudio.table.columns import Column
 from tabstudio.table.spelling import Note
 
 _CELLS_AN_INSERT = 1_000_000
@@ -26,6 +27,11 @@ class LoadSummary:
     notes: list[Note] = field(default_factory=list)
     separator: str | None = None
     sheets: list[str] = field(default_factory=list)  # all the tables that the origin holds, if it names them
+    unnamed: list[str] = field(default_factory=list)  # the columns whose cell of the header was empty
+
+    def annotated(self, column: Column) -> Column:
+        """With what the head of the file says about it."""
+        return replace(column, is_unnamed=column.name in self.unnamed)
 
 
 def cell_fields(width: int) -> list[str]:

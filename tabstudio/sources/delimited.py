@@ -17,7 +17,7 @@ from tabstudio.sources.base import Origin, Source, TextOptions
 from tabstudio.sources.cells import LoadSummary, cell_fields, store_rows
 from tabstudio.sources.database import Database, limit_memory
 from tabstudio.sources.decoding import NOT_A_TABLE, find_encoding, text_lines
-from tabstudio.sources.layout import HEAD_ROWS, Layout, Row, find_layout
+from tabstudio.sources.layout import HEAD_ROWS, Layout, Row, find_layout, header_as_read
 from tabstudio.sources.reading import SEPARATORS, Reading
 from tabstudio.sources.splitting import find_separator, split_rows
 from tabstudio.sources.tidying import tidy
@@ -124,6 +124,7 @@ def write_delimited(batches: Iterable[Table], file: TextIO, options: TextOptions
         for column in table.columns:
             if not column.is_ordered:
                 rows[column.name] = escaped(rows[column.name])
-        header = escaped(pd.Series(table.names, dtype="str")).tolist() if number == 0 else False
+        names = header_as_read(table.columns) if options.as_read else table.names
+        header = escaped(pd.Series(names, dtype="str")).tolist() if number == 0 else False
         rows.to_csv(file, sep=separator, index=False, header=header, lineterminator="\r\n")
     return escaped_count

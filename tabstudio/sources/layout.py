@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from tabstudio.errors import InputError
 from tabstudio.sources.reading import Reading, check_width
+from tabstudio.table.columns import Column
+from tabstudio.table.sql import BLANK_WORDS
 from tabstudio.wording import unused_name
 
 Row = list[str]
@@ -52,6 +54,11 @@ def _filled_cells(row: Row) -> dict[int, str]:
     return {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
 
 
+def _values(row: Row) -> dict[int, str]:
+    """The filled cells, without words such as NA, which may stand in a column of any type."""
+    return {position: cell for position, cell in _filled_cells(row).items() if cell.lower() not in BLANK_WORDS}
+
+
 def _looks_like(cell: str) -> str:
     """A rough type for a trimmed cell, which is enough to tell a row of data from the text around it."""
     if _DATE.fullmatch(cell):
@@ -65,7 +72,7 @@ def _typed_columns(rows: Sequence[Row]) -> dict[int, str]:
     """The positions that hold mostly numbers or mostly dates, and which of the two."""
     looks: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        for position, cell in _filled_cells(row).items():
+        for position, cell in _values(row).items():
             looks[position][_looks_like(cell)] += 1
     typed = {}
     for position, counts in looks.items():
@@ -115,6 +122,8 @@ class _Body:
         fuller = next((other for other in below if count_filled(other) > filled), None)
         if self.width == 1 or fuller is None:
             return False
+        if self._is_header_with_a_gap(row, below[0]):
+            return False
         if filled == 1 and row[0].strip():
             return not (self.resembles(row) and self.resembles(fuller))
         between = below[: below.index(fuller)]
@@ -124,6 +133,15 @@ class _Body:
         is_sparse = len(row) < self.width or filled * 2 < self.columns_in_use
         is_right_above_header = bool(self.typed) and not between
         return is_sparse or is_right_above_header
+
+    def _is_header_with_a_gap(self, row: Row, under: Row) -> bool:
+        """Whether the row names all columns but one, and the row under it is data, give or take a stray word."""
+        if len(row) < self.width or count_filled(row) != self.width - 1:
+            return False
+        cells = {position: cell for position, cell in _values(under).items() if position in self.typed}
+        fitting = [cell for position, cell in cells.items() if _looks_like(cell) == self.typed[position]]
+        is_mostly_data = len(fitting) * 2 > len(cells) and not all(map(_YEAR.fullmatch, fitting))
+        return is_mostly_data or self.resembles(under)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -139,7 +157,7 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 def _is_data(row: Row, typed: dict[int, str], others: Sequence[Row]) -> bool:
     """Whether the row has numbers and dates where the others do, and these are not the names of columns."""
-    filled = _filled_cells(row)
+    filled = _values(row)
     cells = {position: cell for position, cell in filled.items() if position in typed}
     if not cells or any(_looks_like(cell) != typed[position] for position, cell in cells.items()):
         return False
@@ -168,6 +186,13 @@ def column_names(header: Row) -> list[str]:
         else:
             names.append(unused_name(name or f"column {number}", names + given))
     return names
+
+
+def header_as_read(columns: Sequence[Column]) -> Row:
+    """With a blank where the file had one, provided that reading it gives the columns their names again."""
+    names = [column.name for column in columns]
+    header = ["" if column.is_unnamed else column.name for column in columns]
+    return header if any(header) and column_names(header) == names else names
 
 
 def footer_length(tail: Sequence[Row], first_rows: Sequence[Row]) -> int:

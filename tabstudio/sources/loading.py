@@ -255,7 +255,9 @@ def load(
     decisions = decide_columns(counts, wishes, reading, summary.separator)
 
     columns = tuple(
-        described(decision.column, earlier_columns.get(name, decision.column), edits.get(name, Edit()))
+        described(
+            decision.column, earlier_columns.get(name, summary.annotated(decision.column)), edits.get(name, Edit())
+        )
         for name, decision in zip(summary.names, decisions)
     )
     notes = tuple(decision.notes for decision in decisions)

@@ -29,7 +29,8 @@ def tidy(database: Database, head: list[Row], layout: Layout, reading: Reading, 
     cells.check_lengths(longest)
     kept = cells.drop_empty_columns(longest)
     names = cells.name_columns(kept)
-    return LoadSummary(names, cells.notes)
+    unnamed = [name for name, position in zip(names, kept) if layout.header and not cells.header[position].strip()]
+    return LoadSummary(names, cells.notes, unnamed=unnamed)
 
 
 class _StoredCells:

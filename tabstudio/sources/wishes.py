@@ -52,6 +52,7 @@ def described(column: Column, earlier: Column, edit: Edit) -> Column:
     return replace(
         column,
         description=earlier.description if edit.description is None else edit.description,
+        is_unnamed=earlier.is_unnamed,
         included=earlier.included if edit.included is None else edit.included,
         role=edit.role or (column.type.role if follows_kind else earlier.role),
     )

@@ -15,7 +15,7 @@ from tabstudio.sources import files
 from tabstudio.sources.base import Origin, Source, TextOptions
 from tabstudio.sources.cells import LoadSummary, store_rows
 from tabstudio.sources.database import Database, limit_memory
-from tabstudio.sources.layout import HEAD_ROWS, Row, find_layout
+from tabstudio.sources.layout import HEAD_ROWS, Row, find_layout, header_as_read
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.tidying import tidy
 from tabstudio.storage.replacing import replacing
@@ -62,7 +62,7 @@ class Workbooks(Source[Path]):
             rows_written = 0
             for table in batches:
                 if not rows_written:
-                    for position, name in enumerate(table.names):
+                    for position, name in enumerate(header_as_read(table.columns) if options.as_read else table.names):
                         sheet.write_string(0, position, name)
                     formats = [_cell_format(book, column.type.workbook_format) for column in table.columns]
                 _write_rows(sheet, table, rows_written + 1, formats)

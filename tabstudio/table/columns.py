@@ -32,6 +32,7 @@ class Column:
     missing: tuple[str, ...] = ()  # cells that stand for a blank
     spelling: Spelling = field(default_factory=Spelling)
     role: Role | None = None  # what it is to a person; None leaves that to be guessed
+    is_unnamed: bool = False  # its cell of the header was empty, so the name is the reader's
 
     def __post_init__(self) -> None:
         if self.role not in (None, *ROLES):

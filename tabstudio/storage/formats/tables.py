@@ -30,6 +30,7 @@ class Column(TypedDict):
     missing: list[str]
     spelling: Spelling
     role: str | None
+    is_unnamed: bool
 
 
 class Note(TypedDict):
@@ -47,6 +48,7 @@ class Loaded(TypedDict):
     notes: list[Note]
     separator: str | None
     sheets: list[str]
+    unnamed: list[str]
 
 
 class Schema(TypedDict):
