@@ -48,7 +48,7 @@ class NewPeople:
             traits["sex"] = rows.texts(person.sex).map(person.sexes).fillna("")
         if person.country:
             traits["country"] = rows.texts(person.country).fillna("")
-            traits["locale"] = traits["country"].map(person.locales).fillna(person.locale)
+            traits["locale"] = traits["country"].map(person.locales).astype("str").fillna(person.locale)
         kept = [pd.DataFrame(columns=person.names, dtype="str")]
         while len(traits):
             people = self._candidates(traits, attempt=len(kept))

@@ -72,6 +72,27 @@ class Ordering:
         values = table.numbers(self.column)
         return np.argsort(-values if self.falling else values, kind="stable")
 
+    @property
+    def turned(self) -> "Ordering":
+        """The same demand, made of `by`."""
+        assert self.by
+        return Ordering(self.by, self.column, self.within, self.falling)
+
+    def sequence(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows that it covers in its order, their groups, and their values, turned so that they should rise."""
+        rows = np.flatnonzero(table.recorded(*self.columns))
+        groups = pd.factorize(table.rows[self.within])[0][rows] if self.within else np.zeros(len(rows), int)
+        values = table.numbers(self.column)[rows] * (-1 if self.falling else 1)
+        order = np.lexsort((values, table.numbers(self.by)[rows], groups) if self.by else (groups,))
+        return rows[order], groups[order], values[order]
+
+    def sources(self, table: Table) -> np.ndarray:
+        """For each row, the one whose value of `column` it must take."""
+        rows, groups, values = self.sequence(table)
+        sources = np.arange(len(table))
+        sources[rows] = rows[np.lexsort((values, groups))]
+        return sources
+
 
 @frozen_by_keyword
 class Rule:

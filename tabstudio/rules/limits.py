@@ -61,6 +61,7 @@ class Limits:
         self.masks: dict[str, tuple[str, ...]] = {}
         self.known_values: dict[str, set[str]] = defaultdict(set)  # that a column can take, if not all of them
         self.derived: list[list[str]] = []  # for each rule that computes a column: that column, then its inputs
+        self.parents: dict[str, set[str]] = defaultdict(set)  # the columns that a column's value settles or narrows
         self._ranges: list[tuple[str, float, float, object]] = []
         self._orders: list[_Order] = []
         self._grids: list[_Grid] = []
@@ -108,6 +109,10 @@ class Limits:
     def has_labels(self, name: str) -> bool:
         """Whether the column's values are listed."""
         return name in self._labels
+
+    def ancestors(self, name: str) -> set[str]:
+        """A column's parents, their parents, and so on."""
+        return nx.descendants(nx.DiGraph({name: (), **self.parents}), name)
 
     def is_coarser_than_days(self, name: str) -> bool:
         """Whether a column of times holds only the starts of months or years."""

@@ -56,6 +56,7 @@ class Determines(Derived):
     def limit(self, limits: Limits) -> None:
         super().limit(limits)
         limits.known_values[self.column].update(self.lookup.values())
+        limits.parents[self.source].add(self.column)
 
     @property
     def group_column(self) -> str:
@@ -149,16 +150,16 @@ def determines(groups: np.ndarray, values: np.ndarray) -> bool:
     """Whether nearly every group has one value, where shuffled values would not. Both are codes, -1 for a blank."""
     both = (groups >= 0) & (values >= 0)
     groups, values = groups[both], values[both]
-    if len(groups) < 15 or _misfits(groups[:300], values[:300]) > 15:
+    if len(groups) < 15 or misfits(groups[:300], values[:300]) > 15:
         return False
-    misfits = _misfits(groups, values)
-    if misfits > DIRTY * len(groups):
+    strays = misfits(groups, values)
+    if strays > DIRTY * len(groups):
         return False
-    by_chance = _misfits(groups, np.random.default_rng(0).permutation(values))
-    return by_chance >= SURE and misfits <= DIRTY * by_chance
+    by_chance = misfits(groups, np.random.default_rng(0).permutation(values))
+    return by_chance >= SURE and strays <= DIRTY * by_chance
 
 
-def _misfits(groups: np.ndarray, values: np.ndarray) -> int:
+def misfits(groups: np.ndarray, values: np.ndarray) -> int:
     """How many rows differ from the commonest value of their group."""
     size = values.max() + 1
     pairs, counts = np.unique(groups * size + values, return_counts=True)

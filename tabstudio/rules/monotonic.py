@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, product
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,14 +18,6 @@ from tabstudio.table.table import Table
 
 _PROBED_ROWS = 300
 _TIME_NAMES = ("year", "month", "week", "day")
-
-
-class _Sequence(NamedTuple):
-    """The rows that a rule covers, in its order."""
-
-    rows: np.ndarray
-    groups: np.ndarray
-    values: np.ndarray  # turned so that they should rise
 
 
 @frozen_by_keyword
@@ -48,19 +40,8 @@ class Monotonic(Rule):
     def ordering(self) -> Ordering:
         return Ordering(self.column, self.by, self.within, self.falling)
 
-    @property
-    def _sign(self) -> int:
-        return -1 if self.falling else 1
-
-    def _sequence(self, table: Table) -> _Sequence:
-        rows = np.flatnonzero(table.recorded(*self.columns))
-        groups = pd.factorize(table.rows[self.within])[0][rows] if self.within else np.zeros(len(rows), int)
-        values = self._sign * table.numbers(self.column)[rows]
-        order = np.lexsort((values, table.numbers(self.by)[rows], groups) if self.by else (groups,))
-        return _Sequence(rows[order], groups[order], values[order])
-
     def broken(self, table: Table) -> np.ndarray:
-        rows, groups, values = self._sequence(table)
+        rows, groups, values = self.ordering.sequence(table)
         broken = np.zeros(len(table), bool)
         broken[rows[1:]] = (np.diff(values) < 0) & (np.diff(groups) == 0)
         return broken
@@ -73,17 +54,21 @@ class Monotonic(Rule):
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
         """The column's own values are put in order, so its distribution stays."""
-        rows, groups, values = self._sequence(table)
-        ordered = table.numbers(self.column).copy()
-        ordered[rows] = self._sign * values[np.lexsort((values, groups))]
-        return table.put(self.column, ordered)
+        return table.put(self.column, table.numbers(self.column)[self.ordering.sources(table)])
 
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:
-        """A column that one exact rule explains is not tried again."""
+        """A column that one exact rule explains is not tried again.
+
+        Whole rows can be sorted in one way only. So beside that order, another one within groups is taken for the way
+        in which the file was sorted, as keeping it would tear cells from their rows.
+        """
         explained: set[str] = set()
+        is_sorted = False
         for rule, probe in cls._candidates(search):
             if rule.column in explained or len(set(rule.columns)) < len(rule.columns):
+                continue
+            if is_sorted and rule.within and not rule.by:
                 continue
             # A rule that holds for all rows holds for the probe, which is quicker to refute.
             exceptions = min(rule.broken(probe).sum(), replace(rule, falling=True).broken(probe).sum())
@@ -94,6 +79,7 @@ class Monotonic(Rule):
             if rule._is_no_accident(search.sample):
                 if not rule.broken(search.sample).any():
                     explained.add(rule.column)
+                    is_sorted |= not rule.by
                 yield rule
 
     @classmethod
@@ -126,7 +112,7 @@ class Monotonic(Rule):
 
     def _steps(self, table: Table, between_ties: bool) -> tuple[int, int]:
         """How many steps go the rule's way, and how many against it."""
-        rows, groups, values = self._sequence(table)
+        rows, groups, values = self.ordering.sequence(table)
         counts = np.diff(groups) == 0
         if self.by and not between_ties:
             counts &= np.diff(table.numbers(self.by)[rows]) != 0

@@ -6,9 +6,10 @@ import pydantic
 
 from tabstudio.rules.base import Rule
 from tabstudio.rules.blanks import BlankWhen, Filled
+from tabstudio.rules.combinations import Combinations
 from tabstudio.rules.dates import DatePart, Duration
 from tabstudio.rules.formulas import Formula
-from tabstudio.rules.identifiers import Pattern, Unique
+from tabstudio.rules.identifiers import CompositeKey, Pattern, Unique
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.lookups import Determines
 from tabstudio.rules.monotonic import Monotonic
@@ -30,7 +31,9 @@ RULES: list[type[Rule]] = [
     DatePart,
     Determines,
     BlankWhen,
+    Combinations,
     Order,
+    CompositeKey,
     Monotonic,
 ]
 

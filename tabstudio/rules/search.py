@@ -9,6 +9,8 @@ import pandas as pd
 
 from tabstudio.rules.limits import Limits
 from tabstudio.table.columns import Column
+from tabstudio.table.roles.headings import Heading
+from tabstudio.table.roles.vocabulary import ROW_NUMBERS
 from tabstudio.table.table import Table
 
 DIRTY = 0.02  # the largest share of rows that may break a rule which is still offered
@@ -28,13 +30,20 @@ class RuleSearch:
     def sample(self) -> Table:
         """Rows and columns in which to look for links. Here every key is of kind identifier, and nothing else is."""
         linkable = (column for column in self.table.columns if column.role in ("plain", "key"))
-        sample = self.table.select(linkable).sample(SAMPLE)
+        sample = self.table.select(c for c in linkable if not self._numbers_the_rows(c)).sample(SAMPLE)
         for column in sample.columns:
             if column.role == "key":
                 sample = sample.with_column(replace(column, kind="identifier"), sample.texts(column.name))
             elif not column.type.is_label and not column.is_ordered:
                 sample = sample.with_column(replace(column, kind="label"), sample.rows[column.name])
         return sample.select(column for column in sample.columns if sample.rows[column.name].nunique(dropna=False) > 1)
+
+    def _numbers_the_rows(self, column: Column) -> bool:
+        """Whether it counts them, perhaps starting again now and then. That is a fact about the file alone."""
+        if not column.is_number or column.role != "plain":
+            return False
+        steps = np.diff(self.table.numbers(column.name))
+        return Heading(column.name).noun in ROW_NUMBERS and bool(len(steps) and np.mean(steps == 1) > 0.8)
 
     @cached_property
     def codes(self) -> dict[str, np.ndarray]:

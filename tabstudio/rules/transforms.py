@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Discriminator
 
+from tabstudio.rules.catalogues import Catalogue
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.roles.points import numbers_in
@@ -48,6 +49,14 @@ class Transform(ABC):
     @abstractmethod
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
         """The column, in the form of `Table.values`, from the `drawn` parts and the columns that are `done`."""
+
+    def with_needs(self, given: Table, rng: np.random.Generator) -> Table:
+        """The given cells, and those of `needs` that follow from them."""
+        return given
+
+    def lacks_needs(self, table: Table) -> np.ndarray:
+        """True for the rows that `join` gave a value which their cells of `needs` do not suit."""
+        return np.zeros(len(table), bool)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,8 +202,33 @@ class Coordinates(Transform):
         return texts.where(first.notna()).astype("str")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Ranked(Transform):
+    """Model a label by its place in a catalogue. Its parents are drawn first, even those that it determines."""
+
+    rank = -1
+    transform: Literal["ranked"] = "ranked"
+    catalogue: Catalogue
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.catalogue.parents
+
+    def split(self, column: Column, table: Table) -> list[Part]:
+        return [_number_part(column, "place in its list", self.catalogue.ranks(table))]
+
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        return self.catalogue.labels(done, drawn.numbers(_part_name(column, "place in its list")))
+
+    def with_needs(self, given: Table, rng: np.random.Generator) -> Table:
+        return self.catalogue.with_parents(given, rng)
+
+    def lacks_needs(self, table: Table) -> np.ndarray:
+        return self.catalogue.is_unlisted(table)
+
+
 AnyTransform = Annotated[
-    Direct | Constant | Presence | Offset | Share | Calendar | Coordinates, Discriminator("transform")
+    Direct | Constant | Presence | Offset | Share | Calendar | Coordinates | Ranked, Discriminator("transform")
 ]
 
 

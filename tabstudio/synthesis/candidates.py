@@ -84,10 +84,17 @@ class Candidates:
         return drawn
 
     def _put_back(self, drawn: Table, given: Table | None) -> Table:
-        """Of two columns that determine a third, one is matched to it. Drawing again would favour common values."""
+        """A label that does not suit the others is matched to them. Drawing again would favour common values."""
         plan, rules = self.info.plan, self.synthesizer.rules.enabled
         table = plan.put_back(drawn, rules, given, self._smoothed)
-        for rule in plan.rules_to_match(rules):
+        for each in reversed(plan.columns):
+            name, rows = each.column.name, each.transform.lacks_needs(table)
+            if rows.any():
+                given = given or self.synthesizer.blank_table(len(table))
+                given = each.transform.with_needs(given.put(name, table.values(name), rows), self.rng)
+                table = plan.put_back(drawn, rules, given, self._smoothed)
+        coarsest_first = sorted(plan.rules_to_match(rules), key=lambda rule: len(self.label_counts(rule.cause or "")))
+        for rule in coarsest_first:
             assert rule.cause
             given = given or self.synthesizer.blank_table(len(table))
             rows = rule.broken(table) & ~given.recorded(rule.cause)
@@ -98,7 +105,9 @@ class Candidates:
         return table
 
     def _with_causes(self, given: Table) -> Table:
-        """A given town needs one of its own postcodes."""
+        """A given town needs one of its own postcodes, and its own state."""
+        for column in reversed(self.info.plan.columns):
+            given = column.transform.with_needs(given, self.rng)
         for rule in reversed(self.tally.in_force):
             if rule.cause and not self.info.plan.made_up_names & set(rule.columns):
                 rows = given.recorded(rule.column) & ~given.recorded(rule.cause)

@@ -24,7 +24,7 @@ from tabstudio.synthesis.planning import make_plan
 from tabstudio.synthesis.registry import FOR_FEW_ROWS, engine_class
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.synthesis.synthesizer import UNIQUE_ROWS, Synthesizer, SynthesizerInfo, learned_hashes
-from tabstudio.table.bins import fit_bins
+from tabstudio.table.bins import Bins, fit_bins
 from tabstudio.table.roles.guessing import guess_roles, with_roles
 from tabstudio.table.table import Table
 from tabstudio.wording import counted, listed
@@ -92,7 +92,7 @@ def fit_synthesizer(
         plan=plan,
         engine_columns=parts.columns,
         constants={name: _only_value(fit.learned, name) for name in parts.names if name not in varied},
-        marginals={c.name: fit_bins(c, varied.rows[c.name], 32, 100) for c in varied.columns if c.name in pooled},
+        marginals=_marginals(pooled, varied, plan),
         correlations=rank_correlations(varied),
         fingerprint=pooled.fingerprint(),
         held_out=fit.held_out.tolist(),
@@ -212,6 +212,16 @@ def _real_hashes(
     rows, counts = np.unique(np.concatenate(of_rows), return_counts=True)
     real = {key: np.unique(np.concatenate(hashes)) for key, hashes in of_values.items()}
     return int(counts.sum()), real | {UNIQUE_ROWS: rows[counts == 1]}
+
+
+def _marginals(table: Table, learned: Table, plan: Plan) -> dict[str, Bins]:
+    """Of the columns that the engine draws as they are, and of the labels that it draws in another form."""
+    bins = {c.name: fit_bins(c, learned.rows[c.name], 32, 100) for c in learned.columns if c.name in table}
+    for each in plan.columns:
+        name = each.column.name
+        if name not in bins and each.column.is_label and each.transform.is_drawn and name not in plan.made_up_names:
+            bins[name] = fit_bins(each.column, table.rows[name], 32, 100)
+    return bins
 
 
 def _only_value(table: Table, name: str) -> float | str | None:

@@ -1,5 +1,6 @@
 """Stream validated synthetic rows in batches, with the rules that span rows holding across them."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -158,10 +159,12 @@ class Generation:
         def is_acceptable(mended: Table) -> bool:
             has_moved = any(not mended.rows[name].equals(table.rows[name]) for name in placed)
             is_as_given = given is None or keeps(mended, given).all()
-            return bool(not has_moved and is_as_given and meets(mended, self.request.conditions).all())
+            return bool(not has_moved and is_as_given)
 
         shared = {rule.column for rule in rules if rule.group_column in self._plan.made_up_names}
-        return Settlement(self._plan, self._tally, placed | shared, is_acceptable).settle(table, rules)
+        kept = {name for name in given.names if given.recorded(name).any()} if given else set()
+        is_met = functools.partial(meets, conditions=self.request.conditions)
+        return Settlement(self._plan, self._tally, placed | shared | kept, is_met, is_acceptable).settle(table, rules)
 
     def _with_made_up(self, table: Table, given: Table | None, placed: set[str]) -> Table:
         row_rules = self._sampler.rules
@@ -173,8 +176,17 @@ class Generation:
         self._making_up.form_groups(grouping)
         if can_resort and self._row_order and self._row_order.ordering:
             grouping.reorder(self._row_order.ordering.row_order(grouping.table))
+        elif not self._spanning and not given:
+            self._sort_groups(grouping)
         self._making_up.fill(grouping)
         return grouping.table
+
+    def _sort_groups(self, grouping: Grouping) -> None:
+        """An order down the rows of each made-up group is met by whole rows too, with each group's rows together."""
+        rule = _of_whole_rows([rule for rule in self._tally.in_force if rule.ordering and rule.ordering.within])
+        if rule and rule.ordering and rule.ordering.within in grouping.groups:
+            order = rule.ordering.row_order(grouping.table)
+            grouping.reorder(order[np.argsort(grouping.groups[rule.ordering.within][order], kind="stable")])
 
 
 def _of_whole_rows(rules: list[Rule]) -> Rule | None:

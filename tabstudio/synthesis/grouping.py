@@ -1,6 +1,6 @@
 """Rows that will share a made-up value, such as a customer's id, and that agree on all that it determines."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import networkx as nx
@@ -9,6 +9,7 @@ import pandas as pd
 
 from tabstudio.privacy.made_up import MadeUpColumn
 from tabstudio.rules.base import Rule
+from tabstudio.synthesis.dealing import without_repeats
 from tabstudio.synthesis.sampling import keeps
 from tabstudio.table.table import Table, row_hashes
 
@@ -38,10 +39,25 @@ class Grouping:
             shared = list(dict.fromkeys([*determined, *key.traits]))
             rows, is_new_block = self._most_alike_together(self.rng.permutation(rows), shared)
             starts_group = is_new_block | np.isin(np.arange(len(rows)), sizes.cumsum())
-            leaders[rows] = rows[starts_group][starts_group.cumsum() - 1]
+            groups = starts_group.cumsum() - 1
+            for values in self._never_twice(names):
+                groups = without_repeats(groups, values[rows], is_new_block.cumsum(), bool(shared), self.rng)
+            _, first, numbers = np.unique(groups, return_index=True, return_inverse=True)
+            leaders[rows] = rows[first][numbers]
             leaders = self._agree(leaders, shared)
             self.pinned |= set(shared)
         self.groups |= dict.fromkeys(names, leaders)
+
+    def _never_twice(self, names: list[str]) -> Iterator[np.ndarray]:
+        """For each composite key with one of these columns in it, what its other columns hold in each row.
+
+        A made-up column that has no groups yet sees to the key itself, later.
+        """
+        for rule in self.rules:
+            others = [name for name in rule.unique_columns if name not in names]
+            is_ready = all(name in self.groups or not self.table.column(name).is_made_up for name in others)
+            if others and others != rule.unique_columns and is_ready:
+                yield row_hashes(pd.DataFrame({name: self.groups.get(name, self.table.rows[name]) for name in others}))
 
     def _is_waiting(self, name: str) -> np.ndarray:
         """True for the cells of a made-up column that are to have a value, and were not given one."""

@@ -76,8 +76,8 @@ class MakingUp:
 
     def _to_avoid(self, name: str) -> np.ndarray:
         """The column's real values, and those of keys of the same shape: a real payer is no new payee."""
-        masks = self._columns[name].masks.keys()
-        alike = (other for other, each in self._columns.items() if each.style == CODE and masks & each.masks.keys())
+        masks = () if self._columns[name].next_serial else self._columns[name].masks.keys()
+        alike = (other for other, each in self._columns.items() if each.style == CODE and each.masks.keys() & masks)
         return np.concatenate([self.synthesizer.real[hashes_key(other)] for other in {name, *alike}])
 
 

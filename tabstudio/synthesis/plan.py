@@ -101,12 +101,10 @@ class Plan:
         return done
 
     def rules_to_match(self, rules: Sequence[Rule]) -> list[Rule]:
-        """Those whose column another rule computes, and whose cause is drawn and so can be matched to it."""
+        """Those whose cause is drawn, and whose column they do not compute themselves. The cause is matched to them."""
         computed = {plan.column.name: rules[plan.computed_by] for plan in self.columns if plan.computed_by is not None}
         return [
-            rule
-            for rule in rules
-            if rule.cause and rule.cause not in computed and computed.get(rule.column, rule) != rule
+            rule for rule in rules if rule.cause and rule.cause not in computed and computed.get(rule.column) != rule
         ]
 
 

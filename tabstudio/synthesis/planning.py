@@ -7,10 +7,21 @@ import pandas as pd
 
 from tabstudio.privacy.replacing import Replacements
 from tabstudio.rules.base import Rule
+from tabstudio.rules.catalogues import Catalogue, is_a_catalogue
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.near_sums import near_sums
 from tabstudio.rules.ruleset import limits_of
-from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offer, Offset, Presence, Transform
+from tabstudio.rules.transforms import (
+    Calendar,
+    Constant,
+    Coordinates,
+    Direct,
+    Offer,
+    Offset,
+    Presence,
+    Ranked,
+    Transform,
+)
 from tabstudio.synthesis.plan import ColumnPlan, Plan
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
@@ -23,7 +34,7 @@ def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
     plain = table.select(column for column in table.columns if column.role == "plain")
     offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(plain, limits)]
     offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
-    offers += [(offer, None) for offer in _calendars(table, limits)]
+    offers += [(offer, None) for offer in (*_calendars(table, limits), *_catalogues(plain, limits))]
     for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
         planner.consider(offer, place)
     return planner.plan()
@@ -124,3 +135,14 @@ def _calendars(table: Table, limits: Limits) -> Iterator[Offer]:
             days = table.rows[column.name].dt.normalize()
             if days.nunique() >= 14 and days.count() >= 100:
                 yield Offer.to_reshape(column.name, Calendar(timed=column.type.has_clock))
+
+
+def _catalogues(table: Table, limits: Limits) -> Iterator[Offer]:
+    """A long list of labels stands under the coarser labels that it settles or narrows."""
+    labels = [column.name for column in table.columns if column.is_label]
+    labels.sort(key=lambda name: table.rows[name].nunique())
+    for place, name in enumerate(labels):
+        if is_a_catalogue(table.rows[name]):
+            ancestors = limits.ancestors(name)
+            parents = [other for other in labels[:place] if other in ancestors]
+            yield Offer.to_reshape(name, Ranked(catalogue=Catalogue.fit(table, name, parents)))

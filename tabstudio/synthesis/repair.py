@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tabstudio.rules.base import Rule
+from tabstudio.rules.base import Ordering, Rule
 from tabstudio.rules.limits import Contradiction
+from tabstudio.synthesis.ordering import in_turn, reordered, with_neighbours
 from tabstudio.synthesis.plan import Plan
 from tabstudio.synthesis.validation import RuleTally
 from tabstudio.table.table import Table
@@ -18,16 +19,16 @@ ROUNDS = 3  # of putting columns in order and mending the rows again
 
 @dataclass
 class Repaired:
-    """A mended table, and how many cells were mended for which rule."""
+    """A mended table, and which rows were mended for which rule."""
 
     table: Table
-    counts: list[tuple[Rule, int]] = field(default_factory=list)
+    mended: list[tuple[Rule, np.ndarray]] = field(default_factory=list)
 
-    def recorded_in(self, tally: RuleTally) -> Table:
-        """The table, once its repairs are counted."""
-        for rule, count in self.counts:
-            tally[rule].repaired(rule.remedy, count)
-        return self.table
+    def recorded_in(self, tally: RuleTally, rows: np.ndarray | slice = slice(None)) -> Table:
+        """These rows of the table, once their repairs are counted."""
+        for rule, is_mended in self.mended:
+            tally[rule].repaired(rule.remedy, int(is_mended[rows].sum()))
+        return self.table.take(rows)
 
 
 def repair(table: Table, rules: Sequence[Rule], plan: Plan, fixed: set[str]) -> Repaired:
@@ -47,8 +48,7 @@ def repair(table: Table, rules: Sequence[Rule], plan: Plan, fixed: set[str]) -> 
             table = rule.repair(table, broken, context)
         if is_clean:
             break
-    counts = [(rules[n], int((broken & ~rules[n].broken(table)).sum())) for n, broken in ever_broken.items()]
-    return Repaired(table, counts)
+    return Repaired(table, [(rules[n], broken & ~rules[n].broken(table)) for n, broken in ever_broken.items()])
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Settlement:
     plan: Plan
     tally: RuleTally
     fixed: set[str]  # columns that repairs leave alone where they have the choice
+    meets_conditions: Callable[[Table], np.ndarray]
     is_acceptable: Callable[[Table], bool]  # whether mended rows are still the ones that were asked for
 
     def settle(self, table: Table, rules: Sequence[Rule]) -> Table:
@@ -88,19 +89,32 @@ class Settlement:
 
     def _attempt(self, table: Table, rules: Sequence[Rule]) -> Repaired | None:
         """The table with all of `rules` holding, if the repairs come to rest."""
-        orderings = [rule for rule in rules if rule.ordering]
-        others = [rule for rule in rules if not rule.ordering]
-        fixed = self.fixed | {rule.column for rule in orderings}
+        row_rules = [rule for rule in rules if not rule.ordering]
+        turns = in_turn(rules, self.fixed)
+        fixed = self.fixed | {ordering.column for _, ordering in turns}
         result = Repaired(table)
         for _ in range(ROUNDS):
-            for group in (orderings, others):
-                step = repair(result.table, group, self.plan, fixed)
-                result = Repaired(step.table, result.counts + step.counts)
+            result = self._put_in_order(result, turns, row_rules)
+            step = repair(result.table, row_rules, self.plan, fixed)
+            result = Repaired(step.table, result.mended + step.mended)
+            is_met = self.meets_conditions(result.table)
+            if is_met.any() and not is_met.all():
+                result.table = with_neighbours(result.table, is_met)
             # If nothing needed mending, only a repeat can be left.
-            doubtful = rules if result.counts else [rule for rule in rules if rule.unique_columns]
+            doubtful = rules if result.mended else [rule for rule in rules if rule.unique_columns]
             if not any(rule.broken(result.table).any() for rule in doubtful):
-                return result if self.is_acceptable(result.table) else None
+                return result if is_met.any() and self.is_acceptable(result.table) else None
         return None
+
+    def _put_in_order(self, start: Repaired, turns: list[tuple[Rule, Ordering]], row_rules: list[Rule]) -> Repaired:
+        result, placed = Repaired(start.table, [*start.mended]), set(self.fixed)
+        for rule, ordering in turns:
+            broken = rule.broken(result.table)
+            if broken.any():
+                result.table = reordered(result.table, ordering, row_rules, placed)
+                result.mended.append((rule, broken))
+            placed |= set(ordering.columns)
+        return result
 
 
 def _suspects(table: Table, rules: Sequence[Rule]) -> list[Rule]:

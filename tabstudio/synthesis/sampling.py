@@ -11,7 +11,7 @@ from tabstudio.privacy.hashing import HashSet
 from tabstudio.rules.base import Rule
 from tabstudio.rules.limits import Contradiction
 from tabstudio.synthesis.candidates import Candidates
-from tabstudio.synthesis.repair import repair
+from tabstudio.synthesis.repair import Repaired, repair
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.stand_ins import lost_labels, most_similar, spares_wanted
 from tabstudio.synthesis.synthesizer import Synthesizer
@@ -56,6 +56,10 @@ class _Request:
         if not self.round:
             return min(count, 4_000) if self.conditions and not self.given else count
         most = MAX_DRAW // 50 if self.is_steered or self.given else MAX_DRAW
+        if self.is_optional:
+            most = min(most, 5 * count)
+        elif not self.conditions:
+            most = min(most, max(2_000, 10 * count))
         return int(max(count, min(most, 1.1 * count / self.success + 20)))
 
 
@@ -152,7 +156,10 @@ class RowSampler:
             places.append(filled)
             request.pending = np.setdiff1d(request.pending, filled)
             request.round += 1
-            request.idle_rounds = 0 if len(filled) else request.idle_rounds + 1
+            # The last unused combinations of a key come so slowly that waiting for them is no progress.
+            is_running_out = any(rule.found and rule.unique_columns for rule in request.broken)
+            is_idle = len(filled) <= (len(request.pending) / 10 if is_running_out else 0)
+            request.idle_rounds = request.idle_rounds + 1 if is_idle else 0
             if request.is_optional and request.round > REDRAWS:
                 break
             if request.idle_rounds > PATIENCE:
@@ -169,9 +176,8 @@ class RowSampler:
         if request.purpose == "first draw":
             request.success = max(len(table) / drawn_count, request.success / 20, 1e-4)
             return table.take(slice(len(pending))), pending[: len(table)]
-        if request.round >= REDRAWS:
-            table = repair(table, self.rules, self.plan, request.fixed).recorded_in(self.tally)
-        given = given and given.take(places)
+        repaired = repair(table, self.rules, self.plan, request.fixed) if request.round >= REDRAWS else Repaired(table)
+        table, given = repaired.table, given and given.take(places)
         faults = self._faults(table, given)
         request.broken = [rule for rule, broken in faults.broken if broken.any()]
         good = meets(table, request.conditions) & ~self._untolerated(faults, request)
@@ -183,8 +189,9 @@ class RowSampler:
         chosen = chosen[np.unique(places[chosen], return_index=True)[1]] if request.given else chosen[: len(pending)]
         if request.purpose == "given cells" and not request.round:
             self._count(faults)
-        self._remember(table.take(chosen))
-        return table.take(chosen), places[chosen] if request.given else pending[: len(chosen)]
+        table = repaired.recorded_in(self.tally, chosen)
+        self._remember(table)
+        return table, places[chosen] if request.given else pending[: len(chosen)]
 
     def _faults(self, table: Table, given: Table | None) -> _Faults:
         broken = [(rule, self._broken(rule, table)) for rule in self.rules]

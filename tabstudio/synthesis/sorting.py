@@ -12,6 +12,7 @@ from tabstudio.rules.base import Ordering, Rule
 from tabstudio.rules.limits import Contradiction
 from tabstudio.sources.database import Database, allow_memory, connect
 from tabstudio.sources.loading import from_arrow
+from tabstudio.synthesis.ordering import in_turn
 from tabstudio.synthesis.validation import RuleTally
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
@@ -43,8 +44,10 @@ def sorted_on_disk(
 
 def _settle(drawn: "_DrawnRows", rules: list[Rule], tally: RuleTally) -> None:
     """Reorder for each rule in turn until none undoes another. If that never ends, a found one is given up."""
+    turns = in_turn(rules, set())
+    rules = [rule for rule, _ in turns]
     for _ in range(ROUNDS):
-        counts = [drawn.reorder(rule.ordering) for rule in rules if rule.ordering]
+        counts = [drawn.reorder(ordering) for _, ordering in turns]
         for rule, count in zip(rules, counts):
             tally[rule].repaired(rule.remedy, count)
         if not any(counts[1:]):  # nothing has moved since the first rule was made to hold

@@ -45,7 +45,7 @@ def lost_labels(drawn: Table, rows: np.ndarray, stand_ins: Table) -> Table:
         was, now = refused.rows[name], stand_ins.rows[name]
         losses = was[is_free].value_counts().sub(now[is_free].value_counts(), fill_value=0)
         counts = drawn.rows[name].value_counts().reindex(losses.index)
-        notable = losses[(losses > 1) & (losses > _NOTABLE_LOSS * counts)]
+        notable = losses[(losses > 2) & (losses > _NOTABLE_LOSS * counts)]
         changed = was.where(is_free & (was != now).to_numpy())
         is_lost = (changed.groupby(changed).cumcount() < changed.map(notable)).to_numpy(bool)
         lost, is_free = lost.put(name, was, is_lost), is_free & ~is_lost

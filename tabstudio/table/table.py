@@ -68,7 +68,7 @@ class Table:
 
     def recorded(self, *names: str) -> np.ndarray:
         """True for the rows that have a value in each of these columns."""
-        return self.rows[list(names)].notna().all(axis=1).to_numpy()
+        return np.all([np.ones(len(self), bool), *(~self.rows[name].array.isna() for name in names)], 0)
 
     def take(self, positions: np.ndarray | slice) -> "Table":
         """The rows at these positions, in that order."""

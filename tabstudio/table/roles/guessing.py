@@ -85,6 +85,8 @@ def _by_telling_values(heading: Heading, cells: Cells) -> Guess | None:
 def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:
     """The id of a person, or of something of theirs."""
     noun = heading.noun
+    if noun in vocabulary.ROW_NUMBERS and cells.are_digits and cells.distinct == len(cells.values) >= 20:
+        return Guess("key", "It numbers the rows.")
     is_flag = cells.distinct <= 2 and cells.share(r"\pL+|\d") == 1
     if is_flag or heading.is_a_count or cells.mean_words > 4:
         return None

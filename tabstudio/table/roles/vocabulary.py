@@ -53,6 +53,9 @@ AREAS = _words("""
     commune stad plaats woonplaats gemeente 城市 省 省份 地区
 """)
 
+GOODS = _words("product prod item article sku part material artikel produkt producto produto produit 产品 商品")
+CATEGORIES = _words("category cat subcategory family brand kategorie categoria categorie marke 类别 品牌")
+
 THINGS = AREAS | _words("""
     team club league lg division conference franchise season game match tournament venue stadium park position
     product prod item article sku upc ean gtin isbn asin part material goods catalog catalogue brand make model variant
@@ -90,6 +93,7 @@ PROSE = _words("""
     opmerking omschrijving 备注 评论 描述
 """)
 
+ROW_NUMBERS = _words("column unnamed row rownum rn index idx seq sequence s sr sl serial 序号") | {""}
 IDS = _words("id ids identifier key uuid guid hash pk fk identifiant kennung identificador 编号")
 NUMBERS = _words("no nr num nbr number nummer numero numer nro n 号 号码")
 CODES = _words("code cd cod ref reference codigo codice referenz 代码")
