@@ -14,10 +14,11 @@ from tabstudio.table.edits import Edit, decode_edits, encode_edits
 from tabstudio.table.kinds import kind_names
 from tabstudio.tasks.tables import Describe
 from tabstudio.ui import downloads, forms, layout, privacy, running, state, text
+from tabstudio.wording import counted
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
 
-FRESH_GRIDS, FAULT = "column edits", "column fault"  # keys of the session state
+FRESH_GRIDS, FAULT, IMPORTED = "column edits", "column fault", "columns imported"  # keys of the session state
 ABOUT_ROLES = "A synthetic table has the real labels of a plain column, and new values in place of all other roles'."
 
 
@@ -150,10 +151,21 @@ def buttons(table: StoredTable, asking: Asking) -> None:
         key = f"import {table.id} {state.count(FRESH_GRIDS)}"
         file = st.file_uploader("An exported file, or JSON that maps names to descriptions", key=key)
         if file:
-            table.edit(decode_edits(file.getvalue()))
+            edits = decode_edits(file.getvalue())
+            st.session_state[IMPORTED] = len(edits), table.import_edits(edits)
             state.raise_count(FRESH_GRIDS)
             st.rerun()
     layout.link_onward("pretrain", "Next: pretrain")
+
+
+def import_outcome(given: int, unknown: list[str]) -> None:
+    """How many of the file's names are columns, and which are not."""
+    heading = f"Imported {given - len(unknown)} of {counted(given, 'description')}"
+    if unknown:
+        names = ", ".join(f'"{name}"' for name in unknown)
+        text.box(f"The table has no column named {names}.", "warn", heading)
+    else:
+        text.box(f"{heading}.", "good")
 
 
 def show(table: StoredTable) -> None:
@@ -165,6 +177,8 @@ def show(table: StoredTable) -> None:
     )
     if FAULT in st.session_state:
         text.box(st.session_state.pop(FAULT), "bad", "Not saved")
+    if IMPORTED in st.session_state:
+        import_outcome(*st.session_state.pop(IMPORTED))
     run = running.newest(table, Describe)
     if run:
         drafts(table, run)

@@ -71,7 +71,7 @@ def reading(table: StoredTable) -> None:
     if schema.loaded.sheets:
         chosen = forms.settings(schema.reading, key, choices={"sheet": schema.loaded.sheets})
     else:
-        chosen = forms.settings(schema.reading, key, skip=["sheet"])
+        chosen = forms.settings(schema.reading, key, skip=["sheet", "stack_sheets"])
     file = newer_copy(table)
     text.note("Descriptions, kinds and your own rules are kept. Earlier results stay, marked as stale.")
     origin = table.info.origin

@@ -23,6 +23,7 @@ class Rules:
     rules: tuple[StoredRule, ...]
     columns: tuple[Column, ...] = ()  # of the table they were written for, so that another file is read alike
     found_on: str | None = None  # names the cells of a stored table
+    deleted: tuple[StoredRule, ...] = ()  # found rules that the analyst deleted or rewrote, which are not to come back
 
     @property
     def enabled(self) -> list[Rule]:
@@ -37,33 +38,52 @@ class Rules:
 
         return as_read(self.columns) == as_read(columns)
 
+    def has(self, rule: Rule) -> bool:
+        """Whether one of the rules says the same, be it on or off."""
+        return _statement(rule) in map(_statement, self.rules)
+
     def keeping_choices_of(self, earlier: "Rules | None") -> "Rules":
-        """Newly found rules, with the ones that the analyst wrote, and with the switches that they threw."""
-
-        def subject(rule: Rule) -> tuple[str, ...]:
-            return rule.rule, *rule.columns
-
-        earlier_rules = earlier.rules if earlier else ()
-        own = [rule for rule in earlier_rules if not rule.found]
-        replaced = set(map(subject, own))
-        switched = {subject(rule): rule.enabled for rule in earlier_rules if rule.enabled == bool(rule.exceptions)}
+        """Newly found rules, with those that the analyst wrote, without those deleted, and switched as they were."""
+        earlier = earlier or Rules(())
+        own = [rule for rule in earlier.rules if not rule.found]
+        replaced, deleted = set(map(_subject, own)), set(map(_subject, earlier.deleted))
+        switched = {_subject(rule): rule.enabled for rule in earlier.rules if rule.enabled == bool(rule.exceptions)}
         found = [
-            replace(rule, enabled=switched.get(subject(rule), rule.enabled))
+            replace(rule, enabled=switched.get(_subject(rule), rule.enabled))
             for rule in self.rules
-            if subject(rule) not in replaced
+            if _subject(rule) not in replaced and (_subject(rule) not in deleted or earlier.has(rule))
         ]
-        return replace(self, rules=(*found, *own))
+        return replace(self, rules=(*found, *own), deleted=earlier.deleted)
 
     def swapped(self, old: Rule | None, new: Rule | None) -> "Rules":
-        """`new` in the place of `old`. Without `old` it is added, and without `new`, `old` is deleted."""
-        rules = list(self.rules)
-        place = rules.index(old) if old in rules else len(rules)
-        rules[place : place + 1] = [new] if new else []
-        return replace(self, rules=tuple(rules))
+        """`new` in the place of `old`. Without `old` it is added, and without `new`, `old` is deleted.
+
+        A rule that says what `new` does gives way to it. If `old` is gone already, nothing changes.
+        """
+        if old and not self.has(old):
+            return self
+        statements = [_statement(rule) for rule in self.rules]
+        leaving = [_statement(rule) for rule in (old, new) if rule]
+        place = statements.index(_statement(old)) if old else len(statements)
+        before = [rule for rule in self.rules[:place] if _statement(rule) not in leaving]
+        after = [rule for rule in self.rules[place:] if _statement(rule) not in leaving]
+        is_switch = bool(new and new.found)
+        gone = [rule for rule in self.rules if rule.found and _statement(rule) in leaving and not is_switch]
+        return replace(self, rules=(*before, *([new] if new else []), *after), deleted=(*self.deleted, *gone))
 
     def save(self, path: str | Path) -> None:
         """As a JSON file that can be edited."""
         documents.save(Path(path), formats.RULES, self)
+
+
+def _statement(rule: Rule) -> Rule:
+    """What the rule says, apart from its switch and from where it came."""
+    return replace(rule, enabled=True, found=False, exceptions=0.0, sentence="")
+
+
+def _subject(rule: Rule) -> tuple[str, ...]:
+    """What stays the same when the rule is found anew on other rows."""
+    return rule.rule, *rule.columns
 
 
 def load_rules(path: str | Path) -> Rules:

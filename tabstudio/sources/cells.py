@@ -28,10 +28,13 @@ class LoadSummary:
     separator: str | None = None
     sheets: list[str] = field(default_factory=list)  # all the tables that the origin holds, if it names them
     unnamed: list[str] = field(default_factory=list)  # the columns whose cell of the header was empty
+    units: dict[str, str] = field(default_factory=dict)  # by column, from a row under the header
 
     def annotated(self, column: Column) -> Column:
         """With what the head of the file says about it."""
-        return replace(column, is_unnamed=column.name in self.unnamed)
+        unit = self.units.get(column.name)
+        description = f"{column.meaning} ({unit})" if unit else column.description
+        return replace(column, description=description, is_unnamed=column.name in self.unnamed)
 
 
 def cell_fields(width: int) -> list[str]:

@@ -26,6 +26,7 @@ from tabstudio.table.spelling import Note
 from tabstudio.table.sql import PLAIN_NUMBER
 from tabstudio.table.table import Table
 
+PLAIN_SUFFIXES = (".csv", ".tsv")
 _OPENING_LINES = 200  # from which the separator is decided
 
 
@@ -33,7 +34,7 @@ class DelimitedText(Source[Path]):
     """Read in the usual encodings and dialects, and written as UTF-8."""
 
     titles = ("CSV", "TSV (gzipped too)")
-    suffixes = (".csv", ".tsv", ".csv.gz")
+    suffixes = (*PLAIN_SUFFIXES, ".csv.gz")
 
     def recognises(self, origin: Origin) -> bool:
         """Text has no signature, so any file may be."""

@@ -1,5 +1,6 @@
 """Write tables batch by batch, in the format that the file's name asks for."""
 
+import codecs
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 from tabstudio.errors import InputError
 from tabstudio.sources import registry
 from tabstudio.sources.base import TextOptions
-from tabstudio.sources.delimited import is_formula, write_delimited
+from tabstudio.sources.delimited import PLAIN_SUFFIXES, is_formula, write_delimited
 from tabstudio.table.table import Table
 
 
@@ -38,6 +39,12 @@ def _while_they_fit(batches: Iterable[Table], path: Path) -> Iterator[Table]:
         rows += len(batch)
         check_output(path, rows)
         yield batch
+
+
+def for_excel(content: bytes, suffix: str) -> bytes:
+    """A written file, with the byte order mark without which Excel garbles the accents of plain text."""
+    needs_mark = suffix in PLAIN_SUFFIXES and not content.isascii()
+    return codecs.BOM_UTF8 + content if needs_mark else content
 
 
 def check_output(path: Path, rows: int | None = None) -> None:

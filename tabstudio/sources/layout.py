@@ -1,4 +1,4 @@
-"""Where the table is among a file's rows: its title lines, header and footer."""
+"""Where the table is among a file's rows: its title lines and its header."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tabstudio.errors import InputError
 from tabstudio.sources.reading import Reading, check_width
+from tabstudio.sources.units import are_units
 from tabstudio.table.columns import Column
 from tabstudio.table.sql import BLANK_WORDS
 from tabstudio.wording import unused_name
@@ -16,8 +17,6 @@ HEAD_ROWS = 1_200  # from which the layout is decided
 _NUMBER = re.compile(r"[-+(−]?[$€£¥]?\s?[-+]?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%€)]?")
 _DATE = re.compile(r"\d{1,4}[-/.](?:\d{1,2}|[A-Za-z]{3})[-/.]\d{1,4}(?:[T ].*)?")
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|summe|gesamt|合计|总计", re.IGNORECASE)
-_REMARK = re.compile(r"^[#*(©`]|[:：]|^(?:notes?|source|end of)\b|\b\d+ (?:rows|records)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,17 +48,17 @@ def commonest_width(widths: Counter[int]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _filled_cells(row: Row) -> dict[int, str]:
+def filled_cells(row: Row) -> dict[int, str]:
     """Trimmed, by position."""
     return {position: cell.strip() for position, cell in enumerate(row) if cell.strip()}
 
 
-def _values(row: Row) -> dict[int, str]:
+def value_cells(row: Row) -> dict[int, str]:
     """The filled cells, without words such as NA, which may stand in a column of any type."""
-    return {position: cell for position, cell in _filled_cells(row).items() if cell.lower() not in BLANK_WORDS}
+    return {position: cell for position, cell in filled_cells(row).items() if cell.lower() not in BLANK_WORDS}
 
 
-def _looks_like(cell: str) -> str:
+def looks_like(cell: str) -> str:
     """A rough type for a trimmed cell, which is enough to tell a row of data from the text around it."""
     if _DATE.fullmatch(cell):
         return "date"
@@ -68,12 +67,12 @@ def _looks_like(cell: str) -> str:
     return "text"
 
 
-def _typed_columns(rows: Sequence[Row]) -> dict[int, str]:
+def typed_columns(rows: Sequence[Row]) -> dict[int, str]:
     """The positions that hold mostly numbers or mostly dates, and which of the two."""
     looks: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        for position, cell in _values(row).items():
-            looks[position][_looks_like(cell)] += 1
+        for position, cell in value_cells(row).items():
+            looks[position][looks_like(cell)] += 1
     typed = {}
     for position, counts in looks.items():
         look, count = counts.most_common(1)[0]
@@ -109,8 +108,8 @@ class _Body:
     def __init__(self, rows: Sequence[Row]) -> None:
         start = min(len(rows) // 2, 30)
         self.sample = rows[start : start + 100]
-        self.typed = _typed_columns(self.sample)
-        self.columns_in_use = len({position for row in self.sample for position in _filled_cells(row)})
+        self.typed = typed_columns(self.sample)
+        self.columns_in_use = len({position for row in self.sample for position in filled_cells(row)})
         self.width = _usual_width(rows)
 
     def resembles(self, row: Row) -> bool:
@@ -135,13 +134,14 @@ class _Body:
         return is_sparse or is_right_above_header
 
     def _is_header_with_a_gap(self, row: Row, under: Row) -> bool:
-        """Whether the row names all columns but one, and the row under it is data, give or take a stray word."""
+        """Whether the row names all columns but one, with units under it, or data but for a stray word."""
         if len(row) < self.width or count_filled(row) != self.width - 1:
             return False
-        cells = {position: cell for position, cell in _values(under).items() if position in self.typed}
-        fitting = [cell for position, cell in cells.items() if _looks_like(cell) == self.typed[position]]
+        cells = {position: cell for position, cell in value_cells(under).items() if position in self.typed}
+        fitting = [cell for position, cell in cells.items() if looks_like(cell) == self.typed[position]]
         is_mostly_data = len(fitting) * 2 > len(cells) and not all(map(_YEAR.fullmatch, fitting))
-        return is_mostly_data or self.resembles(under)
+        has_units = not row[0].strip() and are_units(value_cells(under), self.typed)
+        return is_mostly_data or has_units or self.resembles(under)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -157,9 +157,9 @@ def _usual_width(rows: Sequence[Row]) -> int:
 
 def _is_data(row: Row, typed: dict[int, str], others: Sequence[Row]) -> bool:
     """Whether the row has numbers and dates where the others do, and these are not the names of columns."""
-    filled = _values(row)
+    filled = value_cells(row)
     cells = {position: cell for position, cell in filled.items() if position in typed}
-    if not cells or any(_looks_like(cell) != typed[position] for position, cell in cells.items()):
+    if not cells or any(looks_like(cell) != typed[position] for position, cell in cells.items()):
         return False
     numbers_the_columns = list(filled.values()) == [str(number) for number in range(len(filled))]
     if numbers_the_columns:
@@ -193,43 +193,3 @@ def header_as_read(columns: Sequence[Column]) -> Row:
     names = [column.name for column in columns]
     header = ["" if column.is_unnamed else column.name for column in columns]
     return header if any(header) and column_names(header) == names else names
-
-
-def footer_length(tail: Sequence[Row], first_rows: Sequence[Row]) -> int:
-    """How many of the last rows are remarks or totals. `tail` keeps its blank rows, which are not counted."""
-    body = [row for row in first_rows if count_filled(row)]
-    body = body[: max(1, len(body) - 3, len(body) // 2)]  # in a short file, these rows reach into the footer
-    median_filled = sorted(map(count_filled, body))[len(body) // 2] if body else 0
-    if median_filled < 2:
-        return 0
-    typed = _typed_columns(body)
-    most_in_a_remark = 2 if median_filled > 3 else 1  # filled cells
-    length = 0
-    for position in range(len(tail) - 1, 0, -1):
-        row = tail[position]
-        if not count_filled(row):
-            continue
-        is_total = bool(typed) and _is_total(row, body)
-        is_remark = count_filled(row) <= most_in_a_remark and _is_remark(row, tail[position - 1], body, typed)
-        if not (is_total or is_remark):
-            break
-        length += 1
-    return length
-
-
-def _is_total(row: Row, body: Sequence[Row]) -> bool:
-    """Whether the row starts with a word such as "Total", which is no label of that column."""
-    position, word = min(_filled_cells(row).items())
-    return bool(_TOTAL.fullmatch(word)) and not any(other[position].strip() == word for other in body)
-
-
-def _is_remark(row: Row, above: Row, body: Sequence[Row], typed: dict[int, str]) -> bool:
-    """Whether a sparse row starts with text that does not belong in the first column."""
-    text = row[0].strip()
-    if not text or _looks_like(text) != "text":
-        return False
-    is_among_numbers = 0 in typed and len(text) > 4  # a shorter word may stand for a blank
-    has_sparse_data = any(count_filled(other) == 1 for other in body[: len(body) // 2 + 1])
-    is_set_apart = not count_filled(above) and not has_sparse_data
-    is_worded_so = bool(_REMARK.search(text)) and not any(_REMARK.search(other[0]) for other in body[:3])
-    return is_among_numbers or is_set_apart or is_worded_so

@@ -19,7 +19,14 @@ from tabstudio.sources.database import Database, connect
 from tabstudio.sources.detection import Decision, decide_columns
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.registry import source_to_read
-from tabstudio.sources.wishes import described, earlier_by_name, edits_by_name, wish_for, with_missing_of_file
+from tabstudio.sources.wishes import (
+    described,
+    earlier_by_name,
+    edits_by_name,
+    unused_descriptions,
+    wish_for,
+    with_missing_of_file,
+)
 from tabstudio.table import sql
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.conditions import Condition
@@ -244,6 +251,7 @@ def load(
     if not size:
         raise InputError("The table has a header but no rows. If its only line is data, pass --header no.")
 
+    summary = replace(summary, notes=[*summary.notes, *unused_descriptions(summary.names, edits or {})])
     edits = edits_by_name(summary.names, edits or {})
     earlier_columns = earlier_by_name(summary.names, like)
     wishes = []
@@ -255,10 +263,8 @@ def load(
     decisions = decide_columns(counts, wishes, reading, summary.separator)
 
     columns = tuple(
-        described(
-            decision.column, earlier_columns.get(name, summary.annotated(decision.column)), edits.get(name, Edit())
-        )
-        for name, decision in zip(summary.names, decisions)
+        described(column, earlier_columns.get(name, column), edits.get(name, Edit()))
+        for name, column in zip(summary.names, (summary.annotated(decision.column) for decision in decisions))
     )
     notes = tuple(decision.notes for decision in decisions)
     corrected = tuple(name for name, edit in edits.items() if edit.kind)

@@ -28,7 +28,7 @@ class Reading(Settings):
     ['2024-02-01']
     """
 
-    sheet: str | None = setting(None, "Sheet", "The name of a workbook's sheet. The default is the first.")
+    sheet: str | None = setting(None, "Sheet", "A workbook's sheet. The default is the first visible one with cells.")
     encoding: str | None = setting(None, "Encoding", "Such as utf-8, cp1252, gbk or shift_jis.")
     separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = setting(
         None, "Separator", "What stands between cells."
@@ -40,3 +40,5 @@ class Reading(Settings):
     dates: Literal["day-first", "month-first"] | None = setting(None, "Date order", "How to read 01/02/2024.")
     missing: tuple[str, ...] = setting((), "Means missing", "A value, such as -200, that is a blank in any column.")
     exact_text: bool = setting(False, "Keep text exactly", "Do not trim text or merge labels that differ in case.")
+    units: Literal["yes", "no"] | None = setting(None, "Row of units", "Whether the row under the header gives units.")
+    stack_sheets: bool = setting(False, "Stack sheets", "Add the rows of every visible sheet with the same columns.")

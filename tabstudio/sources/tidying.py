@@ -5,8 +5,19 @@ from collections.abc import Sequence
 from tabstudio.errors import InputError
 from tabstudio.sources.cells import LoadSummary, cell_fields
 from tabstudio.sources.database import Database, scalar
-from tabstudio.sources.layout import Layout, Row, column_names, count_filled, fit_to_width, footer_length, header_name
+from tabstudio.sources.footers import footer_length
+from tabstudio.sources.layout import (
+    Layout,
+    Row,
+    column_names,
+    count_filled,
+    fit_to_width,
+    header_name,
+    typed_columns,
+    value_cells,
+)
 from tabstudio.sources.reading import LONG_CELL, MAX_CELL_LENGTH, Reading
+from tabstudio.sources.units import are_units, bare_unit
 from tabstudio.table.spelling import Note
 from tabstudio.wording import counted
 
@@ -18,6 +29,7 @@ def tidy(database: Database, head: list[Row], layout: Layout, reading: Reading, 
     cells = _StoredCells(database, head, layout, list(notes))
     cells.note_long_rows()
     cells.set_aside_titles()
+    units = cells.set_aside_units(reading.units)
     cells.note_short_rows()
     cells.set_aside_footer(reading.footer)
     cells.delete_blank_rows()
@@ -30,7 +42,8 @@ def tidy(database: Database, head: list[Row], layout: Layout, reading: Reading, 
     kept = cells.drop_empty_columns(longest)
     names = cells.name_columns(kept)
     unnamed = [name for name, position in zip(names, kept) if layout.header and not cells.header[position].strip()]
-    return LoadSummary(names, cells.notes, unnamed=unnamed)
+    units_by_name = {name: units[position] for name, position in zip(names, kept) if position in units}
+    return LoadSummary(names, cells.notes, unnamed=unnamed, units=units_by_name)
 
 
 class _StoredCells:
@@ -50,7 +63,7 @@ class _StoredCells:
 
     def note_long_rows(self) -> None:
         """They were set aside as the cells were stored."""
-        count = scalar(self.database, "SELECT count(*) FROM set_aside")
+        count = scalar(self.database, "SELECT count(*) FROM set_aside WHERE reason LIKE 'row %'")
         if count:
             self.note(f"{counted(count, 'row')} could not be read, having more cells than the header.")
 
@@ -59,6 +72,23 @@ class _StoredCells:
         if titles:
             self.database.executemany("INSERT INTO set_aside VALUES (?, ?)", titles)
             self.note(f"Skipped {counted(self.layout.skip, 'title line')}.", "skip")
+
+    def set_aside_units(self, choice: str | None) -> dict[int, str]:
+        """The units in the first row, by position, if it is a row of units."""
+        rows = [row for row in self.first_rows if count_filled(row)]
+        if not (self.layout.header and rows) or choice == "no" or count_filled(rows[0][self.layout.width :]):
+            return {}
+        first, others = rows[0], rows[1:]
+        cells, typed = value_cells(first), typed_columns(others[:100])
+        # A word that comes again in a column of numbers is one of its values.
+        recurs = any(row[place : place + 1] == [first[place]] for place in cells.keys() & typed for row in others)
+        if choice is None and (recurs or not are_units(cells, typed)):
+            return {}
+        self._set_aside("units", f"rowid = (SELECT min(rowid) FROM cells WHERE NOT ({self._blank_sql()}))")
+        self.first_rows = self.first_rows[self.first_rows.index(first) + 1 :]
+        self.note("Took the row under the header for units, which are now in the descriptions.", "units")
+        # Above a first column of text stands the row's own caption, such as "Unit:".
+        return {place: bare_unit(cell) for place, cell in cells.items() if place or place in typed}
 
     def note_short_rows(self) -> None:
         count = sum(len(row) < self.layout.width and count_filled(row) > 0 for row in self.first_rows)
@@ -78,8 +108,7 @@ class _StoredCells:
             self.note(f"Skipped {counted(len(footer), 'footer line')}.", "footer")
 
     def delete_blank_rows(self) -> None:
-        is_blank = " AND ".join(f"coalesce(trim({name}, E' \\t'), '') = ''" for name in self.fields)
-        count = scalar(self.database, f"DELETE FROM cells WHERE {is_blank}")
+        count = scalar(self.database, f"DELETE FROM cells WHERE {self._blank_sql()}")
         if count:
             self.note(f"Skipped {counted(count, 'blank row')}.")
 
@@ -125,6 +154,9 @@ class _StoredCells:
         if self.layout.header and made_up:
             self.note(f"Named columns whose header was empty or repeated: {', '.join(made_up[:10])}.")
         return names
+
+    def _blank_sql(self) -> str:
+        return " AND ".join(f"coalesce(trim({name}, E' \\t'), '') = ''" for name in self.fields)
 
     def _set_aside(self, reason: str, condition: str, *parameters: object) -> int:
         """Move the rows that meet an SQL condition to `set_aside`, and count them."""

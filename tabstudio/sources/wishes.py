@@ -8,12 +8,37 @@ from tabstudio.sources.reading import Reading
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.edits import Edit
 from tabstudio.table.kinds.survey import Wish
+from tabstudio.table.spelling import Note
 
 
 def edits_by_name(names: Sequence[str], edits: Mapping[str, Edit]) -> dict[str, Edit]:
-    """Each edit under its column's name as the file spells it. An edit of no column is refused."""
+    """Each edit under its column's name as the file spells it.
+
+    An edit of no column is refused, unless it is a mere description and others match.
+    """
     columns = [Column(name, "label") for name in names]
-    return {find_column(columns, name).name: edit for name, edit in edits.items()}
+    unknown = unknown_names(names, edits)
+    harmless = [name for name in unknown if replace(edits[name], description=None).is_empty]
+    skipped = harmless if len(unknown) < len(edits) else []
+    return {find_column(columns, name).name: edit for name, edit in edits.items() if name not in skipped}
+
+
+def unknown_names(names: Sequence[str], edits: Mapping[str, Edit]) -> list[str]:
+    """Those of the edits' names that no column has."""
+    columns = [Column(name, "label") for name in names]
+    unknown = []
+    for name in edits:
+        try:
+            find_column(columns, name)
+        except InputError:
+            unknown.append(name)
+    return unknown
+
+
+def unused_descriptions(names: Sequence[str], edits: Mapping[str, Edit]) -> list[Note]:
+    """A note that lists the edits of no column, if there are any."""
+    unknown = ", ".join(f'"{name}"' for name in unknown_names(names, edits))
+    return [Note(f"Left out the descriptions of columns that the table does not have: {unknown}.")] if unknown else []
 
 
 def earlier_by_name(names: Sequence[str], earlier: Sequence[Column]) -> dict[str, Column]:

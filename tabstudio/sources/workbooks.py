@@ -4,11 +4,13 @@ import datetime
 import itertools
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tabstudio.errors import InputError
 from tabstudio.sources import files
@@ -17,6 +19,7 @@ from tabstudio.sources.cells import LoadSummary, store_rows
 from tabstudio.sources.database import Database, limit_memory
 from tabstudio.sources.layout import HEAD_ROWS, Row, find_layout, header_as_read
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.stacking import Stack
 from tabstudio.sources.tidying import tidy
 from tabstudio.storage.replacing import replacing
 from tabstudio.table.spelling import Note
@@ -29,7 +32,7 @@ _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 class Workbooks(Source[Path]):
-    """One sheet is read, and one is written."""
+    """One sheet is read, or several with the same columns. One is written."""
 
     titles = ("XLSX", "XLS")
     suffixes = (".xlsx",)
@@ -40,15 +43,22 @@ class Workbooks(Source[Path]):
         return files.starts_with(origin, _XLSX_SIGNATURE, _XLS_SIGNATURE)
 
     def load(self, database: Database, origin: Path, reading: Reading) -> LoadSummary:
-        sheet = _read_sheet(origin, reading.sheet)
-        head = list(itertools.islice(sheet.rows, HEAD_ROWS))
-        layout = find_layout(head, reading)
-        limit_memory(database, layout.width)
-        store_rows(database, itertools.chain(head, sheet.rows), layout, "\t")
-        notes = []
-        if len(sheet.all_names) > 1:
-            notes.append(Note(f'Read the sheet "{sheet.name}", one of {len(sheet.all_names)}.', "sheet"))
-        return replace(tidy(database, head, layout, reading, notes), sheets=sheet.all_names)
+        with _as_input_errors():
+            book = _open(origin)
+            first = next(_sheets_with_cells(book, _names_to_try(book, reading.sheet)), None)
+            if first is None:
+                raise InputError("The sheet holds no table: it is empty. Name another, or a hidden one, with --sheet.")
+            summary = _load_sheet(database, first, reading)
+            if reading.stack_sheets:
+                stack = Stack(database, first.name, summary)
+                others = [name for name in _names_to_try(book, None) if name != first.name]
+                for sheet in _sheets_with_cells(book, others):
+                    stack.offer(sheet.name, partial(_load_sheet, database, sheet, reading))
+                summary = stack.finish()
+            elif len(book.sheet_names) > 1:
+                note = Note(f'Read the sheet "{first.name}", one of {len(book.sheet_names)}.', "sheet")
+                summary = replace(summary, notes=[note, *summary.notes])
+        return replace(summary, sheets=book.sheet_names)
 
     def write(self, batches: Iterator[Table], path: Path, options: TextOptions) -> int:
         import xlsxwriter
@@ -56,7 +66,7 @@ class Workbooks(Source[Path]):
         with (
             replacing(path) as draft,
             draft.open("wb") as file,
-            xlsxwriter.Workbook(file, {"constant_memory": True}) as book,
+            xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book,
         ):
             sheet = book.add_worksheet()
             rows_written = 0
@@ -74,20 +84,36 @@ class Workbooks(Source[Path]):
 class _Sheet:
     name: str
     rows: Iterator[Row]
-    all_names: list[str]  # of the workbook's sheets
 
 
-def _read_sheet(path: Path, wanted: str | None) -> _Sheet:
+@contextmanager
+def _as_input_errors() -> Iterator[None]:
     try:
-        _check_unpacked_size(path)
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        name = _find_sheet(book.sheet_names, wanted)
-        values = book.get_sheet_by_name(name).to_python()
+        yield
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"This is not a workbook that can be read: it may be damaged or locked ({error}).") from error
-    rows = ([_cell_text(value) for value in row] for row in values)
-    return _Sheet(name, rows, book.sheet_names)
+
+
+def _open(path: Path) -> CalamineWorkbook:
+    _check_unpacked_size(path)
+    with path.open("rb") as file:
+        return CalamineWorkbook.from_filelike(file)
+
+
+def _sheets_with_cells(book: CalamineWorkbook, names: list[str]) -> Iterator[_Sheet]:
+    """Each is read only once it is asked for."""
+    for name in names:
+        values = book.get_sheet_by_name(name).to_python()
+        if any(str(value).strip() for row in values for value in row):
+            yield _Sheet(name, ([_cell_text(value) for value in row] for row in values))
+
+
+def _load_sheet(database: Database, sheet: _Sheet, reading: Reading) -> LoadSummary:
+    head = list(itertools.islice(sheet.rows, HEAD_ROWS))
+    layout = find_layout(head, reading)
+    limit_memory(database, layout.width)
+    store_rows(database, itertools.chain(head, sheet.rows), layout, "\t")
+    return tidy(database, head, layout, reading, [])
 
 
 def _check_unpacked_size(path: Path) -> None:
@@ -98,12 +124,15 @@ def _check_unpacked_size(path: Path) -> None:
             raise InputError(f"The workbook unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB.")
 
 
-def _find_sheet(names: list[str], wanted: str | None) -> str:
-    """The wanted one in any letter case, or the first if none is wanted."""
-    for name in names:
-        if wanted is None or name.casefold() == wanted.casefold():
-            return name
-    raise InputError(f'There is no sheet "{wanted}". The sheets are: {", ".join(names)}.')
+def _names_to_try(book: CalamineWorkbook, wanted: str | None) -> list[str]:
+    """The wanted sheet in any letter case, or else the visible ones that are no charts."""
+    if wanted is None:
+        worksheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        return [sheet.name for sheet in worksheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = [name for name in book.sheet_names if name.casefold() == wanted.casefold()]
+    if not names:
+        raise InputError(f'There is no sheet "{wanted}". The sheets are: {", ".join(book.sheet_names)}.')
+    return names
 
 
 def _cell_text(value: object) -> str:
@@ -112,7 +141,16 @@ def _cell_text(value: object) -> str:
         return f"{value:.0f}" if is_whole else repr(value)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ")
+    if isinstance(value, datetime.timedelta):
+        return _duration_text(value)
     return str(value)
+
+
+def _duration_text(duration: datetime.timedelta) -> str:
+    """As the cell shows it, with days counted in the hours: 27:15:00."""
+    hours, rest = divmod(abs(duration), datetime.timedelta(hours=1))
+    sign = "-" if duration < datetime.timedelta() else ""
+    return f"{sign}{hours}:{str(rest).removeprefix('0:')}"
 
 
 def _cell_format(book: Any, number_format: str | None) -> Any:

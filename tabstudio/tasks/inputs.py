@@ -37,8 +37,8 @@ def read_edits(given: str | None) -> dict[str, Edit]:
 
 
 def default_name(file_name: str) -> str:
-    """What a table is called until the analyst renames it."""
-    return file_name.split(".")[0] or "table"
+    """What a table is called until the analyst renames it: the file's name without an ending such as .csv.gz."""
+    return re.sub(r"(?i)(\.[a-z][a-z0-9]{0,7})??(\.gz)?$", "", file_name, count=1) or "table"
 
 
 @frozen

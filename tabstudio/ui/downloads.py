@@ -56,7 +56,7 @@ def add_to_workspace(batches: Batches, name: str, key: str) -> None:
 
 def file_name(name: str) -> str:
     """Without the characters that some system forbids."""
-    return re.sub(r"[^\w-]+", "_", name).strip("_")[:80] or "table"
+    return re.sub(r"[^\w.-]+", "_", name).strip("_.")[:80] or "table"
 
 
 def file_download(label: str, data: Any, name: str, icon: str | None = ":material/download:", **how: Any) -> None:
@@ -71,7 +71,7 @@ def real_values_notice(thing: str) -> None:
 
 def rows_download(label: str, rows: Callable[[], Table], name: str) -> None:
     """A plain button for a small table, as CSV."""
-    file_download(label, lambda: written_bytes(iter([rows()]), ".csv"), f"{file_name(name)}.csv")
+    file_download(label, lambda: _content(iter([rows()]), ".csv"), f"{file_name(name)}.csv")
 
 
 def table_download(label: str, name: str, batches: Batches, size: int, key: str) -> None:
@@ -89,7 +89,7 @@ def table_download(label: str, name: str, batches: Batches, size: int, key: str)
     with button:
         file_download(
             label,
-            lambda: written_bytes(batches(), suffix, escape),
+            lambda: _content(batches(), suffix, escape),
             file_name(name) + suffix,
             key=key,
             type="primary",
@@ -106,6 +106,10 @@ def formula_notice(preview: Table) -> None:
             "Some text here starts like a spreadsheet formula. In CSV it gets an apostrophe, unless you switch that "
             "off under More."
         )
+
+
+def _content(batches: Iterator[Table], suffix: str, escape: bool = True) -> bytes:
+    return export.for_excel(written_bytes(batches, suffix, escape), suffix)
 
 
 def _save_to_path(batches: Batches, escape: bool, key: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -18,12 +18,14 @@ from tabstudio.sources.database import connect
 from tabstudio.sources.loading import Schema, load
 from tabstudio.sources.profile import Profile, profile, profile_column
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.wishes import unknown_names
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit
 from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import StoredCells, Upload
 from tabstudio.wording import counted
+from tabstudio.workspace.carrying import carry_over
 from tabstudio.workspace.folder import new_id
 
 Origin: TypeAlias = Path | Upload | pd.DataFrame
@@ -41,6 +43,7 @@ class TableInfo:
     schema: Schema
     profiles: tuple[Profile, ...]
     encoder: str = DEFAULT_ENCODER
+    shelved: dict[str, Edit] = field(default_factory=dict)  # what was said of columns that only an earlier reading had
 
 
 @dataclass(frozen=True)
@@ -180,6 +183,12 @@ class StoredTable:
         """Change what is said about some columns."""
         return self.change(lambda now: now._edited(edits))
 
+    def import_edits(self, edits: Mapping[str, Edit]) -> list[str]:
+        """Apply those that name a column, and give the names of the others."""
+        unknown = unknown_names([column.name for column in self.columns], edits)
+        self.edit({name: edit for name, edit in edits.items() if name not in unknown})
+        return unknown
+
     def _edited(self, edits: Mapping[str, Edit]) -> TableInfo:
         profiles = list(self.info.profiles)
         with self.cells.open(edits=edits) as edited:
@@ -200,9 +209,9 @@ class StoredTable:
                 read = replace(read, origin=self.info.origin, file_name=self.info.file_name)
 
             def with_edits(now: StoredTable) -> TableInfo:
-                said = now.info.schema.edits()
-                kept = {column.name: said[column.name] for column in read.schema.columns if column.name in said}
-                return StoredTable(self.folder, replace(read, name=now.name, encoder=now.info.encoder))._edited(kept)
+                kept, shelved = carry_over(now.info.schema, now.info.shelved, read.schema, is_same_file=file is None)
+                info = replace(read, name=now.name, encoder=now.info.encoder, shelved=shelved)
+                return StoredTable(self.folder, info)._edited(kept)
 
             return self.change(with_edits)
 
@@ -228,7 +237,9 @@ class StoredTable:
     def write_rule(self, new: Rule, old: Rule | None = None) -> None:
         """Add a rule of the analyst's own, or put it in the place of `old`. Raises if it contradicts the others."""
         columns, rules = Table.blank(self.columns), self.stored_rules() or Rules(())
-        others = [rule for rule in rules.enabled if rule != old and set(rule.columns) <= set(columns.names)]
+        if old and not rules.has(old):
+            raise InputError("This rule has been changed or deleted meanwhile. Choose it again.")
+        others = [rule for rule in rules.swapped(old, None).enabled if set(rule.columns) <= set(columns.names)]
         limits_of([*others, new], columns)
         counted = replace(new, exceptions=float(new.broken(self.learning_rows()).mean()))
         self.swap_rule(old, counted)
@@ -237,7 +248,7 @@ class StoredTable:
         """Replace the rules with those of a rules file. They stand until the table changes."""
         imported = documents.loads(file.data, formats.RULES, Rules, file.name)
         limits_of(imported.enabled, Table.blank(self.columns))
-        self.change_rules(lambda now: replace(now, rules=imported.rules))
+        self.change_rules(lambda now: replace(now, rules=imported.rules, deleted=imported.deleted))
 
 
 @contextmanager

@@ -190,3 +190,10 @@ def test_the_editor_has_a_form_for_every_kind_of_rule(app, table):
     before = table.rules().rules
     for place in range(len(before)):
         assert "real rows break it" in app.set("Rule", place).text and not app.errors
+
+
+def test_importing_descriptions_uses_those_that_match_and_lists_the_rest(app, table):
+    label = "An exported file, or JSON that maps names to descriptions"
+    app.open("columns").upload(label, "about.json", b'{"City": "Where it went", "colour": "Of the box"}')
+    assert "Imported 1 of 2 descriptions" in app.text and 'no column named "colour"' in app.text
+    assert "2 of 12 columns have a description" in app.text

@@ -107,3 +107,32 @@ def test_a_workspace_from_a_newer_version_is_refused(workspace):
     marker.write_text(json.dumps(json.loads(marker.read_text()) | {"version": 99}))
     with pytest.raises(InputError, match="newer TabStudio"):
         Workspace(workspace.folder)
+
+
+def descriptions(table):
+    return {column.name: column.description for column in table.columns}
+
+
+def test_descriptions_follow_columns_that_another_reading_renames_or_loses(workspace):
+    table = workspace.tables.add(Upload("t.csv", "größe;n\n1;2\n3;4\n".encode()), "t")
+    table = table.edit({"größe": Edit(description="Height"), "n": Edit(description="Count")})
+    table = table.reload(None, Reading(header="no"))
+    assert descriptions(table) == {"column 1": "Height", "column 2": "Count"}
+    table = table.reload(None, Reading()).reload(None, Reading(separator="comma"))
+    assert descriptions(table) == {"größe;n": ""}
+    assert descriptions(workspace.tables.get(table.id).reload(None, Reading())) == {"größe": "Height", "n": "Count"}
+
+
+def test_units_that_another_reading_finds_fill_only_the_empty_descriptions(workspace):
+    table = workspace.tables.add(Upload("t.csv", b"a,b\nbags,crates\n1,2\n3,4\n"), "t")
+    table = table.edit({"a": Edit(description="Flour")}).reload(None, Reading(units="yes"))
+    assert descriptions(table) == {"a": "Flour", "b": "b (crates)"}
+
+
+def test_descriptions_of_absent_columns_are_listed_but_other_settings_of_them_are_refused(workspace):
+    given = {"PRICE": Edit(description="Of one item"), "colour": Edit(description="Of the box")}
+    table = workspace.tables.add(orders(20), "orders", edits=given)
+    assert descriptions(table)["price"] == "Of one item"
+    assert table.info.schema.notes[0].text.endswith('does not have: "colour".')
+    with pytest.raises(InputError, match='Did you mean "city"'):
+        workspace.tables.add(orders(20), "orders", edits=given | {"citty": Edit(included=False)})

@@ -26,6 +26,7 @@ class Rules(TypedDict):
     rules: list[Rule]
     columns: list[Column]
     found_on: str | None
+    deleted: list[Rule]
 
 
 class Finding(TypedDict):

@@ -49,6 +49,7 @@ class Loaded(TypedDict):
     separator: str | None
     sheets: list[str]
     unnamed: list[str]
+    units: dict[str, str]
 
 
 class Schema(TypedDict):
@@ -86,6 +87,7 @@ class Table(TypedDict):
     schema: Schema
     profiles: list[Profile]
     encoder: str
+    shelved: dict[str, Settings]
 
 
 class NumberBins(TypedDict):
