@@ -1,7 +1,9 @@
 """Make synthetic rows that obey the table's rules, see how good they are, and edit the rules."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 
 import streamlit as st
 
@@ -47,12 +49,23 @@ def main_choices(table: StoredTable, task: Synthesize, key: str) -> Synthesize:
     return replace(task, fitting=fitting, drawing=drawing)
 
 
+def chosen_seed(table: StoredTable, key: str) -> int:
+    """The typed one, or else one that gives new rows."""
+    about = "The same seed gives the same rows. Flag: `--drawing-seed`"
+    seed = st.number_input(
+        "Seed", 0, 2**31 - 1, None, placeholder="new each time", key=f"{key} seed", help=about, persist_state="session"
+    )
+    return synthesizing.fresh_seed(state.workspace(), table) if seed is None else seed
+
+
 def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Synthesize, Upload | None]:
     """The settings that the chosen engine reads, the columns that the report tests, and a partial table."""
     unused = unused_settings(task.fitting.engine, task.write_text)
     fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "seed", *unused])
-    drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", *unused])
-    left, middle, right = st.columns(3)
+    drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", "seed", *unused])
+    first, left, middle, right = st.columns([2, 3, 3, 4])
+    with first:
+        drawing = replace(drawing, seed=chosen_seed(table, key))
     target = left.selectbox(
         "Test usefulness on",
         table.learnable_names,
@@ -91,6 +104,8 @@ def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Up
         task = replace(task, write_text=write_text)
     with layout.settings_box():
         task, partial_table = further_choices(table, task, key)
+    if st.session_state[f"{key} seed"] is not None:
+        text.note("The seed is fixed, so the same choices give the same rows. For new rows, empty it under Settings.")
     expected = expected_time(sample, table.size, task.fitting, task.drawing.rows or table.size, task.write_text)
     if expected:
         text.note(f"{expected} {MEASURED}" if task.fitting.engine == "language" else expected)
@@ -136,6 +151,20 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synt
     running.command(run)
 
 
+def finished_run(table: StoredTable, retry: Callable[[], None]) -> Run[Synthesize] | None:
+    """The newest run, if it is done. An earlier run's verdicts would be taken for those of one that stopped."""
+    run = running.newest(table, Synthesize)
+    if run is None or run.state().status == "done":
+        return running.latest(table, Synthesize)
+    running.show(run, retry=retry)
+    earlier = state.workspace().finished(table, Synthesize)
+    if earlier and not run.state().is_active and st.button("Go back to the last rows that were made"):
+        for stopped in takewhile(lambda other: other.id != earlier[0].id, state.workspace().runs(table, Synthesize)):
+            stopped.remove()
+        st.rerun()
+    return None
+
+
 def generate(table: StoredTable, found: Rules | None) -> None:
     """The verdict stands above the form."""
     top = st.container()
@@ -143,15 +172,16 @@ def generate(table: StoredTable, found: Rules | None) -> None:
     ahead = privacy.outlook_of(table, task.fitting.privacy, task.fitting.pool_below)
     privacy.questions(table, ahead)
     running.start_button("Generate", table, task, files, disabled=found is None)
-    run = running.latest(table, Synthesize)
-    with st.expander("What happens to each column", expanded=not run, icon=":material/shield:"):
+    run = finished_run(table, retry=partial(running.start, task, table, files))
+    is_first = running.newest(table, Synthesize) is None
+    with st.expander("What happens to each column", expanded=is_first, icon=":material/shield:"):
         privacy.treatments(ahead)
     if run:
         figures = run.result.report
         with top:
             report.verdict(figures)
         result(table, run, figures, task)
-    elif found:
+    elif found and is_first:
         rules_ahead(found, ahead)
 
 

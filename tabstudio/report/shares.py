@@ -7,6 +7,7 @@ import pandas as pd
 
 from tabstudio.privacy.subjects import CROWD, Subjects
 from tabstudio.report.figures import ColumnShares, PairShares
+from tabstudio.report.periods import fitting_period
 from tabstudio.report.sides import Sides
 from tabstudio.report.versus import Versus
 from tabstudio.table.bins import band_names, coarse_classes, fit_bins
@@ -15,6 +16,7 @@ from tabstudio.table.table import Table
 from tabstudio.wording import unused_name
 
 MAX_BANDS = 12
+MAX_PERIODS = 26
 MAX_PAIRS = 1_500
 
 
@@ -24,6 +26,8 @@ def measure_shares(tables: Sides[Table], subjects: Subjects) -> tuple[list[Colum
     for column in tables.train.columns:
         names, codes = _bands(column, tables, subjects)
         real, synthetic = _shares(codes.train, len(names)), _shares(codes.synthetic, len(names))
+        if column.is_time:  # a period, unlike a quantile, may hold very few subjects
+            real[subjects.holders(codes.train, len(names)) < CROWD] = 0
         gap = _gap(codes, len(names))
         columns.append(ColumnShares(column.name, names, real.round(4).tolist(), synthetic.round(4).tolist(), gap))
         bands.append(codes)
@@ -36,16 +40,40 @@ def _bands(column: Column, tables: Sides[Table], subjects: Subjects) -> tuple[li
     """The names of a few ranges or labels, and each row's place among them."""
     if column.is_label:
         return _label_bands(column.name, tables, subjects)
+    is_withheld = subjects.holders_by_value(pd.Series(tables.train.recorded(column.name))).get(True, 0) < 2 * CROWD
+    if column.is_time and not is_withheld:
+        return _calendar_bands(column.name, tables, subjects)
     bins = fit_bins(column, tables.train.rows[column.name], 60, 0)
     groups = coarse_classes(bins, int(np.clip(len(tables.train) // (2 * CROWD), 1, MAX_BANDS)))
     names = band_names(bins, groups, column)
-    if subjects.holders_by_value(pd.Series(tables.train.recorded(column.name))).get(True, 0) < 2 * CROWD:
+    if is_withheld:
         names[:-1] = ["(withheld)"] * (len(names) - 1)
     classes = (bins.encode(table.rows[column.name]) for table in tables)
     codes = Sides(*(groups[side] for side in classes))
     if not bins.blanks and not (codes.synthetic == groups[-1]).any():
         names.pop()
     return names, Sides(*(np.minimum(side, len(names) - 1) for side in codes))
+
+
+def _calendar_bands(name: str, tables: Sides[Table], subjects: Subjects) -> tuple[list[str], Sides[np.ndarray]]:
+    """Periods of one length, then the blank. Times that too few subjects reach count in the first or the last."""
+    seconds = Sides(*(table.numbers(name) for table in tables))
+    ends = np.sort([_lowest_of_a_crowd(seconds.train, subjects), -_lowest_of_a_crowd(-seconds.train, subjects)])
+    known = seconds.train[~np.isnan(seconds.train)]
+    period = fitting_period(known.clip(*ends), int(np.clip(len(known) // (2 * CROWD), 2, MAX_PERIODS)))
+    first, last = period.numbers(ends)
+    names = [period.name(number) for number in range(first, last + 1)]
+    if len(names) > 1:
+        names[0], names[-1] = f"≤ {names[0]}", f"≥ {names[-1]}"
+    places = (period.numbers(np.nan_to_num(side).clip(*ends)) - first for side in seconds)
+    codes = Sides(*(np.where(np.isnan(side), len(names), place) for side, place in zip(seconds, places)))
+    has_blanks = any(np.isnan(side).any() for side in seconds)
+    return [*names, "(blank)"] if has_blanks else names, codes
+
+
+def _lowest_of_a_crowd(values: np.ndarray, subjects: Subjects) -> float:
+    """The lowest value that five subjects reach or go below."""
+    return max(pd.Series(values).groupby(codes).min().nsmallest(CROWD).max() for codes in subjects.codes)
 
 
 def _label_bands(name: str, tables: Sides[Table], subjects: Subjects) -> tuple[list[str], Sides[np.ndarray]]:

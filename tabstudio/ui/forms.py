@@ -26,11 +26,17 @@ def widget(option: Option, value: Any, key: str, choices: Sequence[str] | None =
     if option.type is bool:
         return st.checkbox(option.label, value, **common)
     if option.is_repeated:
-        typed = st.multiselect(option.label, value, value, accept_new_options=True, placeholder=option.about, **common)
-        return tuple(typed)
+        return lines(option.label, value, placeholder=f"One a line. {option.about}", **common)
     if option.type is str:
         return _text_widget(option, value, common | {"placeholder": when_empty})
     return _number_widget(option, value, common | {"placeholder": when_empty})
+
+
+def lines(label: str, values: Sequence[str], **how: Any) -> tuple[str, ...]:
+    """Several typed values, one a line. Unlike a multiselect, it keeps text that is not confirmed with Enter."""
+    by_line = {" ".join(str(value).splitlines()).strip(): value for value in values}
+    typed = st.text_area(label, "\n".join(by_line), height="content", **how)
+    return tuple(by_line.get(line, line) for line in map(str.strip, typed.splitlines()) if line)
 
 
 def _text_widget(option: Option, value: str | None, common: dict[str, Any]) -> str | None:

@@ -16,7 +16,7 @@ from tabstudio.settings import Option, options
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
-from tabstudio.ui import downloads, layout, loading, running, state, text
+from tabstudio.ui import downloads, forms, layout, loading, running, state, text
 from tabstudio.workspace.stored_table import StoredTable
 from tabstudio.workspace.table_tasks import RefreshRules
 
@@ -104,8 +104,7 @@ def _field(option: Option, value: Any, columns: Sequence[Column], key: str) -> A
     if marker or choices:
         return st.selectbox(label, choices, choices.index(value) if value in choices else None, key=key)
     if option.is_repeated:
-        hint = "Type one, then Enter"
-        return tuple(st.multiselect(label, value or (), value, accept_new_options=True, placeholder=hint, key=key))
+        return forms.lines(label, value or (), key=key, placeholder="One a line")
     if option.type is bool:
         return st.checkbox(label, value, key=key)
     if option.type is float:
@@ -136,6 +135,9 @@ def _whole_set_buttons(table: StoredTable, rules: Rules) -> None:
             if file and st.button("Replace the rules with these"):
                 table.import_rules(file)
                 st.rerun()
-        if st.button("Find rules again", help="Your own rules and switches are kept."):
+        if st.button("Find rules again", help="Your own rules and switches are kept, and deleted rules stay away."):
+            running.start(RefreshRules(table=table.cells), table)
+        if rules.deleted and st.button("Find deleted rules again"):
+            table.change_rules(lambda now: replace(now, deleted=()))
             running.start(RefreshRules(table=table.cells), table)
     downloads.real_values_notice("A rules file")

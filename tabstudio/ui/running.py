@@ -51,8 +51,11 @@ def start_button(
         text.note(table.info.schema.sampling_note)
 
 
-def show(run: Run[Any], live: LiveView | None = None) -> None:
-    """Progress and Cancel while a run is at work; what went wrong, and the way on, if it stopped."""
+def show(run: Run[Any], live: LiveView | None = None, retry: Callable[[], object] | None = None) -> None:
+    """Progress and Cancel while a run is at work; what went wrong, and the way on, if it stopped.
+
+    "Try again" calls `retry`, if there is one, and does not repeat the run as it was asked for.
+    """
     now = run.state()
     if now.is_active:
         st.fragment(_follow, run_every=1)(run, live)
@@ -61,7 +64,11 @@ def show(run: Run[Any], live: LiveView | None = None) -> None:
         message = now.message or f"It had got to {now.done:.0%}. What was finished is kept."
         text.box(message, "bad" if has_failed else "warn", f"{run.task_class.title}: {now.status}")
         with st.container(horizontal=True):
-            st.button("Try again" if has_failed else "Resume", key=f"resume {run.id}", on_click=run.launch)
+            # No callback, which would hold the choices of the page as it was last drawn.
+            if st.button("Try again" if has_failed else "Resume", key=f"resume {run.id}"):
+                go_on = retry if retry and has_failed else run.launch
+                go_on()
+                st.rerun()
             st.button("Remove", key=f"remove {run.id}", on_click=run.remove)
 
 

@@ -1,5 +1,6 @@
 """What a workspace adds to a synthesis: the table's stored rules, its pretrained model, and an earlier fit."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,3 +54,9 @@ def has_rules_of(run: Run[Synthesize], table: StoredTable) -> bool:
     """Whether the run was given the rules that the table has now."""
     given, now = run.task.rules and load_rules(run.task.rules), table.stored_rules()
     return (given and given.enabled) == (now and now.enabled)
+
+
+def fresh_seed(workspace: Workspace, table: StoredTable) -> int:
+    """The lowest that none of the table's runs has drawn rows with."""
+    used = {run.task.drawing.seed for run in workspace.runs(table, Synthesize)}
+    return next(seed for seed in itertools.count() if seed not in used)

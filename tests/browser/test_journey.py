@@ -111,3 +111,14 @@ def test_a_model_folder_is_found_from_where_the_app_was_started(studio):
     studio.page.get_by_test_id("stMain").get_by_text("Settings").click()
     studio.type("Sentence encoder", "./mine")
     assert studio.workspace.tables.all()[0][0].info.encoder == str(folder)
+
+
+def test_a_condition_counts_without_being_confirmed(studio):
+    studio.workspace.tables.add(orders(80)[["city", "quantity", "price"]], "shop")
+    studio.open("synthesize")
+    studio.see("The rows will obey")
+    studio.choose("Engine", "copula")
+    studio.page.get_by_role("textbox", name="Only rows where").press_sequentially("quantity >= 3")
+    studio.click("Generate")
+    studio.see("0 left broken")
+    assert pd.read_csv(studio.download("Download the rows"))["quantity"].min() == 3

@@ -1,0 +1,64 @@
+"""Generating again, failing, and editing rules, on the Synthesize page."""
+
+import codecs
+
+import pytest
+
+from tabstudio.sources.samples import orders
+from tabstudio.tasks.synthesizing import Synthesize
+
+
+@pytest.fixture
+def small(workspace):
+    rows = orders(60)[["city", "quantity", "price"]].replace({"Paris": "Orléans"})
+    return workspace.tables.add(rows, "small")
+
+
+@pytest.fixture
+def page(app, small):
+    return app.open("synthesize").set("Engine", "copula")
+
+
+def open_rule(app, start):
+    app.open("synthesize", synthesize="Rules")
+    return app.set("Rule", next(n for n, rule in enumerate(app.find("Rule").options) if rule.startswith(start)))
+
+
+def test_generating_again_gives_new_rows_unless_the_page_says_that_the_seed_is_fixed(page):
+    first = page.click("Generate").download("Download the rows")
+    assert first.startswith(codecs.BOM_UTF8 + b"city,") and "Orléans" in first.decode()
+    assert page.click("Generate").download("Download the rows") != first and "seed is fixed" not in page.text
+    assert "The seed is fixed" in page.set("Seed", 0).text
+    assert page.click("Generate").download("Download the rows") == first
+
+
+def test_a_failure_hides_the_earlier_verdicts_until_the_analyst_goes_back(page):
+    assert "left broken" in page.click("Generate").text
+    page.set("Only rows where", "quantity >= 2\nprice > 5000").click("Generate")
+    assert page.errors and "left broken" not in page.text
+    assert "left broken" in page.click("Try again").click("Go back to the last rows that were made").text
+
+
+def test_trying_again_uses_the_present_rules(page, workspace, small):
+    page.set("Only rows where", "price > 20")
+    open_rule(page, "price is between").set("Highest", "15").click("Save the rule")
+    assert page.open("synthesize", synthesize="Generate").click("Generate").errors
+    open_rule(page, "price is between").set("Highest", "40").click("Save the rule")
+    assert not page.open("synthesize", synthesize="Generate").click("Try again").errors
+    assert workspace.runs(small, Synthesize)[0].result.rows.table().rows["price"].between(20, 40).all()
+
+
+def test_an_edited_rule_has_no_twin_and_a_deleted_one_stays_deleted(app, small):
+    def ranges():
+        return [(rule.column, rule.found) for rule in small.rules().rules if rule.rule == "range"]
+
+    open_rule(app, "price is between").set("Highest", "40").click("Save the rule")
+    own = next(rule for rule in small.rules().rules if not rule.found)
+    small.write_rule(own)
+    open_rule(app, "quantity is between").click("Delete the rule").click("Find rules again")
+    assert ranges() == [("price", False)]
+    open_rule(app, "price is between").click("Delete the rule").click("Find rules again")
+    small.swap_rule(own, own)  # from a tab that still shows it
+    assert ranges() == []
+    app.run().click("Find deleted rules again")
+    assert ranges() == [("quantity", True), ("price", True)]
