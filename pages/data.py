@@ -69,7 +69,7 @@ def reading(table: StoredTable) -> None:
     """Read the same file with other options, or a newer copy."""
     schema, key = table.info.schema, f"reading {table.info.cells}"
     if schema.loaded.sheets:
-        chosen = forms.settings(schema.reading, key, choices={"sheet": schema.loaded.sheets})
+        chosen = forms.settings(schema.reading, key, choices={"sheet": schema.loaded.sheets}, unpicked="automatic")
     else:
         chosen = forms.settings(schema.reading, key, skip=["sheet", "stack_sheets"])
     file = newer_copy(table)

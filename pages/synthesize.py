@@ -36,15 +36,17 @@ def first_rows(_table: StoredTable, version: str) -> Table:
 def main_choices(table: StoredTable, task: Synthesize, key: str) -> Synthesize:
     """How many rows, by which engine, which rows, and how private."""
     labels = [column.name for column in table.learnable if column.is_label]
-    left, middle, right = st.columns([1, 1, 2])
+    left, middle, right, last = st.columns([2, 2, 3, 2])
     with left:
         drawing = replace(task.drawing, rows=task.drawing.rows or table.size)
         drawing = forms.settings(drawing, key, only=["rows"], across=1)
     with middle:
         fitting = forms.settings(task.fitting, key, only=["engine"], across=1)
     with right:
-        fields = ["where", "balance"] if labels else ["where"]
-        drawing = forms.settings(drawing, key, only=fields, choices={"balance": labels}, across=2)
+        drawing = forms.settings(drawing, key, only=["where"], across=1)
+    if labels:
+        with last:
+            drawing = forms.settings(drawing, key, only=["balance"], choices={"balance": labels}, across=1)
     fitting = replace(fitting, privacy=privacy.choose_level(fitting.privacy, key))
     return replace(task, fitting=fitting, drawing=drawing)
 
@@ -63,7 +65,7 @@ def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Syn
     unused = unused_settings(task.fitting.engine, task.write_text)
     fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "seed", *unused])
     drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", "seed", *unused])
-    first, left, middle, right = st.columns([2, 3, 3, 4])
+    first, left, middle, right = st.columns(4)
     with first:
         drawing = replace(drawing, seed=chosen_seed(table, key))
     target = left.selectbox(

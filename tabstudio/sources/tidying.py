@@ -82,10 +82,14 @@ class _StoredCells:
         cells, typed = value_cells(first), typed_columns(others[:100])
         # A word that comes again in a column of numbers is one of its values.
         recurs = any(row[place : place + 1] == [first[place]] for place in cells.keys() & typed for row in others)
-        if choice is None and (recurs or not are_units(cells, typed)):
+        has_only_dashes = bool(typed) and not "".join(first).strip("-–— ")  # an underline, or no units
+        if choice is None and not has_only_dashes and (recurs or not are_units(cells, typed)):
             return {}
         self._set_aside("units", f"rowid = (SELECT min(rowid) FROM cells WHERE NOT ({self._blank_sql()}))")
         self.first_rows = self.first_rows[self.first_rows.index(first) + 1 :]
+        if has_only_dashes:
+            self.note("Skipped a row of dashes under the header.", "units")
+            return {}
         self.note("Took the row under the header for units, which are now in the descriptions.", "units")
         # Above a first column of text stands the row's own caption, such as "Unit:".
         return {place: bare_unit(cell) for place, cell in cells.items() if place or place in typed}

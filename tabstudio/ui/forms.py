@@ -15,10 +15,13 @@ S = TypeVar("S", bound=Settings)
 _MAY_NAME_A_FOLDER = ("encoder", "language_model")
 
 
-def widget(option: Option, value: Any, key: str, choices: Sequence[str] | None = None) -> Any:
-    """One that suits the option's type, and starts at `value`. `choices` turns a text field into a picker."""
+def widget(option: Option, value: Any, key: str, choices: Sequence[str] | None = None, unpicked: str = "none") -> Any:
+    """One that suits the option's type, and starts at `value`. `choices` turns a text field into a picker.
+
+    While that is empty, it shows `unpicked`.
+    """
     common: dict[str, Any] = {"key": key, "help": f"{option.about} Flag: `{option.flag}`", "persist_state": "session"}
-    when_empty = "automatic" if choices is None else "none"
+    when_empty = "automatic" if choices is None else unpicked
     choices = choices or option.choices
     if choices:
         index = choices.index(value) if value in choices else None
@@ -26,7 +29,7 @@ def widget(option: Option, value: Any, key: str, choices: Sequence[str] | None =
     if option.type is bool:
         return st.checkbox(option.label, value, **common)
     if option.is_repeated:
-        return lines(option.label, value, placeholder=f"One a line. {option.about}", **common)
+        return lines(option.label, value, placeholder=f"{option.about}\nOne a line.", **common)
     if option.type is str:
         return _text_widget(option, value, common | {"placeholder": when_empty})
     return _number_widget(option, value, common | {"placeholder": when_empty})
@@ -66,6 +69,7 @@ def values(
     skip: Collection[str] = (),
     choices: Mapping[str, Sequence[str]] | None = None,
     across: int = 4,
+    unpicked: str = "none",
 ) -> dict[str, Any]:
     """A grid of widgets that start at `start`, and what is chosen in them, by field."""
     shown = [option for option in options(type(start)) if option.name not in skip]
@@ -75,7 +79,7 @@ def values(
     for option, cell in zip(shown, layout.grid(len(shown), across)):
         name = option.name
         with cell:
-            chosen[name] = widget(option, getattr(start, name), f"{key} {name}", (choices or {}).get(name))
+            chosen[name] = widget(option, getattr(start, name), f"{key} {name}", (choices or {}).get(name), unpicked)
     return chosen
 
 

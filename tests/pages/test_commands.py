@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from codecs import BOM_UTF8
 from functools import partial
 from pathlib import Path
 
@@ -54,23 +55,23 @@ def test_scoring_and_then_predicting_a_new_file(app, workspace, table, pretraine
     new = orders(9, seed=5).drop(columns=["price", "city"]).to_csv(index=False, sep=";").encode()
     app.open("predict", predict="Score a new file").upload("A file of new rows", "new.csv", new).click("Predict")
     succeeds(app.command())
-    assert Path("predictions.csv").read_bytes() == app.download("Download the predictions")
+    assert Path("predictions.csv").read_bytes() == app.download("Download the predictions").removeprefix(BOM_UTF8)
 
 
 def test_filling_blanks(app, pretrained, succeeds):
     app.open("predict", predict="Fill blanks").set("Seed", 3).click("Fill the blanks")
     succeeds(app.command())
-    assert Path("filled.csv").read_bytes() == app.download("Download the filled table")
+    assert Path("filled.csv").read_bytes() == app.download("Download the filled table").removeprefix(BOM_UTF8)
 
 
 def test_surprising_cells(app, pretrained, succeeds):
     succeeds(app.open("predict", predict="Surprising cells").click("Find surprising cells").command())
-    assert Path("surprises.csv").read_bytes() == app.download("Download the list")
+    assert Path("surprises.csv").read_bytes() == app.download("Download the list").removeprefix(BOM_UTF8)
 
 
 def test_a_feature_search(app, table, succeeds):
     succeeds(app.open("features").set("Column to predict", "total").set("Order", 1).click("Search").command())
-    assert Path("widened.csv").read_bytes() == app.download("Download the widened table")
+    assert Path("widened.csv").read_bytes() == app.download("Download the widened table").removeprefix(BOM_UTF8)
     assert json.loads(Path("recipe.json").read_bytes()) == json.loads(app.download("Recipe"))
 
 
@@ -84,7 +85,7 @@ def assert_same_synthesis(app, succeeds):
     assert not app.errors
     line = app.command()
     succeeds(line)
-    assert Path("synthetic.csv").read_bytes() == app.download("Download the rows")
+    assert Path("synthetic.csv").read_bytes() == app.download("Download the rows").removeprefix(BOM_UTF8)
     assert (
         Path("report.html").read_text().replace(line.split()[1], "shop") == app.download("Download the report").decode()
     )
@@ -130,7 +131,7 @@ def test_inventing(app, workspace, succeeds):
     workspace.keep_outline(Outline("pets", fields))
     app.open("invent").set("Rows", 30).set("Seed rows", "drawn evenly, with no model").click("Invent the rows")
     succeeds(app.command())
-    assert Path("invented.csv").read_bytes() == app.download("Download the rows")
+    assert Path("invented.csv").read_bytes() == app.download("Download the rows").removeprefix(BOM_UTF8)
     assert len(pd.read_csv(io.BytesIO(app.download("Download the rows")))) == 30
 
 

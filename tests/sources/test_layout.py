@@ -80,6 +80,8 @@ def with_second_line(line, text=SHOPS):
         (",EUR,,m²", ["", "sales (EUR)", "", "area (m²)"]),
         ("Unit,1000 USD,FTE,m2", ["", "sales (1000 USD)", "staff (FTE)", "area (m2)"]),
         ("-,[crowns],(heads),-", ["", "sales (crowns)", "staff (heads)", ""]),
+        (",-,-,-", ["", "", "", ""]),
+        ("----,-----,-----,----", ["", "", "", ""]),
         (",%,,", ["", "sales (%)", "", ""]),
     ],
 )
