@@ -66,7 +66,6 @@ def grid(table: StoredTable) -> None:
             "Description": column.description,
             "Means missing": "; ".join(column.missing),
             "Values": profile.summary,
-            "Why this role": guesses[column.name].reason,
         }
         for column, profile in zip(table.columns, table.info.profiles)
     ]
@@ -77,7 +76,7 @@ def grid(table: StoredTable) -> None:
         on_change=save_grid,
         args=(table, key),
         hide_index=True,
-        disabled=["Column", "Values", "Why this role"],
+        disabled=["Column", "Values"],
         height=layout.grid_height(len(lines)),
         column_config={
             "Use": config.CheckboxColumn(width=50, help="A column that is not used is left out of every model."),
@@ -89,6 +88,8 @@ def grid(table: StoredTable) -> None:
             "Values": config.TextColumn(width=170),
         },
     )
+    with st.expander("Why these roles"):
+        text.bullets(f"{name}: {guess.role}. {guess.reason}" for name, guess in guesses.items())
     for column, notes in zip(table.columns, schema.column_notes):
         if column.name in schema.corrected:
             for note in notes:

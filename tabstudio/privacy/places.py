@@ -1,6 +1,5 @@
 """Points on the map. A real one is known only by a square around it, and a new one is drawn anywhere in a square."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,102 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from tabstudio.errors import InputError
 from tabstudio.privacy.hashing import HashSet
+from tabstudio.privacy.spellings import PointSpelling
 from tabstudio.privacy.subjects import CROWD, Subjects
 from tabstudio.table.columns import Column
 from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.headings import Heading
-from tabstudio.table.roles.points import KILOMETRE, coordinate_pairs, numbers_in, point_parts
+from tabstudio.table.roles.points import KILOMETRE
 from tabstudio.table.table import Table, row_hashes
 
 HALVINGS = 3  # of a square, for as long as five subjects' points remain in it: down to about 140 m
 CLEARANCE = 0.0002  # degrees, about 20 m, that a new point keeps from every real one where there is room
 TRIES_FOR_CLEARANCE, TRIES_IN_ITS_SQUARE, TRIES = 8, 12, 24
 _NEIGHBOURS = np.array([(north, east) for north in (-1, 0, 1) for east in (-1, 0, 1)])
-_LOOKED_AT = 5_000  # rows
-
-
-@dataclass(frozen=True)
-class PointSpelling:
-    """One way in which a table writes a point: in two columns of numbers, or in one of text."""
-
-    columns: tuple[str, ...]
-    decimals: int
-    around: tuple[str, ...] = ()  # in a text: what stands before, between and after the numbers
-    is_swapped: bool = False  # against the first spelling of the same point
-
-    @classmethod
-    def fit(cls, table: Table, columns: tuple[str, ...]) -> "PointSpelling":
-        """Of a text, only what most rows share is kept, and so no address that stands before the numbers."""
-        around: tuple[str, ...] = ()
-        if len(columns) == 1:
-            parts = point_parts(table.rows[columns[0]].dropna().drop_duplicates().head(_LOOKED_AT)).dropna()
-            if parts.empty:
-                raise InputError(_NO_POINT.format(columns[0]))
-            around = tuple(_shared(parts[part]) for part in ("before", "between", "after"))
-        degrees = cls(columns, 0).read(table.sample(_LOOKED_AT)).ravel()
-        degrees = degrees[~np.isnan(degrees)]
-        fitting = (places for places in range(3, 8) if (degrees.round(places) != degrees).sum() <= len(degrees) / 20)
-        return cls(columns, next(fitting, 8), around)
-
-    def read(self, table: Table) -> np.ndarray:
-        """(rows, 2), with NaN where there is no point."""
-        if len(self.columns) == 2:
-            return np.column_stack([table.numbers(name) for name in self.columns])
-        numbers = numbers_in(table.rows[self.columns[0]])
-        return numbers[:, ::-1] if self.is_swapped else numbers
-
-    def write(self, table: Table, points: np.ndarray, rows: np.ndarray) -> Table:
-        """The table with these points in the cells of `rows` that are not blank."""
-        points = (points[:, ::-1] if self.is_swapped else points).round(self.decimals)
-        if len(self.columns) == 2:
-            for name, degrees in zip(self.columns, points.T):
-                table = table.put(name, degrees, rows & table.recorded(name))
-            return table
-        (name,), (before, between, after) = self.columns, self.around
-        texts = [f"{before}{a:.{self.decimals}f}{between}{b:.{self.decimals}f}{after}" for a, b in points]
-        return table.put(name, pd.Series(texts).mask(np.isnan(points).any(1)), rows & table.recorded(name))
-
-
-_NO_POINT = (
-    '"{}" has the role location, which needs a latitude beside a longitude, or both in one text such as "52.3731, '
-    '4.8922". Give it another role, or leave it out.'
-)
-
-
-def _shared(texts: pd.Series) -> str:
-    commonest = texts.mode()[0]
-    if (texts == commonest).mean() > 0.8 and not re.search(r"\d", commonest):
-        return commonest
-    return texts.str.replace(r"[^()\[\]]", "", regex=True).mode()[0][-1:]
-
-
-def find_spellings(table: Table) -> list[list[PointSpelling]]:
-    """For each point that a row has, the ways in which it is written. The columns must have roles."""
-    located = table.select(c for c in table.columns if c.role == "location" and table.recorded(c.name).any())
-    places = [[PointSpelling.fit(table, pair)] for pair in coordinate_pairs(located)]
-    paired = {name for (spelling,) in places for name in spelling.columns}
-    sample = located.sample(_LOOKED_AT)
-    for column in located.columns:
-        if column.name in paired:
-            continue
-        if column.is_ordered:
-            raise InputError(_NO_POINT.format(column.name))
-        text = PointSpelling.fit(table, (column.name,))
-        swapped = PointSpelling(text.columns, text.decimals, text.around, is_swapped=True)
-        echoes = ((place, each) for place in places for each in (text, swapped) if _agree(place[0], each, sample))
-        place, spelling = next(echoes, (None, text))
-        if place:
-            place.append(spelling)
-        else:
-            places.append([spelling])
-    return places
-
-
-def _agree(first: PointSpelling, second: PointSpelling, table: Table) -> bool:
-    distances = np.abs(first.read(table) - second.read(table)).max(1)
-    return bool((distances < KILOMETRE / 10).sum() > 0.8 * (~np.isnan(distances)).sum())
+_LOOKED_AT = 20_000  # points
 
 
 @dataclass(frozen=True)
@@ -122,7 +39,7 @@ class Place:
         rows = np.flatnonzero(~np.isnan(points).any(1))
         table, points, subjects = table.take(rows), points[rows], subjects.take(rows)
         sites = pd.factorize(_hashes(points))[0]
-        sides = _sides(points, Subjects([], [sites, *subjects.codes]), 10.0 ** (1 - spellings[0].decimals))
+        sides = _sides(points, Subjects([], [sites, *subjects.codes]), 10.0 ** (1 - spellings[0].degree_decimals))
         centres = (np.floor(points / sides[:, None]) + 0.5) * sides[:, None]
         names = sorted(_area_names(table, points, sites), key=lambda name: -table.rows[name].nunique())
         squares = pd.DataFrame(np.column_stack([centres, sides]).round(8))
@@ -149,7 +66,7 @@ class Place:
         return np.unique(np.append(self._exact_marks(points), _hashes(np.floor(points / CLEARANCE))))
 
     def _exact_marks(self, points: np.ndarray) -> np.ndarray:
-        return _hashes(points.round(self.spellings[0].decimals))
+        return _hashes(points.round(self.spellings[0].degree_decimals))
 
     def moved(self, table: Table, given: Table | None, real: HashSet, rng: np.random.Generator) -> Table:
         """With each drawn point in a square of its row's own area, away from the `real` marks."""
@@ -159,7 +76,7 @@ class Place:
             assert given
             is_given = given.recorded(*spelling.columns)
             points[is_given], is_open = spelling.read(given)[is_given], is_open & ~is_given
-        rows = np.flatnonzero(is_open & ~np.isnan(points).all(1))
+        rows = np.flatnonzero(is_open & ~np.isnan(points).any(1))
         squares = self._nearest_squares(table.take(rows), points[rows], rng)
         points[rows] = self._drawn_within(self._squares[squares], real, rng)
         for spelling in self.spellings:
@@ -208,7 +125,7 @@ class Place:
         for attempt in range(TRIES):
             growth = 1.5 ** max(0, attempt - TRIES_IN_ITS_SQUARE)
             offsets = rng.uniform(-0.5, 0.5, (len(pending), 2)) * squares[pending, 2:3] * growth
-            points[pending] = drawn = (squares[pending, :2] + offsets).round(self.spellings[0].decimals)
+            points[pending] = drawn = (squares[pending, :2] + offsets).round(self.spellings[0].degree_decimals)
             is_taken = real.has(self._exact_marks(drawn))
             if attempt < TRIES_FOR_CLEARANCE:
                 around = np.floor(drawn / CLEARANCE)[:, None] + _NEIGHBOURS
@@ -235,7 +152,7 @@ def _sides(points: np.ndarray, subjects: Subjects, smallest: float) -> np.ndarra
 
 def _area_names(table: Table, points: np.ndarray, sites: np.ndarray) -> Iterator[str]:
     """The columns whose equal values mark points that lie near each other."""
-    rows = np.random.default_rng(0).permutation(np.unique(sites, return_index=True)[1])[: 4 * _LOOKED_AT]
+    rows = np.random.default_rng(0).permutation(np.unique(sites, return_index=True)[1])[:_LOOKED_AT]
     if len(rows) < 2:
         return
     usual_distance = np.median(np.hypot(*np.diff(points[rows], axis=0).T))

@@ -10,13 +10,14 @@ from tabstudio.errors import InputError
 from tabstudio.privacy.hashing import value_hashes
 from tabstudio.privacy.levels import Level
 from tabstudio.privacy.people import find_people
-from tabstudio.privacy.places import find_spellings
 from tabstudio.privacy.pooling import Pooling
+from tabstudio.privacy.spellings import find_spellings
 from tabstudio.privacy.subjects import CROWD, FEWEST_SUBJECTS, Subjects, personal_details, too_few_to_hide
 from tabstudio.privacy.tails import Tail, fit_tails
 from tabstudio.rules.base import Rule
 from tabstudio.table.columns import Column, parse_value
 from tabstudio.table.roles.personal import NAME_PARTS
+from tabstudio.table.roles.points import to_a_kilometre
 from tabstudio.table.table import Table
 
 What = Literal["real key", "personal value", "real point", "real text", "rare label", "extreme value"]
@@ -112,7 +113,7 @@ class Policy:
             for tail in self.tails.get(column.name, ()):
                 table = table.put(column.name, tail.clipped(table.numbers(column.name)))
             if column.role == "location" and column.is_number:
-                table = table.put(column.name, table.numbers(column.name).round(2))
+                table = table.put(column.name, to_a_kilometre(table.numbers(column.name)))
         return table
 
     def show(self, table: Table, name: str, value: str, is_typed: bool = False) -> str:

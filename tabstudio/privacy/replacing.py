@@ -7,7 +7,8 @@ import numpy as np
 
 from tabstudio.privacy.made_up import CODE, TEXT, MadeUpColumn, group_sizes_of
 from tabstudio.privacy.people import Person, find_people, go_together, is_determined
-from tabstudio.privacy.places import Place, find_spellings
+from tabstudio.privacy.places import Place
+from tabstudio.privacy.spellings import find_spellings
 from tabstudio.privacy.subjects import Subjects, identity_codes
 from tabstudio.table.roles.personal import NAME_PARTS
 from tabstudio.table.table import Table

@@ -49,6 +49,20 @@ def test_a_point_in_text_alone_loses_the_address_before_it(synthetic, deliveries
     assert distances.min() > 0.0001 and distances.max() < 0.015 and fake.isna().mean() == pytest.approx(0.2, abs=0.03)
 
 
+def on_grid(frame):
+    return ((points(frame) - [38, -9]) * [111_000, 85_000] + 400_000).round()
+
+
+@pytest.mark.parametrize("dropped", [[], ["lat", "lon"]])
+def test_the_metres_of_a_grid_are_a_point_too(synthetic, deliveries, dropped):
+    real = deliveries.assign(**dict(zip(["Northing", "Easting"], on_grid(deliveries).T.astype(int))))
+    fake = synthetic(real.drop(columns=dropped))
+    drawn = fake[["Northing", "Easting"]].astype(int).to_numpy()
+    distances = to_nearest(drawn, on_grid(deliveries))
+    assert distances.min() > 15 and distances.max() < 1_500
+    assert dropped or np.abs(drawn - on_grid(fake)).max() <= 2
+
+
 def test_a_customer_has_one_home(synthetic, deliveries):
     real = deliveries.assign(customer_id=1_000 + deliveries.groupby("lat").ngroup())
     fake = synthetic(real)

@@ -122,6 +122,7 @@ KEYS = [
     ("id", serial(ROWS)),
     ("xref", hexadecimal(40)),
     ("disp_id", serial(90)),
+    ("page", invented(lambda first, last: f"https://example.org/u/{first}{last}".lower(), 30)),
     ("tailnum", coded("N###??", 200)),
     ("Latitude", coded("52°##'##\"N", 40)),
 ]
@@ -143,6 +144,7 @@ PERSONAL = [
     ("Apellidos", faked("last_name", locale="es_ES")),
     ("nom du client", faked("name", locale="fr_FR")),
     ("姓名", faked("name", locale="zh_CN")),
+    ("seen", faked("last_name", 30)),
     ("emergency contact", faked("name", 300)),
     ("email", faked("email")),
     ("reply to", faked("email", 10)),
@@ -227,6 +229,7 @@ TEXTS = [
     ("Notes", faked("sentence", nb_words=4)),
     ("what happened", faked("paragraph")),
     ("diagnosis", faked("paragraph")),
+    ("follow-up", among("none|sent|ring Ann on 555-201-0143|ring Bo on 555-201-0177")),
 ]
 LOCATIONS = [
     ("Location", lambda rng: [f"({a:.6f}, {b:.6f})" for a, b in rng.uniform([40, -74], [41, -73], (ROWS, 2))]),

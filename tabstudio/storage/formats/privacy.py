@@ -45,7 +45,7 @@ class PointSpelling(TypedDict):
     columns: list[str]
     decimals: int
     around: list[str]
-    is_swapped: bool
+    mapping: Matrix
 
 
 class Place(TypedDict):

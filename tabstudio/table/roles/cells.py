@@ -18,6 +18,8 @@ STREET = (
     r"|.*(?:straße|strasse|str\.|weg|gasse|platz|laan|straat|vej|gatan|veien) \d+.*"
     r"|\d+,? (?:rue|avenue|boulevard|chemin) .*|(?:via|viale|calle|avenida|rua|ul\.) .*\d.*"
 )
+WITH_A_CONTACT = r"(?s).*\w@\w[\w-]*\.\w.*|.*\pL.*(?:\+\d[\d ().-]{8,}|\b\d{3}\)?[-. ]\d{3}[-. ]\d{4}\b).*"
+PROFILE_LINK = r"(?i)\S+\.\w+/(?:\S*/)?(?:@|~|(?:u|in|users?|profiles?|members?|people|customers?|patients?)/)\S+"
 IP_ADDRESS = r"(?:\d{1,3}\.){3}\d{1,3}"
 COMPANY = r"(?i).*\b(?:inc|ltd|llc|plc|corp|co|gmbh|ag|bv|sa|srl|group|company|limited|holdings)\b\.?"
 CAPITALISED_WORDS = r"\p{Lu}[\pL.'-]*,?(?: (?:\p{Ll}{2,3} )?\p{Lu}[\pL.'-]*){1,3}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tabstudio.table.columns import Role
 from tabstudio.table.roles import vocabulary
-from tabstudio.table.roles.cells import OFFICIAL_NUMBERS, Cells
+from tabstudio.table.roles.cells import OFFICIAL_NUMBERS, PROFILE_LINK, WITH_A_CONTACT, Cells
 from tabstudio.table.roles.headings import Heading
 from tabstudio.table.roles.personal import find_contact, find_name
 from tabstudio.table.roles.points import are_precise, coordinate_pairs, is_point_text
@@ -79,7 +79,13 @@ def _by_telling_values(heading: Heading, cells: Cells) -> Guess | None:
             if cells.mostly(pattern) and not may_be_of_a_thing:
                 return Guess("key", f"Its values look like {what}.")
     found = find_contact(heading, cells)
-    return found and Guess("personal", found.reason)
+    if found or cells.column.is_ordered:
+        return found and Guess("personal", found.reason)
+    if cells.mostly(PROFILE_LINK):
+        return Guess("key", "Its values look like links to people's own pages.")
+    if cells.share(WITH_A_CONTACT) > 0.05 and heading.noun not in vocabulary.KEYS:
+        return Guess("text", "Some of its values hold an email address or a phone number.", is_sure=False)
+    return None
 
 
 def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:

@@ -65,7 +65,8 @@ def find_name(heading: Heading, cells: Cells) -> Found | None:
     is_short = cells.mean_words <= 4 and cells.distinct >= 5
     if is_short and cells.share_with_names(first=True, last=True) > 0.5:
         return Found(detail, "Its values are people's names.")
-    if is_short and cells.distinct >= 10 and cells.share_with_names(first=True) > 0.7:
+    is_many = is_short and cells.distinct >= 10
+    if is_many and (cells.share_with_names(first=True) > 0.7 or cells.share_with_names(last=True) > 0.85):
         return Found(detail, "Its values look like people's names.", is_sure=False)
     return None
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabstudio.table.columns import Column
 from tabstudio.table.roles.headings import Heading
-from tabstudio.table.roles.vocabulary import COORDINATES, LATITUDES, LONGITUDES
+from tabstudio.table.roles.vocabulary import COORDINATES, EASTINGS, LATITUDES, LONGITUDES, NORTHINGS
 from tabstudio.table.table import Table
 
 KILOMETRE = 0.01  # degrees, roughly
@@ -22,10 +22,15 @@ _X, _Y = frozenset({"x"}), frozenset({"y"})
 _LOOKED_AT = 2_000
 
 
-def are_precise(degrees: np.ndarray) -> bool:
+def are_precise(coordinates: np.ndarray) -> bool:
     """Whether they are given more finely than to a kilometre. Single precision leaves a trace that does not count."""
-    steps = degrees[~np.isnan(degrees)] / KILOMETRE
+    steps = coordinates[~np.isnan(coordinates)] / units_a_degree(coordinates) / KILOMETRE
     return bool(len(steps) and (np.abs(steps - np.round(steps)) > 2e-3).mean() > 0.02)
+
+
+def to_a_kilometre(coordinates: np.ndarray) -> np.ndarray:
+    """Rounded so that they point to no home."""
+    return coordinates.round(2 if units_a_degree(coordinates) == 1 else -3)
 
 
 def point_parts(texts: pd.Series) -> pd.DataFrame:
@@ -46,15 +51,19 @@ def is_point_text(values: pd.Series) -> bool:
 
 
 def coordinate_pairs(table: Table) -> list[tuple[str, str]]:
-    """The names of each latitude and its longitude, however coarse.
+    """The names of each latitude and its longitude, however coarse, and then of each northing and its easting.
 
     Numbers whose role the analyst set to location, and whose names say nothing, pair up in their order.
     """
     numbers = [column for column in table.columns if column.is_number and column.role in (None, "location")]
+    sides = [
+        (_named(table, numbers, LATITUDES, 90), _named(table, numbers, LONGITUDES, 360)),
+        (_named(table, numbers, _Y, 90), _named(table, numbers, _X, 360)),
+        (_on_a_grid(table, numbers, NORTHINGS, _Y), _on_a_grid(table, numbers, EASTINGS, _X)),
+    ]
     pairs = []
-    for latitudes, longitudes in ((LATITUDES, LONGITUDES), (_Y, _X)):
-        partners = _named(table, numbers, longitudes, 360)
-        for column in _named(table, numbers, latitudes, 90):
+    for columns, partners in sides:
+        for column in columns:
             if partners:
                 partner = max(partners, key=lambda other: _shared_words(column, other))
                 partners.remove(partner)
@@ -78,6 +87,19 @@ def _named(table: Table, columns: Sequence[Column], words: frozenset[str], limit
             if not is_bare_letter or _lie_in_one_region(degrees):
                 found.append(column)
     return found
+
+
+def _on_a_grid(table: Table, columns: Sequence[Column], words: frozenset[str], letter: frozenset[str]) -> list[Column]:
+    """Those that are named as the coordinates of a map's grid are, and whose values are too large for degrees."""
+    headings = ((column, Heading(column.name)) for column in columns)
+    named = (column for column, each in headings if each.has(words) or (each.has(letter) and each.has(COORDINATES)))
+    return [column for column in named if units_a_degree(table.numbers(column.name)) > 1]
+
+
+def units_a_degree(coordinates: np.ndarray) -> float:
+    """1 for degrees. Larger numbers are taken for the metres of a grid."""
+    known = np.abs(coordinates[~np.isnan(coordinates)])
+    return 1_000 / KILOMETRE if len(known) and np.median(known) > 2_000 else 1
 
 
 def _lie_in_one_region(degrees: pd.Series) -> bool:

@@ -14,7 +14,7 @@ PEOPLE = _words("""
     landlord applicant candidate borrower debtor insured claimant beneficiary payee recipient sender receiver caller
     respondent participant subject attendee reviewer approver assignee requester requestor reporter creator editor
     host spouse mother father guardian child kin partner lead prospect inmate defendant victim lawyer attorney
-    traveler traveller personnel composer director actor signatory
+    traveler traveller personnel who composer director actor signatory
     kunde kunden mitarbeiter personal benutzer nutzer mitglied mitglieds patienten versicherten schuler inhaber
     ansprechpartner cliente paciente empleado usuario socio alumno estudiante titular funcionario aluno paziente
     dipendente utente utilisateur employe salarie membre adherent eleve etudiant klant klanten medewerker gebruiker
@@ -40,8 +40,8 @@ AMOUNTS_OR_BELONGINGS = _words("payment loan claim bill deposit mortgage purchas
 
 # A key by its name alone.
 KEYS = _words("""
-    ssn sin nino nin tin iban bban mrn nhs npi login logon username userid handle nickname screenname uid upn imei imsi
-    iccid msisdn vin plate passport password passwd pwd token pnr pan cvv ip mac fingerprint bsn cpf dni nif nie curp
+    ssn sin nino nin tin iban bban mrn nhs npi login logon username userid handle nickname initials screenname uid upn
+    imei imsi iccid msisdn vin plate passport password passwd pwd token pnr pan cvv ip mac fingerprint bsn cpf dni nif nie curp
     rut pesel nir aadhaar aadhar personnummer matricule matricula kennzeichen kenteken benutzername
     身份证 护照
 """)
@@ -114,7 +114,9 @@ SEXES = r"\b(?:sex|gender|geschlecht|sexo|sexe|sesso|genero|geslacht|salutation|
 COUNTRIES = r"\b(?:country|nation|land|pais|pays|paese)\b|国家"
 LATITUDES = _words("lat latitude latitud latitudine breitengrad breedtegraad 纬度")
 LONGITUDES = _words("lon lng long longitude longitud longitudine langengrad lengtegraad 经度")
-COORDINATES = _words("coord coords coordinate coordinates geo gps point")
+COORDINATES = _words("coord coords coordinate coordinates geo gps point utm rd plane grid")
+NORTHINGS = _words("northing northings hochwert")
+EASTINGS = _words("easting eastings rechtswert")
 
 # They join the others, and say nothing themselves.
 LINKS = _words("of the de del du des do da di van von")
