@@ -48,7 +48,7 @@ class NewPeople:
             traits["sex"] = rows.texts(person.sex).map(person.sexes).fillna("")
         if person.country:
             traits["country"] = rows.texts(person.country).fillna("")
-            traits["locale"] = traits["country"].map(person.locales).fillna(person.locale)
+            traits["locale"] = traits["country"].map(person.locales).astype("str").fillna(person.locale)
         kept = [pd.DataFrame(columns=person.names, dtype="str")]
         while len(traits):
             people = self._candidates(traits, attempt=len(kept))
@@ -112,8 +112,9 @@ class NewPeople:
             names = pd.Series(sorted(known_names("last" if part == "last" else "first", locale, sex)), dtype="str")
             parts = [column.column for column in self.person.columns if column.detail in NAME_PARTS]
             is_rare = np.any([np.zeros(len(names), bool), *(self._taken[c].has(value_hashes(names)) for c in parts)], 0)
-            choices = (names[~is_rare & ~names.str.lower().isin(self._common)], names[~is_rare])
-            pool = next((pool for pool in choices if len(pool) >= _SMALLEST_POOL), names)
+            pool = names[~is_rare & ~names.str.lower().isin(self._common)]
+            if len(pool) < _SMALLEST_POOL:
+                pool = names if is_rare.all() else names[~is_rare]
             self._pools[part, locale, sex] = pool.to_numpy()
         return self._pools[part, locale, sex]
 
@@ -130,7 +131,7 @@ class NewPeople:
         """In the real shapes, with the calling code of each row's country."""
         numbers = self.phones[column.column].take(len(countries)).set_axis(countries.index).astype(object)
         if column.form:
-            numbers = numbers.str.replace(r"^(\(?)\d", rf"\g<1>{column.form}", regex=True)
+            numbers = numbers.str.replace(rf"^(\(?)\d{{{len(column.form)}}}", rf"\g<1>{column.form}", regex=True)
         if codes := self.person.calling_codes:
             dialled = countries.map(codes).fillna(codes[""]) + numbers.str.replace(CALLING_CODE, "", regex=True)
             numbers = dialled.where(numbers.str.startswith("+"), numbers)

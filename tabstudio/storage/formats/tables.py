@@ -36,6 +36,7 @@ class Column(TypedDict):
     missing: list[str]
     spelling: Spelling
     role: str | None
+    is_unnamed: bool
 
 
 class Note(TypedDict):
@@ -53,6 +54,8 @@ class Loaded(TypedDict):
     notes: list[Note]
     separator: str | None
     sheets: list[str]
+    unnamed: list[str]
+    units: dict[str, str]
     kinds: dict[str, str]
     zones: dict[str, str]
 
@@ -93,6 +96,7 @@ class Table(TypedDict):
     schema: Schema
     profiles: list[Profile]
     encoder: str
+    shelved: dict[str, Settings]
 
 
 class NumberBins(TypedDict):

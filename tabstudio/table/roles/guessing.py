@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from tabstudio.table.columns import Role
 from tabstudio.table.roles import vocabulary
-from tabstudio.table.roles.cells import OFFICIAL_NUMBERS, Cells
+from tabstudio.table.roles.cells import OFFICIAL_NUMBERS, PROFILE_LINK, WITH_A_CONTACT, Cells
 from tabstudio.table.roles.headings import Heading
 from tabstudio.table.roles.personal import find_contact, find_name
 from tabstudio.table.roles.points import are_precise, coordinate_pairs, is_point_text
 from tabstudio.table.table import Table
 
 _SENTENCE = 7  # words
+_DEGREES_AS_TEXT = r"\D*\d+[.,]\d{3,}\D*|\D*\d+\D+\d+\D+[\d.]+\D*"  # also in minutes and seconds
 _LOGIN = r"@?[\p{Ll}\d._\\-]{3,}"
 
 
@@ -71,28 +72,42 @@ def _by_telling_values(heading: Heading, cells: Cells) -> Guess | None:
     if not cells.column.is_ordered:
         if is_point_text(cells.values):
             return Guess("location", "Its values are points on the map.")
+        if heading.has(vocabulary.LATITUDES | vocabulary.LONGITUDES) and cells.mostly(_DEGREES_AS_TEXT):
+            return Guess("key", "Its values may be coordinates, but they are not read as numbers.", is_sure=False)
         for what, pattern in OFFICIAL_NUMBERS.items():
             may_be_of_a_thing = heading.noun in vocabulary.THINGS and cells.mostly(r"[\d -]+")
             if cells.mostly(pattern) and not may_be_of_a_thing:
                 return Guess("key", f"Its values look like {what}.")
     found = find_contact(heading, cells)
-    return found and Guess("personal", found.reason)
+    if found or cells.column.is_ordered:
+        return found and Guess("personal", found.reason)
+    if cells.mostly(PROFILE_LINK):
+        return Guess("key", "Its values look like links to people's own pages.")
+    if cells.share(WITH_A_CONTACT) > 0.05 and heading.noun not in vocabulary.KEYS:
+        return Guess("text", "Some of its values hold an email address or a phone number.", is_sure=False)
+    return None
 
 
 def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:
     """The id of a person, or of something of theirs."""
     noun = heading.noun
+    if noun in vocabulary.ROW_NUMBERS and cells.are_digits and cells.distinct == len(cells.values) >= 20:
+        return Guess("key", "It numbers the rows.")
     is_flag = cells.distinct <= 2 and cells.share(r"\pL+|\d") == 1
     if is_flag or heading.is_a_count or cells.mean_words > 4:
         return None
     has_id = heading.has(vocabulary.IDS)
     if noun in vocabulary.KEYS:
         are_labels = cells.distinct < 6 and not cells.are_codes and not cells.mostly(_LOGIN)
-        return None if are_labels or cells.are_a_tally else Guess("key", f"A {noun} belongs to one person.")
+        return (
+            None
+            if are_labels or cells.are_a_tally
+            else Guess("key", f'Its name says "{noun}", which is one person\'s.')
+        )
     is_amount = noun in vocabulary.AMOUNTS_OR_BELONGINGS
     if not (noun in vocabulary.PEOPLE or noun in vocabulary.BELONGINGS or is_amount):
         return None
-    reason = f"It identifies a {noun}."
+    reason = f'Its name says "{noun}", and its values tell those apart.'
     if has_id:
         return Guess("key", reason)
     if cells.are_a_tally:
@@ -105,12 +120,12 @@ def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:
     if cells.are_digits:
         if cells.are_long_codes(7 if is_amount else 5):
             return Guess("key", reason, is_sure=not is_amount)
-        return None if is_amount else Guess("key", f"Its numbers may each stand for a {noun}.", is_sure=False)
+        return None if is_amount else Guess("key", f'Its name says "{noun}", so its numbers may be ids.', is_sure=False)
     if cells.are_codes:
         return Guess("key", reason)
     if noun in vocabulary.PEOPLE and cells.mostly(_LOGIN + r"|\p{Lu}{2,4}"):
         is_many = cells.distinct >= 6 or heading.has(vocabulary.NAMES)
-        return Guess("key", f"Its values may be the logins or initials of a {noun}.", False) if is_many else None
+        return Guess("key", "Its values may be logins or initials.", False) if is_many else None
     return None
 
 
@@ -137,7 +152,7 @@ def _as_free_text(heading: Heading, cells: Cells) -> Guess | None:
 def _as_a_thing(heading: Heading, cells: Cells) -> Guess | None:
     """Products, teams and places are no secret. Only a code that is new on each row has to be new again."""
     if heading.noun in vocabulary.MEASURES and (cells.column.is_learnable or not cells.are_codes):
-        return Guess("plain", f"A {heading.noun} identifies nobody.")
+        return Guess("plain", f'Its name says "{heading.noun}", which identifies nobody.')
     if heading.noun in vocabulary.PROSE and heading.has(vocabulary.THINGS):
         return Guess("plain", "It repeats, as what is written about a thing does.")
     if heading.noun not in vocabulary.THINGS:
@@ -145,7 +160,7 @@ def _as_a_thing(heading: Heading, cells: Cells) -> Guess | None:
     is_a_code = cells.are_codes or heading.has(vocabulary.IDS | vocabulary.CODES)
     if cells.column.type.is_identifier and cells.never_repeats and is_a_code:
         return Guess("key", "It never repeats, so each row needs a new one.")
-    return Guess("plain", f"A {heading.noun} is no secret.")
+    return Guess("plain", f'Its name says "{heading.noun}", which is no secret.')
 
 
 def _as_a_possible_key(heading: Heading, cells: Cells) -> Guess | None:

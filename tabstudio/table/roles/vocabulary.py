@@ -14,7 +14,7 @@ PEOPLE = _words("""
     landlord applicant candidate borrower debtor insured claimant beneficiary payee recipient sender receiver caller
     respondent participant subject attendee reviewer approver assignee requester requestor reporter creator editor
     host spouse mother father guardian child kin partner lead prospect inmate defendant victim lawyer attorney
-    traveler traveller personnel composer director actor signatory
+    traveler traveller personnel who composer director actor signatory
     kunde kunden mitarbeiter personal benutzer nutzer mitglied mitglieds patienten versicherten schuler inhaber
     ansprechpartner cliente paciente empleado usuario socio alumno estudiante titular funcionario aluno paziente
     dipendente utente utilisateur employe salarie membre adherent eleve etudiant klant klanten medewerker gebruiker
@@ -40,8 +40,8 @@ AMOUNTS_OR_BELONGINGS = _words("payment loan claim bill deposit mortgage purchas
 
 # A key by its name alone.
 KEYS = _words("""
-    ssn sin nino nin tin iban bban mrn nhs npi login logon username userid handle nickname screenname uid upn imei imsi
-    iccid msisdn vin plate passport password passwd pwd token pnr pan cvv ip mac fingerprint bsn cpf dni nif nie curp
+    ssn sin nino nin tin iban bban mrn nhs npi login logon username userid handle nickname initials screenname uid upn
+    imei imsi iccid msisdn vin plate passport password passwd pwd token pnr pan cvv ip mac fingerprint bsn cpf dni nif nie curp
     rut pesel nir aadhaar aadhar personnummer matricule matricula kennzeichen kenteken benutzername
     身份证 护照
 """)
@@ -52,6 +52,9 @@ AREAS = _words("""
     stadt ort wohnort land bundesland plz postleitzahl ciudad pais provincia cidade estado citta comune ville pays
     commune stad plaats woonplaats gemeente 城市 省 省份 地区
 """)
+
+GOODS = _words("product prod item article sku part material artikel produkt producto produto produit 产品 商品")
+CATEGORIES = _words("category cat subcategory family brand kategorie categoria categorie marke 类别 品牌")
 
 THINGS = AREAS | _words("""
     team club league lg division conference franchise season game match tournament venue stadium park position
@@ -90,13 +93,14 @@ PROSE = _words("""
     opmerking omschrijving 备注 评论 描述
 """)
 
+ROW_NUMBERS = _words("column unnamed row rownum rn index idx seq sequence s sr sl serial 序号") | {""}
 IDS = _words("id ids identifier key uuid guid hash pk fk identifiant kennung identificador 编号")
 NUMBERS = _words("no nr num nbr number nummer numero numer nro n 号 号码")
 CODES = _words("code cd cod ref reference codigo codice referenz 代码")
 NAMES = _words("name nm names nom nombre nome naam namn 姓名 名称 名")
 
 FIRST_NAMES = (
-    r"\b(?:first|given|fore|christian|f) ?name\b|\bname (?:first|given)\b|vorname|prenom|voornaam|fornamn|imie"
+    r"\b(?:first|given|fore|christian|f) ?name\b|\bname (?:first|given)\b|vor ?name|prenom|voor ?naam|for ?namn|imie"
 )
 MIDDLE_NAMES = r"\b(?:middle|second|m) ?name\b|\bname middle\b"
 LAST_NAMES = (
@@ -110,7 +114,9 @@ SEXES = r"\b(?:sex|gender|geschlecht|sexo|sexe|sesso|genero|geslacht|salutation|
 COUNTRIES = r"\b(?:country|nation|land|pais|pays|paese)\b|国家"
 LATITUDES = _words("lat latitude latitud latitudine breitengrad breedtegraad 纬度")
 LONGITUDES = _words("lon lng long longitude longitud longitudine langengrad lengtegraad 经度")
-COORDINATES = _words("coord coords coordinate coordinates geo gps point")
+COORDINATES = _words("coord coords coordinate coordinates geo gps point utm rd plane grid")
+NORTHINGS = _words("northing northings hochwert")
+EASTINGS = _words("easting eastings rechtswert")
 
 # What digits, dates and clock times stand for.
 POSTCODES = (
