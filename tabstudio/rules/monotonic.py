@@ -122,6 +122,12 @@ class Monotonic(Rule):
     def _is_no_accident(self, table: Table) -> bool:
         """Ties in `by` are sorted by value, so only steps between different `by` are evidence."""
         along, against = self._steps(table, between_ties=False)
+        if self.within and self._steps(_with_shuffled(table, self.within), between_ties=False)[1] < SURE / 2:
+            return False  # the file is nearly sorted, so any groups would do
         codes = pd.factorize(table.rows[self.column].dropna())[0]
         is_sorted_by_it = len(self.columns) == 1 and along >= 2 and len(codes) * entropy(codes) > 2 * SURE
         return (along >= 20 or is_sorted_by_it) and against <= DIRTY * along
+
+
+def _with_shuffled(table: Table, name: str) -> Table:
+    return table.with_column(table.column(name), table.rows[name].sample(frac=1, random_state=0))

@@ -123,6 +123,7 @@ KEYS = [
     ("xref", hexadecimal(40)),
     ("disp_id", serial(90)),
     ("page", invented(lambda first, last: f"https://example.org/u/{first}{last}".lower(), 30)),
+    ("storenum", lambda rng: rng.permutation(5_000)[:ROWS] + 1),
     ("tailnum", coded("N###??", 200)),
     ("Latitude", coded("52°##'##\"N", 40)),
 ]

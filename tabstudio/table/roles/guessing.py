@@ -158,7 +158,8 @@ def _as_a_thing(heading: Heading, cells: Cells) -> Guess | None:
     if heading.noun not in vocabulary.THINGS:
         return None
     is_a_code = cells.are_codes or heading.has(vocabulary.IDS | vocabulary.CODES)
-    if cells.column.type.is_identifier and cells.never_repeats and is_a_code:
+    is_numbered = cells.are_digits and cells.distinct >= 20 and heading.has(vocabulary.IDS | vocabulary.NUMBERS)
+    if cells.never_repeats and (is_numbered or (cells.column.type.is_identifier and is_a_code)):
         return Guess("key", "It never repeats, so each row needs a new one.")
     return Guess("plain", f'Its name says "{heading.noun}", which is no secret.')
 

@@ -41,9 +41,8 @@ AMOUNTS_OR_BELONGINGS = _words("payment loan claim bill deposit mortgage purchas
 # A key by its name alone.
 KEYS = _words("""
     ssn sin nino nin tin iban bban mrn nhs npi login logon username userid handle nickname initials screenname uid upn
-    imei imsi iccid msisdn vin plate passport password passwd pwd token pnr pan cvv ip mac fingerprint bsn cpf dni nif nie curp
-    rut pesel nir aadhaar aadhar personnummer matricule matricula kennzeichen kenteken benutzername
-    身份证 护照
+    imei imsi iccid msisdn vin plate passport password passwd pwd token pnr pan cvv ip mac fingerprint bsn cpf dni nif
+    nie curp rut pesel nir aadhaar aadhar personnummer matricule matricula kennzeichen kenteken benutzername 身份证 护照
 """)
 
 AREAS = _words("""
