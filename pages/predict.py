@@ -151,7 +151,9 @@ def fill(table: StoredTable) -> None:
         return
     rows, name = run.result.rows, f"{table.name} filled"
     with answer:
-        text.lead(f"Filled {counts_in_words(run.result.counts)}.")
+        text.lead(f"Filled {counts_in_words(run.result.counts) or 'no cell'}.")
+    for remark in run.result.remarks:
+        text.note(remark)
     downloads.table_download("Download the filled table", name, rows.batches, len(rows), "filled")
     downloads.add_to_workspace(rows.batches, name, run.id)
     text.note("Some of the rows, with their filled cells marked. Recorded cells are untouched.")

@@ -6,6 +6,7 @@ from .features.recipe import transform as transform
 from .features.search import search_features as search_features
 from .features.settings import Searching as Searching
 from .features.sql import to_sql as to_sql
+from .filling.imputing import impute as impute
 from .invention.drafting import draft_outline as draft_outline
 from .invention.outline import Field as Field
 from .invention.outline import Outline as Outline
@@ -14,7 +15,6 @@ from .invention.seeds import invent as invent
 from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
 from .model.finetuning import finetune as finetune
-from .model.inference import impute as impute
 from .model.inference import predict as predict
 from .model.inference import surprises as surprises
 from .model.model import load_model as load_model

@@ -27,7 +27,7 @@ def test_the_model_commands(succeeds, shop_file):
     succeeds("finetune shop.csv --model m --target returned --tuning-epochs 1 --out t")
     assert succeeds("predict shop.csv --model t").out.splitlines()[0] == "prediction,p_no,p_yes"
     assert succeeds("predict shop.csv --model m --target price").out.splitlines()[0] == "prediction,low,high"
-    assert "Filled" in succeeds("impute shop.csv --model m --out full.parquet").said
+    assert "Filled" in succeeds("impute shop.csv --model m --no-follow-rules --out full.parquet").said
     assert pd.read_parquet("full.parquet").notna().all(axis=None)
     assert len(succeeds("surprises shop.csv --model m --top 3").out.splitlines()) == 4
     relations = json.loads(succeeds("relations shop.csv --model m --json").out)

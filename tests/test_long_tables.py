@@ -22,7 +22,7 @@ def test_commands_learn_from_a_sample_say_so_and_write_every_row(cli, monkeypatc
     assert "a sample of 400 of the 1,000 rows" in cli("features", "t.csv", "--target", "total", "--out", "wide.csv")[2]
     np.testing.assert_allclose(pd.read_csv("wide.csv")["quantity * price"], real["quantity"] * real["price"])
     assert "a sample of 400" in cli("pretrain", "t.csv", "--encoder", "none", "--epochs", 5, "--out", "m")[2]
-    assert f"Filled {real['shipped'].isna().sum()} cells" in cli("impute", "t.csv", "--model", "m", "--out", "f.csv")[2]
+    assert f"Left {real['shipped'].isna().sum()} cells" in cli("impute", "t.csv", "--model", "m", "--out", "f.csv")[2]
     assert pd.read_csv("f.csv")["order"].equals(real["order"])
     assert "901,quantity,5000" in cli("surprises", "t.csv", "--model", "m", "--top", 3)[1]
 

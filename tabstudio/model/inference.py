@@ -1,7 +1,6 @@
 """Predict a column, fill blanks, and find surprising cells."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,12 @@ from tabstudio.errors import InputError
 from tabstudio.model.encoding import Coder, Encoded
 from tabstudio.model.model import Model, Prediction
 from tabstudio.model.sampling import fill
-from tabstudio.model.settings import Imputing
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, as_text, from_numbers
 from tabstudio.table.kinds.base import as_numbers
 from tabstudio.table.table import Table
-from tabstudio.wording import unused_name
 
 MAX_CHANCE_COLUMNS = 1_000
 _INTERVAL = {"low": 0.05, "high": 0.95}
@@ -100,45 +97,24 @@ def _rounded(values: pd.Series, coder: Coder, column: Column) -> pd.Series:
     return from_numbers(as_numbers(values).round(max(places, 0)), column)
 
 
-@dataclass(frozen=True)
-class Imputed:
-    """A table whose blanks have been filled."""
-
-    table: Table
-    filled: pd.DataFrame  # True where a blank was filled
-
-
-def impute(model: Model, table: Table, settings: Imputing | None = None) -> Imputed:
-    """Fill the blanks of the columns that the model learned. Recorded cells stay as they are.
-
-    >>> model = ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1))
-    >>> imputed = ts.impute(model, orders)
-    >>> imputed.filled["shipped"].equals(orders.rows["shipped"].isna())
-    True
-    >>> imputed.table.rows["shipped"].hasnans
-    False
-    """
-    settings = settings or Imputing()
+def fill_blanks(model: Model, table: Table, rng: np.random.Generator | None = None) -> Table:
+    """With the likeliest values in the blanks of the columns that the model learned, or with `rng`, a joint draw."""
     data = model.encode(table)
     blank_codes = [coder.size for coder in model.coders]
     had_values = [any(coder.bins.counts) for coder in model.coders]
     to_fill = data.known & (data.codes == blank_codes) & had_values
-    if settings.draw:
+    if rng:
         coarsest_first = np.argsort(blank_codes, kind="stable").tolist()
-        new_values = fill(model, data, to_fill, np.random.default_rng(settings.seed), coarsest_first, blanks=False)
+        new_values = fill(model, data, to_fill, rng, coarsest_first, blanks=False)
     else:
         new_values = _likeliest_values(model, table, data, to_fill)
 
-    filled = pd.DataFrame(False, table.rows.index, table.names)
     for position, values in new_values.items():
         column = table.column(model.names[position])
         merged = table.rows[column.name].copy()
         merged.iloc[np.flatnonzero(to_fill[:, position])] = _rounded(values, model.coders[position], column).array
         table = table.with_column(column, merged)
-        filled[column.name] = to_fill[:, position]
-    if settings.mark:
-        table = table.with_column(Column(unused_name("filled", table.names), "text"), _filled_names(filled))
-    return Imputed(table, filled)
+    return table
 
 
 def _likeliest_values(model: Model, table: Table, data: Encoded, to_fill: np.ndarray) -> dict[int, pd.Series]:
@@ -149,18 +125,6 @@ def _likeliest_values(model: Model, table: Table, data: Encoded, to_fill: np.nda
         position: _point_prediction(prediction, model.coders[position], table.column(model.names[position]))
         for position, prediction in predictions.items()
     }
-
-
-def _filled_names(filled: pd.DataFrame) -> pd.Series:
-    """For each row, the names of its filled columns, or a blank."""
-    names = np.array(filled.columns, object)
-    return pd.Series(["; ".join(names[row]) or None for row in filled.to_numpy()], dtype="str")
-
-
-def impute_batches(model: Model, batches: Iterable[Table], settings: Imputing) -> Iterator[Imputed]:
-    """`impute` each batch, with a seed of its own."""
-    for number, batch in enumerate(batches):
-        yield impute(model, batch, replace(settings, seed=(settings.seed + number) % 2**31))
 
 
 def surprises(model: Model, table: Table, top: int = 100, *, progress: Progress = silent) -> Table:

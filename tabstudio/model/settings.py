@@ -109,12 +109,15 @@ class Imputing(Settings):
     """How blanks are filled.
 
     >>> ts.Imputing(draw=True)
-    Imputing(draw=True, mark=False, seed=0)
+    Imputing(draw=True, mark=False, seed=0, follow_rules=True)
     """
 
     draw: bool = setting(False, "Draw jointly", "Draw plausible values that fit each other, not the likeliest ones.")
     mark: bool = setting(False, "Mark filled cells", "Add a column that names the cells filled in each row.")
     seed: int = seed_setting()
+    follow_rules: bool = setting(
+        True, "Follow the table's rules", "Filled cells obey the rules of the recorded ones, which may demand a blank."
+    )
 
 
 @dataclass(frozen=True)

@@ -190,6 +190,10 @@ class Rule:
         """Values of `cause` under which the rule holds for `rows`. `counts` says how common each label is."""
         raise NotImplementedError
 
+    def implied(self, table: Table, name: str) -> pd.Series | None:
+        """The values that the other cells leave as the only choice for the column `name`, and blanks elsewhere."""
+        return None
+
     # Holding across rows
 
     @property

@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self, get_args
 import numpy as np
 import pandas as pd
 
+from tabstudio.rules.arithmetic import mostly_within
 from tabstudio.rules.base import ANY_COLUMN, NUMBER_COLUMN, TIME_COLUMN, ShowValue, labelled
 from tabstudio.rules.derived import Derived
-from tabstudio.rules.formulas import mostly_within
 from tabstudio.rules.lookups import commonest, determines
 from tabstudio.rules.search import DIRTY, RuleSearch
 from tabstudio.rules.steps import SECONDS

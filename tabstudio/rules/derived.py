@@ -41,14 +41,21 @@ class Derived(Rule):
 
     def is_no_accident(self, table: Table) -> bool:
         """It holds where shuffling any one input would break it, so each input matters and zeros prove nothing."""
+        return self.depends_on(table, *self.inputs)
+
+    def depends_on(self, table: Table, *names: str) -> bool:
+        """Whether far more rows break it once any one of these columns is shuffled."""
         covered = table.where(table.recorded(*self.columns)).take(slice(5_000))
         failures = self.broken(covered).sum()
         shuffle = np.random.default_rng(0).permutation(len(covered))
-        for name in self.inputs:
+        for name in names:
             by_chance = self.broken(covered.with_column(covered.column(name), covered.rows[name].iloc[shuffle])).sum()
             if by_chance < 6 or failures > DIRTY * by_chance:
                 return False
         return True
+
+    def implied(self, table: Table, name: str) -> pd.Series | None:
+        return self.expected(table) if name == self.column else None
 
     def take_out(self, table: Table, limits: Limits) -> Iterator[Offer]:
         """The engine still has to learn a column that has values where the rule gives none, or the reverse."""

@@ -1,14 +1,17 @@
-"""Columns that least squares says are close to a sum or difference of others."""
+"""Columns that least squares says are close to a sum or a product of others, or to a constant less others."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tabstudio.rules.search import number_names
 from tabstudio.table.table import Table
 
 _MAX_TERMS = 12
+_MAX_ROWS = 5_000
+_CLEAR_WEIGHT = 4  # standard errors from zero
 
 
 @dataclass(frozen=True)
@@ -20,19 +23,56 @@ class NearSum:
     subtracted: tuple[str, ...]
 
 
+def numbers_of(table: Table, names: list[str]) -> pd.DataFrame:
+    """Enough rows of these columns for least squares."""
+    sample = table.sample(_MAX_ROWS)
+    return pd.DataFrame({name: sample.numbers(name) for name in names})
+
+
 def near_sums(table: Table) -> Iterator[NearSum]:
-    """At most one for each column."""
-    names = number_names(table)
+    """At most one for each column. A blank counts as zero."""
+    return sums_among(numbers_of(table, number_names(table)).fillna(0))
+
+
+def without_blanks(numbers: pd.DataFrame) -> pd.DataFrame:
+    """The complete rows, once the columns with the most blanks are left out as far as enough of those need it."""
+    enough = min(len(numbers) / 2, 30 + 3 * numbers.shape[1])
+    fullest_first = numbers.isna().sum().sort_values(kind="stable").index
+    complete_rows = numbers[fullest_first].notna().cummin(axis=1).sum()
+    return numbers.drop(columns=complete_rows.index[complete_rows < enough]).dropna()
+
+
+def sums_among(numbers: pd.DataFrame) -> Iterator[NearSum]:
+    """At most one for each column. Among logarithms, these are products."""
+    names = list(numbers.columns)
     if len(names) < 2:
         return
-    values = np.nan_to_num(np.column_stack([table.numbers(name) for name in names]))[:5_000]
-    values = values - values.mean(0)
+    values = (numbers - numbers.mean()).to_numpy()
     gram = values.T @ values
     for target, name in enumerate(names):
         weights = _whole_weights(gram, target, _forward_selection(gram, target))
         added = tuple(names[n] for n, weight in weights if weight == 1)
         if added:
             yield NearSum(name, added, tuple(names[n] for n, weight in weights if weight == -1))
+
+
+def offsetting_sets(numbers: pd.DataFrame) -> Iterator[tuple[str, ...]]:
+    """Sets of columns in which each falls by about as much as any other rises.
+
+    Each column is regressed on all others at once, as one of many equal parts says too little to be selected alone.
+    """
+    numbers = numbers.loc[:, numbers.nunique() > 1]
+    spare_rows = len(numbers) - numbers.shape[1]
+    if numbers.shape[1] < 2 or spare_rows < 5:
+        return
+    scales = numbers.std().to_numpy()
+    precision = np.linalg.inv(np.corrcoef(numbers.to_numpy().T) + 1e-9 * np.eye(len(scales)))
+    diagonal = np.diag(precision)
+    weights = -precision / diagonal[:, None] * scales[:, None] / scales  # [target, column], and -1 on the diagonal
+    explained = precision**2 / np.outer(diagonal, diagonal)
+    is_member = (np.abs(weights + 1) < 0.4) & (explained * spare_rows > _CLEAR_WEIGHT**2 * (1 - explained))
+    sets = (tuple(numbers.columns[members]) for members in is_member if members.sum() > 1)
+    yield from dict.fromkeys(sets)
 
 
 def _forward_selection(gram: np.ndarray, target: int) -> list[int]:

@@ -121,7 +121,7 @@ def _number_pairs(search: RuleSearch) -> Iterator[tuple[str, str]]:
     values = {name: probe.numbers(name) for name in search.number_names}
     for a, b in combinations(search.number_names, 2):
         exceptions = min((values[a] < values[b]).sum(), (values[a] > values[b]).sum())
-        if exceptions <= 8 and not any(a in names and b in names for names in search.limits.derived):
+        if exceptions <= 8 and not any(names[0] in (a, b) and {a, b} <= {*names} for names in search.limits.derived):
             yield a, b
 
 

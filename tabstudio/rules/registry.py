@@ -7,14 +7,17 @@ import pydantic
 from tabstudio.rules.base import Rule
 from tabstudio.rules.blanks import BlankWhen, Filled
 from tabstudio.rules.dates import DatePart, Duration
+from tabstudio.rules.flags import OneFlag
 from tabstudio.rules.formulas import Formula
 from tabstudio.rules.identifiers import Pattern, Unique
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.lookups import Determines
 from tabstudio.rules.monotonic import Monotonic
 from tabstudio.rules.orders import Order
+from tabstudio.rules.parts import ConstantSum
 from tabstudio.rules.ranges import Range
 from tabstudio.rules.steps import Resolution, Step
+from tabstudio.rules.values import ValueWhen
 
 # They are sought in this order, and each can build on what those before it found.
 RULES: list[type[Rule]] = [
@@ -26,10 +29,13 @@ RULES: list[type[Rule]] = [
     Unique,
     Pattern,
     Formula,
+    ConstantSum,
     Duration,
     DatePart,
     Determines,
+    OneFlag,
     BlankWhen,
+    ValueWhen,
     Order,
     Monotonic,
 ]

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Discriminator
 
-from tabstudio.table.columns import Column
+from tabstudio.rules.apportioning import to_total
+from tabstudio.table.columns import Column, parse_value
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.roles.points import numbers_in
 from tabstudio.table.table import Table
@@ -48,6 +49,16 @@ class Transform(ABC):
     @abstractmethod
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
         """The column, in the form of `Table.values`, from the `drawn` parts and the columns that are `done`."""
+
+    # One transform may serve a set of columns. These are called once for the set.
+
+    def shared_parts(self, table: Table) -> list[Part]:
+        """The parts that belong to all of its columns, blank where `table` does not say."""
+        return []
+
+    def adjusted(self, drawn: Table) -> Table:
+        """The drawn parts, made to fit each other before any is joined."""
+        return drawn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,8 +204,65 @@ class Coordinates(Transform):
         return texts.where(first.notna()).astype("str")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Portion(Transform):
+    """Model each part of a total as it is, and scale the drawn parts to that total."""
+
+    transform: Literal["portion"] = "portion"
+    parts: tuple[str, ...]
+    total: float
+    step: float  # the parts are rounded to it so that their sum stays, unless it is 0
+
+    def split(self, column: Column, table: Table) -> list[Part]:
+        return Direct().split(column, table)
+
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        return drawn.values(column.name)
+
+    def adjusted(self, drawn: Table) -> Table:
+        if all(name in drawn for name in self.parts):  # unless another rule has taken one out
+            values = np.column_stack([drawn.numbers(name) for name in self.parts])
+            for name, scaled in zip(self.parts, to_total(values, self.total, self.step).T):
+                drawn = drawn.put(name, scaled)
+        return drawn
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Transform):
+    """Model a set of flags as one label, which says which of them is on."""
+
+    transform: Literal["choice"] = "choice"
+    flags: tuple[str, ...]
+    on: str
+    off: str | None
+
+    def split(self, column: Column, table: Table) -> list[Part]:
+        is_known = table.recorded(column.name) | (self.off is None)
+        return [_label_part(column, "recorded", is_known.astype(float))]
+
+    def shared_parts(self, table: Table) -> list[Part]:
+        is_on, is_known = flag_states(table, self.flags, self.on, self.off)
+        chosen = np.select([is_on.any(1), is_known.all(1)], [is_on.argmax(1), -1], np.nan)
+        return [_label_part(table.column(self.flags[0]), "choice", chosen)]
+
+    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
+        chosen = drawn.rows[_part_name(replace(column, name=self.flags[0]), "choice")]
+        is_on = (chosen == str(self.flags.index(column.name))).to_numpy()
+        is_recorded = (drawn.rows[_part_name(column, "recorded")] == "1").to_numpy()
+        states = pd.Series([None if text is None else parse_value(column, text) for text in (self.off, self.on)])
+        values = states.astype(float if column.is_ordered else "str").take(is_on.astype(int))
+        return values.reset_index(drop=True).where(is_recorded)
+
+
+def flag_states(table: Table, flags: Sequence[str], on: str, off: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, flags): which are on, and which are known. With no value for `off`, a blank is known to be off."""
+    is_on = np.column_stack([table.values(name) == parse_value(table.column(name), on) for name in flags])
+    return is_on, table.rows[list(flags)].notna().to_numpy() | (off is None)
+
+
 AnyTransform = Annotated[
-    Direct | Constant | Presence | Offset | Share | Calendar | Coordinates, Discriminator("transform")
+    Direct | Constant | Presence | Offset | Share | Calendar | Coordinates | Portion | Choice,
+    Discriminator("transform"),
 ]
 
 

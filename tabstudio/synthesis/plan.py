@@ -10,7 +10,7 @@ from tabstudio.privacy.made_up import MadeUpColumn
 from tabstudio.privacy.people import Person
 from tabstudio.privacy.places import Place
 from tabstudio.rules.base import RepairContext, Rule
-from tabstudio.rules.transforms import AnyTransform
+from tabstudio.rules.transforms import AnyTransform, Transform
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.table import Table
 
@@ -22,7 +22,7 @@ class ColumnPlan:
     column: Column
     transform: AnyTransform
     computed_by: int | None = None
-    overridden_by: int | None = None
+    overridden_by: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,10 +55,19 @@ class Plan:
         for plan in self.columns:
             for number, (part, values) in enumerate(plan.transform.split(plan.column, table)):
                 is_void = values.isna().to_numpy() if number else np.zeros(len(table), bool)
-                if plan.overridden_by is not None:
-                    is_void = is_void | rules[plan.overridden_by].overridden(table)
+                for place in plan.overridden_by:
+                    is_void = is_void | rules[place].overridden(table)
                 learned = learned.with_column(part, _borrowing(values, is_void, rng))
+        for transform in self._transforms:
+            for part, values in transform.shared_parts(table):
+                learned = learned.with_column(part, _borrowing(values, values.isna().to_numpy(), rng))
         return learned
+
+    @property
+    def _transforms(self) -> list[Transform]:
+        """Each once, though it may serve several columns."""
+        transforms = [plan.transform for plan in self.columns]
+        return [transform for place, transform in enumerate(transforms) if transform not in transforms[:place]]
 
     def given_parts(self, given: Table) -> pd.DataFrame:
         """The engine's cells that follow from `given`, which has every column and is blank where it is open."""
@@ -69,6 +78,11 @@ class Plan:
                 parts |= {
                     part.name: values.where(is_known) for part, values in plan.transform.split(plan.column, given)
                 }
+        for transform in self._transforms:
+            served = [plan.column.name for plan in self.columns if plan.transform == transform]
+            is_known = given.rows[served].notna().any(axis=1).to_numpy()
+            if is_known.any():
+                parts |= {part.name: values.where(is_known) for part, values in transform.shared_parts(given)}
         return pd.DataFrame(parts, given.rows.index)
 
     def put_back(
@@ -79,6 +93,8 @@ class Plan:
         A drawn column's tails are `smoothed` before anything is computed from it.
         """
         done = Table(pd.DataFrame(index=drawn.rows.index), ())
+        for transform in self._transforms:
+            drawn = transform.adjusted(drawn)
         types_first = sorted(rules, key=lambda rule: rule.family != "type")
         rules_about: dict[str, list[Rule]] = {plan.column.name: [] for plan in self.columns}
         for rule in types_first:
@@ -90,7 +106,7 @@ class Plan:
             done = done.with_column(column, from_numbers(np.asarray(values), column) if column.is_ordered else values)
             done = smoothed(done, name)
             wanted = done.recorded(name) if plan.transform.is_drawn else np.ones(len(done), bool)
-            for place in (plan.computed_by, plan.overridden_by):
+            for place in (plan.computed_by, *plan.overridden_by):
                 if place is not None:
                     done = rules[place].put_back(done, wanted)
             if column.is_ordered:
@@ -111,7 +127,8 @@ class Plan:
 
 
 def _borrowing(values: pd.Series, is_void: np.ndarray, rng: np.random.Generator) -> pd.Series:
-    if is_void.all() or not is_void.any():
+    can_lend = ~is_void & values.notna().to_numpy()
+    if not can_lend.any() or not is_void.any():
         return values
-    donors = values[~is_void].sample(len(values), replace=True, random_state=rng)
+    donors = values[can_lend].sample(len(values), replace=True, random_state=rng)
     return values.mask(is_void, donors.set_axis(values.index))

@@ -1,5 +1,6 @@
 """Choose among the rules' offers to take columns out of the engine's hands."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import networkx as nx
@@ -39,7 +40,7 @@ class _Planner:
         self.made_up = self.replacements.made_up
         self.transforms: dict[str, Transform] = {}
         self.computed_by: dict[str, int | None] = {}
-        self.overridden_by: dict[str, int | None] = {}
+        self.overridden_by: dict[str, list[int]] = defaultdict(list)
         for column in table.columns:
             self._take_out_unlearned(column)
 
@@ -64,12 +65,12 @@ class _Planner:
             self.transforms[name] = offer.transform
         if offer.effect == "computes":
             self.computed_by[name] = rule_place
-        elif offer.effect == "overrides":
-            self.overridden_by[name] = rule_place
+        elif offer.effect == "overrides" and rule_place is not None:
+            self.overridden_by[name].append(rule_place)
 
     def _is_free(self, offer: Offer) -> bool:
         if offer.effect == "overrides":
-            return offer.column not in self.overridden_by
+            return True
         if offer.column in self.computed_by or self.made_up.keys() & {offer.column, *offer.needs}:
             return False
         return offer.effect == "computes" or offer.column not in self.transforms
@@ -80,7 +81,7 @@ class _Planner:
                 self.table.column(name),
                 self.transforms.get(name, Direct()),  # type: ignore[arg-type]
                 self.computed_by.get(name),
-                self.overridden_by.get(name),
+                tuple(self.overridden_by[name]),
             )
             for name in nx.lexicographical_topological_sort(self.waits_for, self.table.names.index)
         )

@@ -89,10 +89,16 @@ def _side_by_side(table: Table, added: Table) -> Table:
 
 
 class Filled(RowsResult):
-    """The table without blanks, and where they were."""
+    """The filled table, and where the blanks were."""
 
     counts = Document(formats.FILLED_COUNTS, dict[str, int])
     marks = Rows("marks")  # 1 for each filled cell of the first batch
+    stored_remarks = Document(formats.FILLING_REMARKS, list[str])
+
+    @property
+    def remarks(self) -> list[str]:
+        """On blanks that rules demand, and on rules that no fill could keep. A run of format 1 has none."""
+        return self.stored_remarks if (self.folder / formats.FILLING_REMARKS.file_name).exists() else []
 
     def examples(self, count: int) -> tuple[Table, pd.DataFrame]:
         """Some of the rows that had blanks, and which of their cells were filled."""
@@ -103,22 +109,26 @@ class Filled(RowsResult):
 
 @frozen_by_keyword
 class Impute(ModelTask[Filled], MakesRows[Filled]):
-    """Fill the blanks of the columns that the model knows."""
+    """Fill the blanks, by the rules of the table and else by the model."""
 
     title, result_class, is_quick = "Filling blanks", Filled, True
     settings: Imputing = Imputing()
     out: Annotated[Path | None, table_output("filled.csv")] = out_setting()
 
     def run(self, context: Context[Filled]) -> None:
-        from tabstudio.model.inference import impute_batches
+        from tabstudio.filling.imputing import Filler, remarks
 
         model, loaded = self.open(context)
-        counts = Counter[str]()
+        counts, kept_blank, broken = Counter[str](), Counter[str](), Counter[str]()
 
         def filled() -> Iterator[Table]:
             done = 0
             context.progress(0, "Filling blanks")
-            for imputed in impute_batches(model, loaded.batches(), self.settings):
+            filler = Filler.fit(model, loaded.learning_rows(), self.settings)
+            for number, batch in enumerate(loaded.batches()):
+                imputed = filler.fill(batch, number)
+                kept_blank.update(imputed.kept_blank)
+                broken.update(imputed.broken)
                 counts.update(imputed.filled.sum().to_dict())
                 if not done:
                     marks = imputed.filled.astype("Int64")
@@ -129,10 +139,12 @@ class Impute(ModelTask[Filled], MakesRows[Filled]):
 
         self.write_rows(context, filled())
         context.result.counts = {name: int(count) for name, count in counts.items() if count}
+        context.result.stored_remarks = remarks(kept_blank, broken)
 
     def show(self, context: Context[Filled]) -> None:
         super().show(context)
         context.say(*(f'Filled {counted(count, "cell")} in "{name}".' for name, count in context.result.counts.items()))
+        context.say(*context.result.remarks)
 
 
 class Surprises(RowsResult):

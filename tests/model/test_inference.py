@@ -60,7 +60,7 @@ def test_the_task_can_be_overridden(shop, shop_model, unseen):
 def test_imputing_fills_marks_and_leaves_the_rest(shop_model, unseen):
     holes = blanked(unseen, "country", "price")
     imputed = impute(shop_model, holes, Imputing(mark=True))
-    pd.testing.assert_frame_equal(imputed.filled, holes.rows.isna())
+    pd.testing.assert_frame_equal(imputed.filled, holes.rows.isna().assign(shipped=False))  # those are cancelled
     pd.testing.assert_frame_equal(imputed.table.rows[holes.names].mask(imputed.filled), holes.rows)
     assert (imputed.table.rows["country"] == unseen.rows["country"]).mean() > 0.98
     assert "country; price" in imputed.table.rows["filled"][0]

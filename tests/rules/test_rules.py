@@ -59,7 +59,7 @@ def test_rules_of_each_kind_are_found(lawful, shop):
         "middle ≤ end",
         "day < end",
         "net = a + b − c",
-        "tax = 0.19 × b",
+        "tax = 19% of b",
         "total = quantity × price",
         "weekday is the weekday of day",
         "month is the month of day",

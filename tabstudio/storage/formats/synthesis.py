@@ -47,7 +47,7 @@ class ColumnPlan(TypedDict):
     column: Column
     transform: dict[str, Any]  # its name under "transform", and its own fields
     computed_by: int | None
-    overridden_by: int | None
+    overridden_by: list[int]
 
 
 class Plan(TypedDict):

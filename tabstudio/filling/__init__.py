@@ -1,0 +1,1 @@
+"""Filling blanks: a model guesses, and the rules of the table correct it."""

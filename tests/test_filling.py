@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import tabstudio as ts
+from tests.shapes import days
+
+ROWS = 500
+GAPPY = ["placed", "due", "units", "price", "cost", "tax", "total", "city", "country", "fee", "sun", "rain", "web"]
+
+
+@pytest.fixture(scope="module")
+def whole():
+    rng = np.random.default_rng(0)
+    placed, units, price, city = rng.integers([0, 1, 200, 0], [900, 9, 9_000, 6], (ROWS, 4)).T
+    status, channel = rng.choice(["sent", "held", "cancelled"], ROWS), rng.integers(0, 3, ROWS)
+    rows = pd.DataFrame({"placed": days(placed), "due": days(placed + rng.integers(0, 4, ROWS)), "units": units})
+    rows = rows.assign(price=price / 100, cost=units * price / 100, tax=(units * price / 500).round(2))
+    rows = rows.assign(total=(rows["cost"] + rows["tax"]).round(2), status=status, currency="EUR")
+    rows = rows.assign(city=[f"town {n}" for n in city], country=[f"land {n // 2}" for n in city])
+    rows["fee"] = np.where(status == "held", 0, rng.integers(100, 900, ROWS) / 100)
+    rows["weight"] = np.where(status == "cancelled", np.nan, rng.integers(1, 400, ROWS))
+    rows[["sun", "rain", "snow"]] = rng.multinomial(30, rng.dirichlet([2, 2, 2], ROWS))
+    rows[["web", "shop", "phone"]] = np.eye(3, dtype=int)[channel]
+    rows["reading"] = rng.integers(1, 50, ROWS).cumsum()
+    return ts.read(rows)
+
+
+@pytest.fixture(scope="module")
+def model(whole):
+    """So little trained that its guesses obey no rule by themselves."""
+    return ts.pretrain(whole, ts.Pretraining(encoder="none", epochs=1, device="cpu"))
+
+
+@pytest.fixture(scope="module")
+def holes(whole):
+    rng, table = np.random.default_rng(1), whole
+    for name in [*GAPPY, "currency", "reading"]:
+        table = table.put(name, None, rng.random(ROWS) < 0.15)
+    return table
+
+
+@pytest.mark.parametrize("draw", [False, True])
+def test_filled_cells_obey_the_rules_and_nothing_else_changes(whole, model, holes, draw):
+    imputed = ts.impute(model, holes, ts.Imputing(draw=draw))
+    rows = imputed.table.rows
+    pd.testing.assert_frame_equal(rows.mask(imputed.filled), holes.rows)
+    assert not rows.drop(columns="weight").isna().any(axis=None) and (rows["currency"] == "EUR").all()
+    findings = ts.validate(imputed.table, ts.find_rules(whole))
+    assert {finding.rule: finding.left for finding in findings if finding.left and finding.family != "range"} == {}
+    assert imputed.broken == {}
+    has_total_and_units = holes.recorded("total", "units")
+    np.testing.assert_allclose(rows["price"][has_total_and_units], whole.rows["price"][has_total_and_units])
+
+
+def test_a_blank_that_a_rule_demands_stays_unless_rules_are_switched_off(whole, model):
+    imputed = ts.impute(model, whole)
+    blanks = int(whole.rows["weight"].isna().sum())
+    assert imputed.kept_blank == {"weight is blank exactly when status is cancelled": blanks}
+    assert not imputed.filled.any(axis=None)
+    assert ts.impute(model, whole, ts.Imputing(follow_rules=False)).filled["weight"].sum() == blanks
+
+
+def test_columns_that_are_only_blank_together_are_filled(whole, model):
+    is_lost = np.arange(ROWS) % 7 == 0
+    imputed = ts.impute(model, whole.put("city", None, is_lost).put("fee", None, is_lost))
+    assert imputed.table.recorded("city", "fee").all()
+
+
+def test_a_few_new_rows_are_not_held_to_their_own_range(whole, model):
+    few = whole.take(slice(4)).put("reading", [1, 2, 3, np.nan])
+    assert ts.impute(model, few).table.rows["reading"][3] > 100
+
+
+def test_a_column_that_was_constant_in_training_is_filled(whole, model):
+    assert "currency" not in model.names
+    assert ts.impute(model, whole.take(slice(9)).put("currency", None, np.arange(9) < 3)).filled["currency"].sum() == 3
+
+
+def test_the_command_says_what_stays_blank(succeeds, whole, model):
+    whole.put("currency", None, np.arange(ROWS) < 9).text_rows().to_csv("t.csv", index=False)
+    model.save("m")
+    said = succeeds("impute t.csv --model m --out f.csv").said
+    assert "blank, as “weight is blank exactly when status is cancelled”." in said and 'in "currency"' in said
