@@ -53,6 +53,17 @@ def test_filled_cells_obey_the_rules_and_nothing_else_changes(whole, model, hole
     np.testing.assert_allclose(rows["price"][has_total_and_units], whole.rows["price"][has_total_and_units])
 
 
+def test_a_guess_that_no_draw_gets_right_is_taken_from_rows_alike():
+    rng = np.random.default_rng(0)
+    day = rng.integers(0, 700, 300)
+    rows = pd.DataFrame({"day": days(day), "load": rng.integers(0, 999, 300)})
+    table = ts.read(rows.assign(month=rows["day"].dt.month, weekday=rows["day"].dt.day_name()))
+    model = ts.pretrain(table, ts.Pretraining(encoder="none", epochs=1, device="cpu"))
+    filled = ts.impute(model, table.put("day", None, np.arange(300) % 10 == 0)).table.rows
+    assert filled["day"].dt.day_name().tolist() == filled["weekday"].tolist()
+    assert filled["day"].dt.month.tolist() == filled["month"].tolist()
+
+
 def test_a_blank_that_a_rule_demands_stays_unless_rules_are_switched_off(whole, model):
     imputed = ts.impute(model, whole)
     blanks = int(whole.rows["weight"].isna().sum())

@@ -7,18 +7,20 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from tabstudio.rules.base import Ordering, RepairContext, Rule
+from tabstudio.filling.neighbours import between_neighbours, from_rows_alike
+from tabstudio.rules.base import RepairContext, Rule
 from tabstudio.rules.limits import Limits
 from tabstudio.table.table import Table
 
 _MENDING_PASSES = 3
 _STEP_EVIDENCE = 30  # values that a column needs for its decimals to be taken as a rule
+_RANGE_EVIDENCE = 200  # and for its range
 
 
 class Constraints:
     """The rules that tie cells together, and the steps that values lie on.
 
-    The range and the labels of one file are accidents of its rows, and the model knows those better.
+    The labels and ranges of one file are accidents of its rows, and bind no guess: the model knows those better.
     """
 
     def __init__(self, rules: Sequence[Rule], table: Table) -> None:
@@ -27,6 +29,9 @@ class Constraints:
         self._about_blanks = [rule for rule in links if rule.is_about_blanks]
         counts = table.rows.count()
         self._grids = [rule for rule in rules if rule.family == "type" and counts[rule.column] >= _STEP_EVIDENCE]
+        self._linked = {name for rule in self._links if not rule.ordering for name in rule.columns}
+        ranges = (rule for rule in rules if rule.family == "range" and rule.column in self._linked)
+        self._ranges = [rule for rule in ranges if counts[rule.column] >= _RANGE_EVIDENCE]
         limits = Limits(table)
         for rule in (*self._grids, *self._links):
             rule.limit(limits)
@@ -38,9 +43,10 @@ class Constraints:
         self._guessing_order = sorted(table.names, key=lambda name: (name in results, distinct[name]))
 
     @property
-    def ordered_names(self) -> list[str]:
-        """The columns whose values depend on those of the rows around them."""
-        return [rule.column for rule in self._links if rule.ordering]
+    def redrawable_names(self) -> set[str]:
+        """The columns that a rule ties to others of their row, and none to other rows."""
+        across_rows = (rule for rule in self._links if rule.ordering or (rule.group_column and not rule.cause))
+        return self._linked - {name for rule in across_rows for name in rule.columns}
 
     def deduced(self, table: Table, only_results: bool = False) -> Table:
         """With each blank filled for which the rules leave one choice."""
@@ -71,6 +77,18 @@ class Constraints:
                     table = self._aimed(table, name, is_guessed)
                 table = self.deduced(self._mended(table, name, is_guessed))
         return table
+
+    def _borrowed(self, table: Table, name: str, is_open: np.ndarray) -> Table:
+        """A guessed town that is not in its row's state gives way to one that another row has with that state."""
+        results = [rule.column for rule in self._links if rule.columns[1:] == [name] and not rule.ordering]
+        results = [result for result in dict.fromkeys(results) if self._inputs.has_edge(name, result)]
+        if not results or not (wanted := is_open & self._fails_about(table, name)).any():
+            return table
+        lent = self._put(table, name, from_rows_alike(table, name, results, is_open, wanted), wanted)
+        return self._put(table, name, lent.values(name), wanted & ~self._fails_about(lent, name))
+
+    def _fails_about(self, table: Table, name: str) -> np.ndarray:
+        return _any_broken([rule for rule in self._links if rule.columns[1:] == [name]], table)
 
     def _aimed(self, table: Table, name: str, is_open: np.ndarray) -> Table:
         """Where a guess leads, through any chain of rules, to miss a recorded result, it is moved along the secant."""
@@ -104,21 +122,21 @@ class Constraints:
     def _mended(self, table: Table, name: str, is_open: np.ndarray) -> Table:
         context = RepairContext(defaultdict(lambda: None), self._steps, frozenset(table.names) - {name})
         rules = [rule for rule in self._links if name in rule.columns]
-        for _ in range(_MENDING_PASSES):
+        for number in range(_MENDING_PASSES):
             before = table
             for rule in rules:
-                if rule.ordering and rule.column == name:
-                    table = self._put(table, name, _between_neighbours(table, rule.ordering, is_open), is_open)
+                if rule.ordering and rule.ordering.within != name:
+                    table = self._put(table, name, between_neighbours(table, name, rule.ordering, is_open), is_open)
                 elif not rule.ordering and (broken := rule.broken(table) & is_open).any():
                     table = self._put(table, name, rule.repair(table, broken, context).values(name), broken)
+            table = self._borrowed(table, name, is_open) if number < _MENDING_PASSES - 1 else table
             if table.rows[name].equals(before.rows[name]):
                 break
         return table
 
     def fails(self, table: Table) -> np.ndarray:
-        """True for each row that breaks a rule by itself, wherever it stands."""
-        broken = [rule.broken(table) for rule in self._links if not rule.ordering]
-        return np.any([np.zeros(len(table), bool), *broken], 0)
+        """True for each row that breaks a rule, or in which the rules have led to a value out of range."""
+        return _any_broken([*self._links, *self._ranges], table)
 
     def with_demanded_blanks(self, original: Table, full: Table) -> tuple[Table, dict[str, int]]:
         """A cancelled order gets no date of shipping. Also returns how many cells each rule has kept blank."""
@@ -138,14 +156,6 @@ class Constraints:
         return dict(+Counter({str(rule): int((rule.broken(full) & ~rule.broken(original)).sum()) for rule in rules}))
 
 
-def _between_neighbours(table: Table, ordering: Ordering, is_open: np.ndarray) -> pd.Series:
-    """The column with its open cells in order: at least each earlier value, and at most the next closed one."""
-    sign = -1 if ordering.falling else 1
-    rows = pd.DataFrame({"value": sign * table.numbers(ordering.column)})
-    rows["closed"] = rows["value"].mask(is_open)
-    rows["group"] = table.values(ordering.within) if ordering.within else 0
-    rows["by"] = table.numbers(ordering.by) if ordering.by else rows.index
-    rows = rows.dropna(subset=["value", "group", "by"]).sort_values(["by", "value"])
-    ceiling = rows.groupby("group")["closed"].bfill()
-    in_order = rows["value"].clip(upper=ceiling).groupby(rows["group"]).cummax()
-    return sign * in_order.reindex(table.rows.index)
+def _any_broken(rules: Sequence[Rule], table: Table) -> np.ndarray:
+    """Without the orderings, in which no single row is at fault."""
+    return np.any([np.zeros(len(table), bool), *(rule.broken(table) for rule in rules if not rule.ordering)], 0)

@@ -87,7 +87,7 @@ class Filler:
     def _redrawn(self, known: Table, full: Table, rng: np.random.Generator) -> Table:
         """A total of 84 cannot be 5 of anything at a whole price, so other quantities are drawn."""
         rows = np.flatnonzero(self.constraints.fails(full) & ~self.constraints.fails(known))
-        for name in self.constraints.ordered_names:  # these were fitted in among all rows
+        for name in set(known.names) - self.constraints.redrawable_names:
             known = known.with_column(full.column(name), full.rows[name])
         for _ in range(REDRAWS):
             if not len(rows):

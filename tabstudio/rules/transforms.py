@@ -114,13 +114,15 @@ class Offset(Transform):
     combine: Literal["max", "sum"]
     fallback: float  # the base of a row whose anchors are all blank
     step: float
+    rounds_up: bool = False  # a base between two steps, so that a gap of zero is not below it
 
     @classmethod
     def fit(
         cls, table: Table, name: str, anchors: Sequence[str], combine: Literal["max", "sum"], step: float
     ) -> "Offset":
         """For the column `name`, whose values are `step` apart, or 0 if they lie on no grid."""
-        return cls(anchors=tuple(anchors), combine=combine, fallback=table.values(name).min(), step=step)
+        offset = cls(anchors=tuple(anchors), combine=combine, fallback=table.values(name).min(), step=step)
+        return replace(offset, rounds_up=combine == "max" and table.column(name).is_number)
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -130,7 +132,9 @@ class Offset(Transform):
         anchors = np.array([table.numbers(name) for name in self.anchors])
         base = np.fmax.reduce(anchors) if self.combine == "max" else np.nansum(anchors, 0)
         base = np.where(np.isnan(base), self.fallback, base)
-        return np.floor(base / self.step + 1e-6) * self.step if self.step else base
+        if not self.step:
+            return base
+        return (np.ceil(base / self.step - 1e-6) if self.rounds_up else np.floor(base / self.step + 1e-6)) * self.step
 
     def gaps(self, table: Table, name: str) -> np.ndarray:
         """Each row's distance, in steps if there are any."""

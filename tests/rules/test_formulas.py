@@ -108,5 +108,18 @@ def test_a_chain_holds_with_no_row_drawn_again_for_it():
     assert [finding.broken for finding in generation.validation.findings if " = " in finding.rule] == [0, 0, 0]
 
 
+def test_adjusted_prices_follow_one_ratio_and_keep_their_order():
+    rng = np.random.default_rng(0)
+    low = rng.uniform(20, 400, ROWS).round(2)
+    prices = pd.DataFrame({"low": low, "high": (low * rng.uniform(1, 1.05, ROWS)).round(2)})
+    ratio = np.minimum(rng.uniform(0.9, 1.1, ROWS), 1)
+    real = ts.read(prices.join(prices.mul(ratio, axis=0).round(10).add_prefix("adjusted ")))
+    generation = ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(engine="copula")))
+    rows = generation.table().rows
+    np.testing.assert_allclose(rows["adjusted high"] / rows["high"], rows["adjusted low"] / rows["low"])
+    orders = {finding.rule: finding.broken for finding in generation.validation.findings if "≤" in finding.rule}
+    assert orders["adjusted low ≤ low"] == 0 and (rows["low"] <= rows["high"]).all()
+
+
 def test_a_stored_factor_says_what_it_said():
     assert str(Formula(column="tax", operation="product", terms=("net",), factor=0.19)) == "tax = 0.19 × net"
