@@ -59,6 +59,11 @@ def _fitted(numbers: pd.DataFrame, operation: Literal["sum", "product"]) -> Iter
         yield from (Guess(near.column, operation, near.added, near.subtracted) for near in sums_among(rows))
 
 
+def _distances(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Blank where both are zero, which in sparse columns would speak for every formula."""
+    return np.where((actual == 0) & (expected == 0), np.nan, np.abs(actual - expected))
+
+
 class _Probe:
     """A few rows, on which every choice of columns can be tried."""
 
@@ -72,7 +77,7 @@ class _Probe:
         return [self.names[place] for place in np.flatnonzero(is_chosen) if self.names[place] not in without]
 
     def _equal_to(self, result: np.ndarray, inputs: tuple[str, ...]) -> list[str]:
-        return self._named(mostly_within(np.abs(self.values - result) - self.tolerances), inputs)
+        return self._named(mostly_within(_distances(self.values, result) - self.tolerances), inputs)
 
     def of_two_columns(self) -> Iterator[Guess]:
         """Every a + b, a × b, a ÷ b and b ÷ a."""
@@ -87,7 +92,7 @@ class _Probe:
         """Every k × a. The factor is itself as uncertain as the rounded values that it is taken from."""
         for source, values in zip(self.names, self.values):
             ratios = np.ma.masked_invalid(self.values / values)
-            errors = np.abs(self.values - np.ma.median(ratios, 1).filled(np.nan)[:, None] * values)
+            errors = _distances(self.values, np.ma.median(ratios, 1).filled(np.nan)[:, None] * values)
             reach = 1 + np.abs(values) / np.ma.median(np.ma.masked_invalid(np.abs(values[values != 0])))
             is_multiple = mostly_within(errors - self.tolerances * np.ma.filled(reach, np.nan))
             yield from (Guess(name, "product", (source,)) for name in self._named(is_multiple, (source,)))
@@ -107,7 +112,7 @@ class _Probe:
             is_in_reach &= (np.abs(self.values) > 0.3 * np.abs(product)).mean(1) > 0.25
             for name in self._named(is_in_reach, terms):
                 result = self.names.index(name)
-                errors = np.abs(self.values[result] - product * scales) - self.tolerances[result]
+                errors = _distances(self.values[result], product * scales) - self.tolerances[result]
                 for place, whole, sign in (forms[form] for form in np.flatnonzero(mostly_within(errors))):
                     if self.names[place] not in (name, *terms):
                         rate = (self.names[place],)

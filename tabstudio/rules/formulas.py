@@ -164,7 +164,8 @@ class Formula(Derived):
         """The place of its form among those that people write."""
         is_product, is_single = self.operation == "product", len(self.inputs) == 1
         is_plain = not self.others and not self._rates
-        is_small_rate = self.percent < 50 and steps[self.column] < 1
+        is_amount = steps[self.column] < 1 or table.rows[self.column].nunique() > 50  # as opposed to a count
+        is_small_rate = self.percent < 50 and is_amount
         forms = (
             is_single and self.factor == 1 and self.percent == 100,  # a copy
             is_product and is_plain and not is_single and self.factor in (1, 0.01),
