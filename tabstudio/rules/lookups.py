@@ -130,6 +130,7 @@ class Determines(Derived):
             determined[source] = {source}
             for name in targets:
                 is_known = name in determined[source] or source in determined.get(name, ())
+                is_known |= [source, name] in search.limits.derived  # a formula has said so, the other way round
                 if is_known or not 1 < sizes[name] <= sizes[source] or not determines(codes[source], codes[name]):
                     continue
                 rule = cls(column=name, source=source)

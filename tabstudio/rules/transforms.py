@@ -3,13 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Discriminator
 
-from tabstudio.rules.catalogues import Catalogue
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
 from tabstudio.table.roles.points import numbers_in
@@ -18,16 +16,19 @@ from tabstudio.table.table import Table
 Part = tuple[Column, pd.Series]  # a column of the engine's table
 
 
-def _part_name(column: Column, what: str) -> str:
+def part_name(column: Column, what: str) -> str:
+    """Of a column of the engine's table."""
     return f"{column.name} ‹{what}›"
 
 
-def _number_part(column: Column, what: str, values: np.ndarray) -> Part:
-    return Column(_part_name(column, what), "number", f"{column.meaning}: {what}"), pd.Series(values)
+def number_part(column: Column, what: str, values: np.ndarray) -> Part:
+    """A part that the engine learns as a number."""
+    return Column(part_name(column, what), "number", f"{column.meaning}: {what}"), pd.Series(values)
 
 
-def _label_part(column: Column, what: str, values: np.ndarray) -> Part:
-    part, numbers = _number_part(column, what, values)
+def label_part(column: Column, what: str, values: np.ndarray) -> Part:
+    """A part that it learns as a label."""
+    part, numbers = number_part(column, what, values)
     return replace(part, kind="label"), numbers.astype("Int64").astype("str")
 
 
@@ -57,6 +58,16 @@ class Transform(ABC):
     def lacks_needs(self, table: Table) -> np.ndarray:
         """True for the rows that `join` gave a value which their cells of `needs` do not suit."""
         return np.zeros(len(table), bool)
+
+    # One transform may serve a set of columns. These are called once for the set.
+
+    def shared_parts(self, table: Table) -> list[Part]:
+        """The parts that belong to all of its columns, blank where `table` does not say."""
+        return []
+
+    def adjusted(self, drawn: Table) -> Table:
+        """The drawn parts, made to fit each other before any is joined."""
+        return drawn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,10 +106,10 @@ class Presence(Transform):
     transform: Literal["presence"] = "presence"
 
     def split(self, column: Column, table: Table) -> list[Part]:
-        return [_label_part(column, "recorded", table.recorded(column.name).astype(float))]
+        return [label_part(column, "recorded", table.recorded(column.name).astype(float))]
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        marks = drawn.rows[_part_name(column, "recorded")]
+        marks = drawn.rows[part_name(column, "recorded")]
         return marks.where(marks == "1").astype(float if column.is_ordered else "str")
 
 
@@ -112,13 +123,15 @@ class Offset(Transform):
     combine: Literal["max", "sum"]
     fallback: float  # the base of a row whose anchors are all blank
     step: float
+    rounds_up: bool = False  # a base between two steps, so that a gap of zero is not below it
 
     @classmethod
     def fit(
         cls, table: Table, name: str, anchors: Sequence[str], combine: Literal["max", "sum"], step: float
     ) -> "Offset":
         """For the column `name`, whose values are `step` apart, or 0 if they lie on no grid."""
-        return cls(anchors=tuple(anchors), combine=combine, fallback=table.values(name).min(), step=step)
+        offset = cls(anchors=tuple(anchors), combine=combine, fallback=table.values(name).min(), step=step)
+        return replace(offset, rounds_up=combine == "max" and table.column(name).is_number)
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -128,7 +141,9 @@ class Offset(Transform):
         anchors = np.array([table.numbers(name) for name in self.anchors])
         base = np.fmax.reduce(anchors) if self.combine == "max" else np.nansum(anchors, 0)
         base = np.where(np.isnan(base), self.fallback, base)
-        return np.floor(base / self.step + 1e-6) * self.step if self.step else base
+        if not self.step:
+            return base
+        return (np.ceil(base / self.step - 1e-6) if self.rounds_up else np.floor(base / self.step + 1e-6)) * self.step
 
     def gaps(self, table: Table, name: str) -> np.ndarray:
         """Each row's distance, in steps if there are any."""
@@ -136,10 +151,10 @@ class Offset(Transform):
         return np.round(gaps / self.step) if self.step else gaps
 
     def split(self, column: Column, table: Table) -> list[Part]:
-        return [_number_part(column, "offset", self.gaps(table, column.name))]
+        return [number_part(column, "offset", self.gaps(table, column.name))]
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        gaps = drawn.numbers(_part_name(column, "offset"))
+        gaps = drawn.numbers(part_name(column, "offset"))
         return self._base(done) + (np.round(gaps) * self.step if self.step else gaps)
 
 
@@ -157,10 +172,10 @@ class Share(Transform):
 
     def split(self, column: Column, table: Table) -> list[Part]:
         whole = table.numbers(self.whole)
-        return [_number_part(column, "share", table.numbers(column.name) / np.where(whole == 0, 1, whole))]
+        return [number_part(column, "share", table.numbers(column.name) / np.where(whole == 0, 1, whole))]
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        return drawn.numbers(_part_name(column, "share")) * done.numbers(self.whole)
+        return drawn.numbers(part_name(column, "share")) * done.numbers(self.whole)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,15 +189,15 @@ class Calendar(Transform):
     def split(self, column: Column, table: Table) -> list[Part]:
         days, seconds = np.divmod(table.numbers(column.name), DAY)
         weeks, weekdays = np.divmod(days + 3, 7)  # 1970 began on a Thursday
-        parts = [_number_part(column, "week", weeks), _label_part(column, "weekday", weekdays)]
+        parts = [number_part(column, "week", weeks), label_part(column, "weekday", weekdays)]
         if self.timed:
-            parts.append(_number_part(column, "time of day", seconds))
+            parts.append(number_part(column, "time of day", seconds))
         return parts
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        weeks = np.round(drawn.numbers(_part_name(column, "week")))
-        weekdays = drawn.rows[_part_name(column, "weekday")].astype(float).fillna(2).to_numpy()
-        seconds = np.nan_to_num(drawn.numbers(_part_name(column, "time of day"))) if self.timed else 0
+        weeks = np.round(drawn.numbers(part_name(column, "week")))
+        weekdays = drawn.rows[part_name(column, "weekday")].astype(float).fillna(2).to_numpy()
+        seconds = np.nan_to_num(drawn.numbers(part_name(column, "time of day"))) if self.timed else 0
         return (weeks * 7 + weekdays - 3) * DAY + seconds
 
 
@@ -194,42 +209,12 @@ class Coordinates(Transform):
 
     def split(self, column: Column, table: Table) -> list[Part]:
         first, second = numbers_in(table.rows[column.name]).T
-        return [_number_part(column, "first coordinate", first), _number_part(column, "second coordinate", second)]
+        return [number_part(column, "first coordinate", first), number_part(column, "second coordinate", second)]
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        first, second = (drawn.values(_part_name(column, f"{which} coordinate")) for which in ("first", "second"))
+        first, second = (drawn.values(part_name(column, f"{which} coordinate")) for which in ("first", "second"))
         texts = first.map("{:.8f}".format) + ", " + second.map("{:.8f}".format)
         return texts.where(first.notna()).astype("str")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ranked(Transform):
-    """Model a label by its place in a catalogue. Its parents are drawn first, even those that it determines."""
-
-    rank = -1
-    transform: Literal["ranked"] = "ranked"
-    catalogue: Catalogue
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return self.catalogue.parents
-
-    def split(self, column: Column, table: Table) -> list[Part]:
-        return [_number_part(column, "place in its list", self.catalogue.ranks(table))]
-
-    def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        return self.catalogue.labels(done, drawn.numbers(_part_name(column, "place in its list")))
-
-    def with_needs(self, given: Table, rng: np.random.Generator) -> Table:
-        return self.catalogue.with_parents(given, rng)
-
-    def lacks_needs(self, table: Table) -> np.ndarray:
-        return self.catalogue.is_unlisted(table)
-
-
-AnyTransform = Annotated[
-    Direct | Constant | Presence | Offset | Share | Calendar | Coordinates | Ranked, Discriminator("transform")
-]
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ def _synthesizer_1(synthesizer: dict[str, Any], folder: Path) -> dict[str, Any]:
     plan["columns"] = [
         _renamed(column, route="transform", blanked_by="overridden_by")
         | {"transform": _renamed(column["route"], route="transform")}
+        | {"overridden_by": [] if column["blanked_by"] is None else [column["blanked_by"]]}
         for column in plan["columns"]
     ]
     # Each personal detail was made up alone, and whatever was not made up was drawn.
@@ -61,7 +62,7 @@ def _synthesizer_1(synthesizer: dict[str, Any], folder: Path) -> dict[str, Any]:
     details = {name: style for name, style in styles.items() if style not in ("identifier", "text")}
     forms = {"name": "{first} {last}", "email": "{first}.{last}"}
     columns = ({"column": name, "detail": detail, "form": forms.get(detail, "")} for name, detail in details.items())
-    plan |= {"people": [{"columns": [column]} for column in columns], "places": []}
+    plan |= {"people": [{"columns": [column]} for column in columns], "places": [], "decimals": {}}
     roles = {None: "plain", "identifier": "key", "text": "text"}
     for column in synthesizer["rules"]["columns"]:
         column["role"] = roles.get(styles.get(column["name"]), "personal")

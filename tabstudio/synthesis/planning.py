@@ -1,8 +1,10 @@
 """Choose among the rules' offers to take columns out of the engine's hands."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import networkx as nx
+import numpy as np
 import pandas as pd
 
 from tabstudio.privacy.replacing import Replacements
@@ -11,17 +13,8 @@ from tabstudio.rules.catalogues import Catalogue, is_a_catalogue
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.near_sums import near_sums
 from tabstudio.rules.ruleset import limits_of
-from tabstudio.rules.transforms import (
-    Calendar,
-    Constant,
-    Coordinates,
-    Direct,
-    Offer,
-    Offset,
-    Presence,
-    Ranked,
-    Transform,
-)
+from tabstudio.rules.set_transforms import Ranked
+from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offer, Offset, Presence, Transform
 from tabstudio.synthesis.plan import ColumnPlan, Plan
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
@@ -50,7 +43,7 @@ class _Planner:
         self.made_up = self.replacements.made_up
         self.transforms: dict[str, Transform] = {}
         self.computed_by: dict[str, int | None] = {}
-        self.overridden_by: dict[str, int | None] = {}
+        self.overridden_by: dict[str, list[int]] = defaultdict(list)
         for column in table.columns:
             self._take_out_unlearned(column)
 
@@ -75,12 +68,12 @@ class _Planner:
             self.transforms[name] = offer.transform
         if offer.effect == "computes":
             self.computed_by[name] = rule_place
-        elif offer.effect == "overrides":
-            self.overridden_by[name] = rule_place
+        elif offer.effect == "overrides" and rule_place is not None:
+            self.overridden_by[name].append(rule_place)
 
     def _is_free(self, offer: Offer) -> bool:
         if offer.effect == "overrides":
-            return offer.column not in self.overridden_by
+            return True
         if offer.column in self.computed_by or self.made_up.keys() & {offer.column, *offer.needs}:
             return False
         return offer.effect == "computes" or offer.column not in self.transforms
@@ -91,13 +84,15 @@ class _Planner:
                 self.table.column(name),
                 self.transforms.get(name, Direct()),  # type: ignore[arg-type]
                 self.computed_by.get(name),
-                self.overridden_by.get(name),
+                tuple(self.overridden_by[name]),
             )
             for name in nx.lexicographical_topological_sort(self.waits_for, self.table.names.index)
         )
         usual = {column.name: self._usual(column) for column in self.table.columns}
         made_up, replacements = tuple(self.made_up.values()), self.replacements
-        return Plan(columns, made_up, self.limits.steps, usual, replacements.people, replacements.places)
+        return Plan(
+            columns, made_up, self.limits.steps, usual, replacements.people, replacements.places, _decimals(self.table)
+        )
 
     def _usual(self, column: Column) -> float | str | None:
         values = self.table.values(column.name).dropna()
@@ -111,6 +106,19 @@ class _Planner:
 def _placeholder(column: Column) -> float | str:
     """Marks a cell that will get a made-up value."""
     return 1 if column.is_ordered else "1"
+
+
+def _decimals(table: Table) -> dict[str, int]:
+    """For numbers whose long decimals are a few exceptions, or the traces of a spreadsheet's arithmetic."""
+    decimals = {}
+    for column in (column for column in table.columns if column.is_number and column.role == "plain"):
+        numbers = table.values(column.name).dropna().drop_duplicates()
+        if len(numbers):
+            fitting = (n for n in range(1, 5) if np.isclose(numbers.round(n), numbers, 1e-9, 0).mean() > 0.95)
+            places = next(fitting, None)
+            if places and (numbers.round(places) != numbers).any():
+                decimals[column.name] = places
+    return decimals
 
 
 def _surcharges(table: Table, limits: Limits) -> Iterator[Offer]:

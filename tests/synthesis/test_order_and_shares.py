@@ -80,6 +80,11 @@ def test_a_group_whose_rows_mostly_break_a_rule_keeps_its_share(sales):
     assert (fake["shop"] == "C").mean() == pytest.approx((sales["shop"] == "C").mean(), abs=0.02)
 
 
+def test_traces_of_arithmetic_give_no_long_decimals(sales):
+    profit = synthetic(sales[["shop"]].assign(profit=sales["total"] * 0.3 - sales["weight"]))["profit"]
+    assert (profit.round(3) == profit).all() and (profit.round(2) != profit).any()
+
+
 def test_refusing_copies_moves_no_mean():
     """Small amounts are so thick that many drawn rows equal a real one by chance."""
     rng = np.random.default_rng(0)

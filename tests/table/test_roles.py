@@ -204,6 +204,8 @@ PLAIN = [
     ("payment", whole(100, 5_000)),
     ("loan", lambda rng: rng.integers(10_000, 99_000, ROWS) * 100),
     ("claim", money),
+    ("tax", whole(0, 400)),
+    ("trip", lambda rng: rng.lognormal(7, 1, ROWS).astype(int)),
     ("order status", among("open|sent|paid|void")),
     ("order_number", tally),
     ("number of accounts", tally),

@@ -48,7 +48,7 @@ class ColumnPlan(TypedDict):
     column: Column
     transform: dict[str, Any]  # its name under "transform", and its own fields
     computed_by: int | None
-    overridden_by: int | None
+    overridden_by: list[int]
 
 
 class Plan(TypedDict):
@@ -60,6 +60,7 @@ class Plan(TypedDict):
     usual: dict[str, Value]
     people: list[Person]
     places: list[Place]
+    decimals: dict[str, int]
 
 
 class Synthesizer(TypedDict):

@@ -102,6 +102,12 @@ class Cells:
         return bool(has_digits and not self.mostly(_RANGE_OR_PERIOD) and not self.mostly(r"[-\d]*\.\d+"))
 
     @property
+    def may_be_serial(self) -> bool:
+        """For digits: whether they fill their range or have one length, as numbers that are handed out do."""
+        numbers = self.counts.index.to_numpy(float)
+        return bool(self.distinct > np.ptp(numbers) / 2 or self.are_long_codes(3))
+
+    @property
     def are_a_tally(self) -> bool:
         """Small numbers from 0 or 1 that grow rarer as they rise, as counts and places in a sequence do."""
         if not self.are_digits or self.distinct > 200:

@@ -120,7 +120,10 @@ def _as_a_key(heading: Heading, cells: Cells) -> Guess | None:
     if cells.are_digits:
         if cells.are_long_codes(7 if is_amount else 5):
             return Guess("key", reason, is_sure=not is_amount)
-        return None if is_amount else Guess("key", f'Its name says "{noun}", so its numbers may be ids.', is_sure=False)
+        is_measured = is_amount or (noun not in vocabulary.PEOPLE and not cells.may_be_serial)
+        return (
+            None if is_measured else Guess("key", f'Its name says "{noun}", so its numbers may be ids.', is_sure=False)
+        )
     if cells.are_codes:
         return Guess("key", reason)
     if noun in vocabulary.PEOPLE and cells.mostly(_LOGIN + r"|\p{Lu}{2,4}"):

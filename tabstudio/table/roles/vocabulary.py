@@ -25,18 +25,19 @@ PEOPLE = _words("""
 # A person's own: its number is a key, where the number of a product is not.
 BELONGINGS = _words("""
     account acct acc card order invoice inv transaction trans txn tx ticket booking reservation policy contract
-    agreement subscription session visit encounter admission appointment case device cookie meter household family
-    license licence permit vehicle shipment tracking parcel package delivery receipt application badge sim wallet cart
-    basket membership loyalty record chart prescription rx specimen trip ride rental lease call complaint request
-    incident confirmation enrollment enrolment registration serial voucher cheque check payroll tax insurance
-    security identity national roll matriculation response submission profile
+    agreement session visit encounter admission appointment case device cookie meter household family license
+    licence permit vehicle shipment tracking parcel package receipt application badge sim wallet membership
+    loyalty record chart prescription rx specimen trip ride call complaint request incident confirmation
+    enrollment enrolment registration serial identity national roll matriculation response submission profile
     konto karte karten bestell bestellung auftrag auftrags rechnung rechnungs vertrag vertrags buchung buchungs
-    steuer matrikel cuenta tarjeta pedido factura contrato poliza conta cartao conto carta ordine fattura compte carte
-    commande facture contrat dossier rekening factuur polis
-    账户 账号 订单 发票 卡 学 工
+    matrikel cuenta tarjeta pedido factura contrato poliza conta cartao conto carta ordine fattura compte carte
+    commande facture contrat dossier rekening factuur polis 账户 账号 订单 发票 卡 学 工
 """)
 # These also name an amount of money.
-AMOUNTS_OR_BELONGINGS = _words("payment loan claim bill deposit mortgage purchase sale refund transfer donation quote")
+AMOUNTS_OR_BELONGINGS = _words("""
+    payment loan claim bill deposit mortgage purchase sale refund transfer donation quote tax insurance security
+    delivery rental lease payroll cheque check voucher basket cart subscription steuer
+""")
 
 # A key by its name alone.
 KEYS = _words("""
