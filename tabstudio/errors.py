@@ -8,7 +8,7 @@ class InputError(Exception):
 
     >>> ts.read("absent.csv")
     Traceback (most recent call last):
-    tabstudio.errors.InputError: There is no file at absent.csv.
+    tabstudio.errors.InputError: There is no file absent.csv.
     """
 
 

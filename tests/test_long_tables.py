@@ -50,9 +50,9 @@ def test_a_sampled_table_gives_as_many_rows_as_the_whole_and_none_of_its_ids(suc
 def test_unique_and_monotonic_rules_hold_across_batches(monkeypatch, trends):
     monkeypatch.setattr(generation, "BATCH", 200)
     rng = np.random.default_rng(0)
-    numbers = {name: rng.normal(size=500).round(2) for name in "abc"} | {"code": rng.integers(5_000, size=500)}
+    numbers = {name: rng.normal(size=500).round(2) for name in "abc"} | {"grams": rng.integers(5_000, size=500)}
     real = ts.read(pd.DataFrame(numbers | {"group": rng.choice(list("xyz"), 500)}))
-    rules = Rules((*trends, Unique(column="code")))
+    rules = Rules((*trends, Unique(column="grams")))
     batches = list(
         ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(engine="copula"), rules=rules), ts.Drawing(rows=1_100))
     )

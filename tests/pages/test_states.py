@@ -136,7 +136,7 @@ def test_the_start_page_follows_the_work(app, workspace, seem_to_run):
     table = workspace.tables.add(orders(160), "shop")
     app.test.session_state["table id"] = table.id
     assert "Train one model" in app.open("start").text
-    run = pretraining(workspace, table)
+    run = workspace.start(PretrainAndExplore(table=table.cells, settings=Pretraining(encoder="none", epochs=25)), table)
     assert "of the uncertainty about" in app.run().text and app.button("See what explains what")
     table.edit({"city": Edit(included=False)})
     assert "Stale" in app.run().text

@@ -92,7 +92,7 @@ def test_writing_text_needs_a_text_column(visits):
 
 
 def test_text_is_written_under_no_rule_but_those_about_blanks():
-    note = ts.Column("note", "text")
+    note = ts.Column("note", "text", role="text")
     real = ts.Table(pd.DataFrame({"note": ["the tea was good", "the soup was cold"]}), (note,))
     assert writable(real, Rules((Filled(column="note"),), real.columns)) == [note]
     assert writable(real, Rules((Unique(column="note"),), real.columns)) == []

@@ -124,6 +124,7 @@ KEYS = [
     ("disp_id", serial(90)),
     ("page", invented(lambda first, last: f"https://example.org/u/{first}{last}".lower(), 30)),
     ("storenum", lambda rng: rng.permutation(5_000)[:ROWS] + 1),
+    ("code", whole(0, 5_000)),
     ("tailnum", coded("N###??", 200)),
     ("Latitude", coded("52°##'##\"N", 40)),
 ]

@@ -181,7 +181,10 @@ def _as_a_possible_key(heading: Heading, cells: Cells) -> Guess | None:
     if heading.is_a_count or cells.distinct <= 2:
         return None
     are_numbered = heading.has(vocabulary.NUMBERS) and cells.are_codes and not cells.are_digits and cells.distinct > 50
-    if kind.is_identifier or are_numbered or cells.are_long_codes(5 if heading.has(vocabulary.MARKERS) else 8):
+    seldom_repeat = heading.has(vocabulary.MARKERS - vocabulary.NAMES) and cells.are_codes and cells.share_alone > 0.6
+    if kind.is_identifier or are_numbered or (seldom_repeat and cells.distinct > 50 and kind.is_label):
+        return unsure
+    if cells.are_long_codes(5 if heading.has(vocabulary.MARKERS) else 8):
         return unsure
     are_abbreviations = cells.distinct <= 50 and cells.mostly(r"\pL{1,4}")
     if heading.has(vocabulary.IDS - {"key"}) and not are_abbreviations:

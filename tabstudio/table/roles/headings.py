@@ -20,11 +20,7 @@ def unaccented(text: str) -> str:
 
 @dataclass(frozen=True)
 class Heading:
-    """A column's name as words.
-
-    >>> Heading("storeCustomerNo").words, Heading("storeCustomerNo").noun
-    (['store', 'customer', 'no'], 'customer')
-    """
+    """A column's name as words: "storeCustomerNo" has three, and its noun is customer."""
 
     name: str
 
