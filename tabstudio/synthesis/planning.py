@@ -109,15 +109,20 @@ def _placeholder(column: Column) -> float | str:
 
 
 def _decimals(table: Table) -> dict[str, int]:
-    """For numbers whose long decimals are a few exceptions, or the traces of a spreadsheet's arithmetic."""
+    """For numbers whose long decimals are a few exceptions, or the traces of a spreadsheet's arithmetic.
+
+    A frequent value is no exception, as a cap of 5.00001 is not.
+    """
     decimals = {}
     for column in (column for column in table.columns if column.is_number and column.role == "plain"):
-        numbers = table.values(column.name).dropna().drop_duplicates()
-        if len(numbers):
-            fitting = (n for n in range(1, 5) if np.isclose(numbers.round(n), numbers, 1e-9, 0).mean() > 0.95)
-            places = next(fitting, None)
-            if places and (numbers.round(places) != numbers).any():
-                decimals[column.name] = places
+        counts = table.values(column.name).value_counts()
+        numbers = counts.index.to_numpy(float)
+        for places in range(1, 5):
+            exceptions = counts[~np.isclose(numbers.round(places), numbers, rtol=1e-9, atol=0)]
+            if exceptions.sum() < 0.05 * counts.sum() and (exceptions < 5).all():
+                if (numbers.round(places) != numbers).any():
+                    decimals[column.name] = places
+                break
     return decimals
 
 

@@ -85,6 +85,11 @@ def test_traces_of_arithmetic_give_no_long_decimals(sales):
     assert (profit.round(3) == profit).all() and (profit.round(2) != profit).any()
 
 
+def test_a_frequent_value_keeps_its_long_decimals(sales):
+    capped = synthetic(sales[["shop", "week"]].assign(price=sales["price"].clip(upper=20.00001)))["price"]
+    assert (capped == 20.00001).sum() == pytest.approx((sales["price"] > 20).sum(), abs=3)
+
+
 def test_refusing_copies_moves_no_mean():
     """Small amounts are so thick that many drawn rows equal a real one by chance."""
     rng = np.random.default_rng(0)
