@@ -16,6 +16,7 @@ from tabstudio.rules.search import MAX_NUMBERS, RuleSearch
 from tabstudio.settings import frozen_by_keyword
 from tabstudio.table.table import Table, row_hashes
 
+_PASSES, _DRIFT = 8, 0.0002  # of matching, until the labels' counts are off by no more than this share of the rows
 MAX_PAIRS = 30  # rules about two columns that are no hierarchy
 
 
@@ -71,14 +72,36 @@ class Combinations(Rule):
     def draw_causes(
         self, table: Table, rows: np.ndarray, counts: Mapping[str, int], rng: np.random.Generator
     ) -> pd.Series:
-        return self._matched(table, rows, self.column, rng, counts)
+        """Where that makes a label too common, other rows give it up, so that each label keeps its drawn share."""
+        drawn = table.rows[self.column].value_counts()
+        for _ in range(_PASSES):
+            labels = self._matched(table, rows, self.column, rng, drawn)
+            table = table.put(self.column, labels)
+            surplus = labels.value_counts().sub(drawn, fill_value=0)
+            moved = int(surplus.clip(lower=0).sum())
+            if moved <= _DRIFT * len(table):
+                break
+            # A label in surplus may be unable to become a wanted one, and has to take the place of a third that can.
+            shuffled = labels.dropna().sample(frac=1, random_state=rng)
+            too_many = shuffled.index[shuffled.groupby(shuffled).cumcount() < surplus.reindex(shuffled).to_numpy()]
+            can_give = np.flatnonzero(self._has_a_choice(table, surplus.index[surplus < 0]))
+            rows = labels.index.isin([*too_many, *rng.permutation(can_give)[:moved]])
+        return labels
+
+    def _has_a_choice(self, table: Table, labels: pd.Index) -> np.ndarray:
+        """True for the rows that could take one of these labels."""
+        allowed = self._allowed()
+        others = allowed[allowed[self.column].isin(labels)][list(self.others)]
+        return table.recorded(self.column) & np.isin(_hashes(table, list(self.others)), row_hashes(others))
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
         name = next((name for name in self.columns if name not in context.fixed), self.column)
-        return table.put(name, self._matched(table, broken, name, np.random.default_rng(0), {}))
+        return table.put(
+            name, self._matched(table, broken, name, np.random.default_rng(0), table.rows[name].value_counts())
+        )
 
     def _matched(
-        self, table: Table, rows: np.ndarray, name: str, rng: np.random.Generator, counts: Mapping[str, int]
+        self, table: Table, rows: np.ndarray, name: str, rng: np.random.Generator, counts: pd.Series
     ) -> pd.Series:
         """The column `name`, with labels in `rows` that suit the other columns, and that bring it back to `counts`."""
         allowed, others = self._allowed(), [other for other in self.columns if other != name]
@@ -88,10 +111,8 @@ class Combinations(Rule):
         options = options[options["others"].isin(wanted)]
         if options.empty:
             return labels
-        shares = pd.Series(counts, dtype=float).reindex(options["label"].unique()).fillna(1)
-        if counts:
-            shares = shares * len(table) / sum(counts.values())
-            shares = np.maximum(shares - labels[~rows].value_counts().reindex(shares.index).fillna(0), shares / 50)
+        counts = counts.reindex(options["label"].unique()).fillna(0) + 0.5
+        shares = np.maximum(counts - labels[~rows].value_counts().reindex(counts.index).fillna(0), counts / 500)
         groups, keys = pd.factorize(options["others"], sort=True)
         weights = _fitted_weights(groups, wanted.value_counts()[keys].to_numpy(), options["label"], shares)
         wanted = wanted[wanted.isin(keys)]

@@ -99,7 +99,9 @@ class Candidates:
             given = given or self.synthesizer.blank_table(len(table))
             rows = rule.broken(table) & ~given.recorded(rule.cause)
             if rows.any():
-                given = given.put(rule.cause, self._causes(rule, table, rows), rows)
+                causes = self._causes(rule, table, rows)
+                is_changed = causes.notna() & (causes != table.values(rule.cause))
+                given = given.put(rule.cause, causes, (rows | is_changed.to_numpy()) & ~given.recorded(rule.cause))
                 table = plan.put_back(drawn, rules, given, self._smoothed)
                 self.tally[rule].repaired("matched", int((rows & ~rule.broken(table)).sum()))
         return table

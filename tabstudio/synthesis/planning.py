@@ -19,6 +19,8 @@ from tabstudio.synthesis.plan import ColumnPlan, Plan
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
+_SHORT_DECIMALS = 4
+
 
 def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
     """The plan under which as many of `rules` as possible hold by construction. The columns must have roles."""
@@ -117,11 +119,12 @@ def _decimals(table: Table) -> dict[str, int]:
     for column in (column for column in table.columns if column.is_number and column.role == "plain"):
         counts = table.values(column.name).value_counts()
         numbers = counts.index.to_numpy(float)
-        for places in range(1, 5):
+        if (numbers.round(_SHORT_DECIMALS) == numbers).all():
+            continue
+        for places in range(1, _SHORT_DECIMALS + 1):
             exceptions = counts[~np.isclose(numbers.round(places), numbers, rtol=1e-9, atol=0)]
-            if exceptions.sum() < 0.05 * counts.sum() and (exceptions < 5).all():
-                if (numbers.round(places) != numbers).any():
-                    decimals[column.name] = places
+            if len(exceptions) < 0.05 * len(counts) and (exceptions < 5).all():
+                decimals[column.name] = places
                 break
     return decimals
 

@@ -3,8 +3,10 @@
 import csv
 import io
 
+import pandas as pd
 import pytest
 
+from tabstudio import read
 from tabstudio.errors import Ambiguous
 
 
@@ -87,3 +89,9 @@ def test_a_declared_missing_value_matches_in_any_spelling(read_column):
 
 def test_text_can_be_kept_exactly(read_column):
     assert read_column("a", "A", "b ", exact_text=True)[1] == ["a", "A", "b "]
+
+
+@pytest.mark.parametrize(("others", "kept"), [(3, {"Dekalb"}), (150, {"Dekalb", "DeKalb"})])
+def test_namesakes_that_differ_in_case_stay_apart_in_a_long_list(others, kept):
+    towns = ["Dekalb"] * 3 + ["DeKalb", "DEKALB", "dekalb"] + [f"Town {n % others}" for n in range(450)]
+    assert set(read(pd.DataFrame({"town": towns})).rows["town"][:6]) == kept

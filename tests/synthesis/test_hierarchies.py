@@ -74,6 +74,17 @@ def test_only_the_pairs_that_occur_are_drawn_and_each_label_keeps_its_share():
         assert np.abs(shares(fake[name]) - shares(real[name])).sum() / 2 < 0.06
 
 
+def test_matching_a_label_to_another_moves_the_share_of_neither():
+    rng = np.random.default_rng(0)
+    role = rng.choice(["spouse", "child", "lodger", "alone"], 2_000)
+    status = np.where(role == "spouse", "married", rng.choice(["married", "single", "widowed"], 2_000))
+    real = pd.DataFrame({"role": role, "status": status}).assign(age=rng.normal(40 + 9 * (role == "alone"), 9).round(2))
+    real.loc[role == "child", "status"] = "single"
+    fake = synthetic(real)
+    for name in ("role", "status"):
+        assert shares(fake[name]) == pytest.approx(shares(real[name]), abs=0.004)
+
+
 def test_one_pair_that_never_occurs_is_forbidden_and_pairs_that_are_merely_rare_are_not():
     rng = np.random.default_rng(0)
     real = pd.DataFrame({"licence": rng.choice(["full", "learner", "none"], 1_500, p=[0.6, 0.3, 0.1])})

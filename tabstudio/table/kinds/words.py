@@ -1,5 +1,6 @@
 """The kinds whose values are text: labels, yes/no, free text and identifiers."""
 
+import re
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -17,6 +18,7 @@ from tabstudio.table.sql import literal
 from tabstudio.wording import counted
 
 _NEAR_MISSES = {"numbers": r"[-+($€£]*\d[\d.,]*[%)€]?", "dates": TIME_PATTERN}
+_MANY_NAMES = 100  # in a column, from which on two of them may differ in case alone
 _MAX_MERGED = 5_000
 _MAX_LABEL_SPACES = 20  # a paragraph is no label, however often it was copied
 
@@ -26,6 +28,12 @@ def _text_sql(cell: str, exact_text: bool) -> str:
     if exact_text:
         return f"nullif({cell}, '')"
     return rf"regexp_replace({sql.trimmed(cell)}, '^''([-+=@].)', '\1')"
+
+
+def _may_be_namesakes(*spellings: str) -> bool:
+    """Such as Lafayette and LaFayette: each is written with care, and one has a capital within a word."""
+    are_careful = all(spelling[0].isupper() and not spelling.isupper() for spelling in spellings)
+    return are_careful and any(re.search(r"[a-z][A-Z][a-z]", spelling) for spelling in spellings)
 
 
 class Words(Notation):
@@ -61,6 +69,8 @@ class Words(Notation):
             survey.note("Removed spaces around text, or an apostrophe before a formula,", "exact_text")
         kind = survey.wish.kind or self._kind(*(figure or 0 for figure in figures)).name
         merged = self._case_variants(value) if kind in (Label.name, YesNo.name) and not survey.exact_text else {}
+        if (figures[1] or 0) > _MANY_NAMES:
+            merged = {rare: usual for rare, usual in merged.items() if not _may_be_namesakes(rare, usual)}
         if merged:
             rare, usual = next(iter(merged.items()))
             example = f' such as "{rare}" with "{usual}",'
