@@ -39,7 +39,12 @@ class Catalogue:
         """A blank is an entry like any other."""
         names = [*parents, name]
         levels = _levels(table, name).groupby([table.rows[each] for each in names], dropna=False)
-        entries = pd.DataFrame({0: levels.mean(), 1: levels.size()}).reset_index().sort_values([*parents, 0, name])
+        entries = pd.DataFrame({0: levels.mean(), 1: levels.size()}).reset_index()
+        keys = []  # parents stand in the order of their levels too, for when one of them is given up
+        for depth, each in enumerate(names, 1):
+            keys += [entries.groupby(names[:depth], dropna=False)[0].transform("mean"), entries[each]]
+        order = pd.concat(keys, axis=1, ignore_index=True)
+        entries = entries.loc[order.sort_values(list(order)).index]
         cells = entries[names].astype(object)
         return cls(cells.where(cells.notna(), None).to_dict("list"), entries[1].tolist())
 
@@ -74,15 +79,16 @@ class Catalogue:
 
     def ranks(self, table: Table) -> np.ndarray:
         """From 0 to 1: how far down its parents' list each row stands. The rows of one label are spread evenly."""
-        if not self._entries[list(self.parents)].duplicated().any() and self.parents:
-            return np.full(len(table), 0.5)
         start, end = self._stretches(table, list(self.entries))
         first, last = self._stretches(table, self.parents)
         within = (0.5 + np.arange(len(table)) * _GOLDEN_RATIO) % 1
         return (start + within * (end - start) - first) / (last - first)
 
-    def labels(self, table: Table, ranks: np.ndarray) -> pd.Series:
-        """The inverse of `ranks`. Where no real row has a row's parents, the coarser ones decide."""
+    def labels(self, table: Table, ranks: np.ndarray, ranks_of_parent: np.ndarray) -> pd.Series:
+        """The inverse of `ranks`.
+
+        Where no real row has a row's parents, the coarser ones and the last one's rank decide.
+        """
         places = np.full(len(table), np.nan)
         for count in reversed(range(len(self.entries))):
             first, last = self._stretches(table, self.parents[:count])
@@ -90,6 +96,7 @@ class Catalogue:
             places = np.where(np.isnan(places), here, places)
             if not np.isnan(places).any():
                 break
+            ranks = ranks_of_parent
         return self._entries.iloc[np.searchsorted(self._ends, places, side="right") - 1, -1].reset_index(drop=True)
 
     def with_parents(self, given: Table, rng: np.random.Generator) -> Table:

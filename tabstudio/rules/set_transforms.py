@@ -13,6 +13,8 @@ from tabstudio.rules.transforms import Direct, Part, Transform, label_part, numb
 from tabstudio.table.columns import Column, parse_value
 from tabstudio.table.table import Table
 
+_PLACE = "place in its list"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ranked(Transform):
@@ -27,10 +29,12 @@ class Ranked(Transform):
         return self.catalogue.parents
 
     def split(self, column: Column, table: Table) -> list[Part]:
-        return [number_part(column, "place in its list", self.catalogue.ranks(table))]
+        return [number_part(column, _PLACE, self.catalogue.ranks(table))]
 
     def join(self, column: Column, drawn: Table, done: Table) -> pd.Series | np.ndarray:
-        return self.catalogue.labels(done, drawn.numbers(part_name(column, "place in its list")))
+        parts = (part_name(replace(column, name=name), _PLACE) for name in (column.name, *self.needs[-1:]))
+        ranks = [drawn.numbers(part) for part in parts if part in drawn]
+        return self.catalogue.labels(done, ranks[0], ranks[-1])
 
     def with_needs(self, given: Table, rng: np.random.Generator) -> Table:
         return self.catalogue.with_parents(given, rng)

@@ -65,6 +65,18 @@ def test_each_of_thousands_of_products_keeps_its_category_and_its_level_of_price
     assert np.abs(np.log(fake["paid"] / usual)).median() < 0.15
 
 
+def test_a_code_for_each_product_and_market_costs_neither_shares_nor_the_level_of_price():
+    rng = np.random.default_rng(0)
+    products = pd.DataFrame({"product name": [f"Article {n}" for n in range(500)], "usual": rng.lognormal(3, 1, 500)})
+    codes = shapes.look_up(products, rng, 700).assign(market=rng.choice(list("ABCDE"), 700))
+    real = shapes.look_up(codes.assign(sku=[f"K{n}" for n in range(700)]), rng, 1_500)
+    real["paid"] = (real.pop("usual") * rng.uniform(0.9, 1.1, 1_500)).round(2)
+    fake = synthetic(real)
+    usual = fake["product name"].map(real.groupby("product name")["paid"].mean())
+    assert are_real(fake, real, "sku", "product name", "market") and fake["sku"].value_counts().max() < 20
+    assert usual.corr(fake["paid"], "spearman") > 0.9
+
+
 def test_only_the_pairs_that_occur_are_drawn_and_each_label_keeps_its_share():
     real = shapes.only_some_pairs(np.random.default_rng(0), 1_200)
     assert links(real) == ["part and supplier occur only in known combinations"]
