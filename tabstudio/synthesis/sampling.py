@@ -57,7 +57,7 @@ class _Request:
             return min(count, 4_000) if self.conditions and not self.given else count
         most = MAX_DRAW // 50 if self.is_steered or self.given else MAX_DRAW
         if self.is_optional:
-            most = min(most, 5 * count)
+            most = min(most, 2 * count + 20)
         elif not self.conditions:
             most = min(most, max(2_000, 10 * count))
         return int(max(count, min(most, 1.1 * count / self.success + 20)))
@@ -162,6 +162,8 @@ class RowSampler:
             request.idle_rounds = request.idle_rounds + 1 if is_idle else 0
             if request.is_optional and request.round > REDRAWS:
                 break
+            if request.is_optional and not len(filled):
+                request.round = REDRAWS  # only a repair will do
             if request.idle_rounds > PATIENCE:
                 self.tally.give_up(self._obstacle(request))
                 request.idle_rounds = PATIENCE - 1
