@@ -7,14 +7,14 @@ from typing import Annotated, Literal, Self
 import numpy as np
 
 from tabstudio.rules.base import ANY_COLUMN, RepairContext, Rule, ShowValue, labelled
+from tabstudio.rules.cases import Cases
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.search import DIRTY, SURE, RuleSearch
 from tabstudio.rules.transforms import Offer
 from tabstudio.settings import frozen_by_keyword
-from tabstudio.table.columns import Column, parse_values
+from tabstudio.table.columns import Column
 from tabstudio.table.information import entropy
 from tabstudio.table.table import Table
-from tabstudio.wording import listed
 
 _MAX_VALUES = 50  # of a source column, for each to be a case of its own
 
@@ -62,20 +62,15 @@ class BlankWhen(Rule):
     values: Annotated[tuple[str, ...], labelled("Has one of these values")] = ()
     when_blank: Annotated[bool, labelled("Or is blank")] = False
 
-    def describe(self, show: ShowValue) -> str:
-        cases = [listed(show(self.source, value) for value in self.values)] if self.values else []
-        if self.when_blank:
-            cases.append("blank")
-        return f"{self.column} is blank exactly when {self.source} is {' or '.join(cases) or 'nothing'}"
+    @property
+    def _cases(self) -> Cases:
+        return Cases(self.source, self.values, self.when_blank)
 
-    def applies(self, table: Table) -> np.ndarray:
-        """True for the rows that are to be blank."""
-        source = table.values(self.source)
-        is_listed = source.isin(parse_values(table.column(self.source), list(self.values)))
-        return (is_listed | (source.isna() & self.when_blank)).to_numpy()
+    def describe(self, show: ShowValue) -> str:
+        return f"{self.column} is blank exactly when {self._cases.describe(show)}"
 
     def broken(self, table: Table) -> np.ndarray:
-        return self.applies(table) == table.recorded(self.column)
+        return self._cases.apply_to(table) == table.recorded(self.column)
 
     def limit(self, limits: Limits) -> None:
         limits.state(("has blanks", self.column), True, self)
@@ -121,9 +116,9 @@ class BlankWhen(Rule):
         return ~table.recorded(self.column)
 
     def put_back(self, table: Table, wanted: np.ndarray) -> Table:
-        return table.put(self.column, None, self.applies(table))
+        return table.put(self.column, None, self._cases.apply_to(table))
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
-        applies = self.applies(table)
+        applies = self._cases.apply_to(table)
         table = table.put(self.column, None, broken & applies)
         return table.put(self.column, context.usual[self.column], broken & ~applies)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.rules.base import ANY_COLUMN, RepairContext, Rule, ShowValue, labelled
+from tabstudio.rules.cases import Cases
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.search import DIRTY, MAX_NUMBERS, SURE, RuleSearch
 from tabstudio.rules.transforms import Offer
 from tabstudio.settings import frozen_by_keyword
-from tabstudio.table.columns import Column, parse_value, parse_values
+from tabstudio.table.columns import Column, parse_value
 from tabstudio.table.information import entropy
 from tabstudio.table.table import Table
-from tabstudio.wording import listed
 
 _MAX_CASES = 200  # a column's commonest values are each a case, and the others are one together
 _MAX_LISTED = 50
@@ -37,25 +37,20 @@ class ValueWhen(Rule):
     values: Annotated[tuple[str, ...], labelled("Has one of these values")] = ()
     when_blank: Annotated[bool, labelled("Or is blank")] = False
 
+    @property
+    def _cases(self) -> Cases:
+        return Cases(self.source, self.values, self.when_blank)
+
     def describe(self, show: ShowValue) -> str:
-        cases = [listed(show(self.source, value) for value in self.values)] if self.values else []
-        if self.when_blank:
-            cases.append("blank")
-        value = show(self.column, self.value)
-        return f"{self.column} is {value} exactly when {self.source} is {' or '.join(cases) or 'nothing'}"
+        return f"{self.column} is {show(self.column, self.value)} exactly when {self._cases.describe(show)}"
 
     def _parsed_value(self, table: Table) -> float | str:
         return parse_value(table.column(self.column), self.value)
 
-    def _applies(self, table: Table) -> np.ndarray:
-        source = table.values(self.source)
-        is_listed = source.isin(parse_values(table.column(self.source), list(self.values)))
-        return (is_listed | (source.isna() & self.when_blank)).to_numpy()
-
     def broken(self, table: Table) -> np.ndarray:
         has_value = (table.values(self.column) == self._parsed_value(table)).to_numpy()
         is_covered = table.recorded(self.column) & (table.recorded(self.source) | self.when_blank)
-        return is_covered & (has_value != self._applies(table))
+        return is_covered & (has_value != self._cases.apply_to(table))
 
     def pooled(self, name: str, pool: Callable[[str], str]) -> Self:
         if name == self.column:
@@ -72,16 +67,18 @@ class ValueWhen(Rule):
         return (table.values(self.column) == self._parsed_value(table)).to_numpy()
 
     def put_back(self, table: Table, wanted: np.ndarray) -> Table:
-        return table.put(self.column, self._parsed_value(table), self._applies(table) & table.recorded(self.column))
+        return table.put(
+            self.column, self._parsed_value(table), self._cases.apply_to(table) & table.recorded(self.column)
+        )
 
     def implied(self, table: Table, name: str) -> pd.Series | None:
         if name != self.column:
             return None
-        applies = self._applies(table) & table.recorded(self.source)
+        applies = self._cases.apply_to(table) & table.recorded(self.source)
         return table.put(name, None).put(name, self._parsed_value(table), applies).values(name)
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
-        applies = self._applies(table)
+        applies = self._cases.apply_to(table)
         if self.column in context.fixed and self.source not in context.fixed and self.values:
             return table.put(self.source, parse_value(table.column(self.source), self.values[0]), broken & ~applies)
         table = table.put(self.column, self._parsed_value(table), broken & applies)
