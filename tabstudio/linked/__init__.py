@@ -1,0 +1,1 @@
+"""Entities, histories, and tables that point to each other."""
