@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.report.sides import Sides
-from tabstudio.report.versus import Attack, Attribute, Estimate, Membership
+from tabstudio.report.versus import Attack, Attribute, Estimate, Membership, Versus
 from tabstudio.table.geometry import column_axes, distances_between, smooth_ranks
 from tabstudio.table.table import Table
 
@@ -17,6 +17,7 @@ NEIGHBOURS = 3  # real ones, whose distance says how unusual a row is
 ALIKE = 0.02  # rows this near each other are not told apart; two labels are 1 apart
 NEAR_COPY = 3  # times nearer, against its real neighbours, than any held-out row has a synthetic one
 CLOSE_RANKS = 0.05  # for the guess of a number to count as right
+NEAREST_SHARE = 0.05
 RESAMPLES = 200
 
 
@@ -57,6 +58,28 @@ class Suspects:
             len(np.unique(self.subjects[is_near_copy])),
             max(self._axes, key=lambda name: self._giveaway(name, nearest)),
         )
+
+    def nearness(self) -> tuple[Versus, float]:
+        """The share of rows that lie by one training subject, as only a twentieth of unseen rows do, and its error.
+
+        The distance to the nearest is taken against that to the next subject, so that ordinary rows are not suspected.
+        """
+        real, synthetic = self._points()
+        members, subjects = real[self.is_member], self.subjects[self.is_member]
+
+        def ratios(points: np.ndarray) -> np.ndarray:
+            found = []
+            for _, distances in distances_between(points, members):
+                is_nearest = subjects[distances.argmin(1), None] == subjects
+                to_next = np.where(is_nearest, len(self._axes), distances).min(1)
+                found.append((distances.min(1) + ALIKE) / (to_next + ALIKE))
+            return np.concatenate(found)
+
+        drawn, unseen = ratios(synthetic[:SUSPECTS]), ratios(real[~self.is_member])
+        limit = np.quantile(unseen, NEAREST_SHARE, method="higher")
+        share = float((unseen <= limit).mean())
+        counts = np.array([len(drawn), len(np.unique(self.subjects[~self.is_member]))])
+        return Versus(float((drawn <= limit).mean()), share), float((share * (1 - share) * (1 / counts).sum()) ** 0.5)
 
     def _giveaway(self, name: str, nearest: np.ndarray) -> float:
         """How much better the nearest synthetic row matches a training row in this column than an unseen one."""

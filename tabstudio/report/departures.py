@@ -22,17 +22,24 @@ class Departure:
     text: str
 
 
-def find_departures(real: Table, synthetic: Table, policy: Policy) -> list[Departure]:
-    """The largest first."""
+def find_departures(real: Table, synthetic: Table, policy: Policy, entities: np.ndarray | None = None) -> list[Departure]:
+    """The largest first. `entities` has that of each real row, where whole ones are drawn."""
+    entities = np.arange(len(real)) if entities is None else entities
     found: list[tuple[float, Departure]] = []
     for column in real.columns:
-        found += _of_shares(real, synthetic, column.name, policy)
+        found += _of_shares(real, synthetic, column.name, policy, entities)
         if column.is_number and column.role == "plain":
-            found += _of_mean(real.numbers(column.name), synthetic.numbers(column.name), column.name, policy)
+            found += _of_mean(real.numbers(column.name), synthetic.numbers(column.name), column.name, policy, entities)
     return [departure for _, departure in sorted(found, key=lambda pair: -pair[0])]
 
 
-def _of_shares(real: Table, synthetic: Table, name: str, policy: Policy) -> Iterator[tuple[float, Departure]]:
+def _design_effect(values: np.ndarray, entities: np.ndarray) -> float:
+    """How many rows say as much about the mean as one would, if the rows of an entity were not alike."""
+    deviations = values - values.mean()
+    return max(1, round(float((np.bincount(entities, deviations) ** 2).sum() / max((deviations**2).sum(), 1e-300)), 2))
+
+
+def _of_shares(real: Table, synthetic: Table, name: str, policy: Policy, entities: np.ndarray) -> Iterator[tuple[float, Departure]]:
     """The label, or the blank, whose share has moved most."""
     is_label = real.column(name).is_label
     sides = [table.rows[name] if is_label else table.rows[name].notna() for table in (real, synthetic)]
@@ -42,6 +49,9 @@ def _of_shares(real: Table, synthetic: Table, name: str, policy: Policy) -> Iter
     errors = 2 * np.abs(drawn**0.5 - expected**0.5) / (1 / len(real) + 1 / len(synthetic)) ** 0.5
     factors = np.maximum(drawn / expected, expected / np.maximum(drawn, 0.5 / len(synthetic)))
     is_off = (errors > SURE + 1) & (factors > SHARE_OFF)
+    for place in np.flatnonzero(is_off):
+        is_held = sides[0].isin([expected.index[place]]).to_numpy(float)
+        is_off.iloc[place] = errors.iloc[place] / _design_effect(is_held, entities) ** 0.5 > SURE + 1
     if is_off.any():
         worst = int((errors * is_off).argmax())
         label = expected.index[worst]
@@ -53,19 +63,21 @@ def _of_shares(real: Table, synthetic: Table, name: str, policy: Policy) -> Iter
         yield float(factors.iloc[worst]), Departure(name, f"{subject} in {shares}.")
 
 
-def _of_mean(real: np.ndarray, drawn: np.ndarray, name: str, policy: Policy) -> Iterator[tuple[float, Departure]]:
+def _of_mean(real: np.ndarray, drawn: np.ndarray, name: str, policy: Policy, entities: np.ndarray) -> Iterator[tuple[float, Departure]]:
     """A mean near zero is off by a large share of itself for no reason, so there it takes more than chance."""
+    entities = entities[~np.isnan(real)]
     real, drawn = real[~np.isnan(real)], drawn[~np.isnan(drawn)]
     if not len(real) or not len(drawn) or not real.any():
         return
     scale = np.abs(real).max()  # so that no square overflows
     real, drawn = real / scale, drawn / scale
     mean, difference = real.mean(), drawn.mean() - real.mean()
-    error = (real.var() / len(real) + real.var() / len(drawn)) ** 0.5
+    effect = _design_effect(real, entities)
+    error = (effect * real.var() * (1 / len(real) + 1 / len(drawn))) ** 0.5
     has_one_sign = abs(mean) > np.abs(real).mean() / 4
     is_beyond_chance = abs(difference) > max(SURE * error, 0.1 * np.abs(real).mean())
     if abs(difference) > MEAN_OFF * abs(mean) and (
-        is_beyond_chance or (has_one_sign and len(drawn) >= FEWEST_FOR_A_MEAN)
+        is_beyond_chance or (has_one_sign and len(drawn) / effect >= FEWEST_FOR_A_MEAN)
     ):
         direction = "lower" if difference < 0 else "higher"
         off = abs(difference) / max(abs(mean), 1e-3 * abs(difference))

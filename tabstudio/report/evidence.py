@@ -1,5 +1,7 @@
 """Tests against held-out rows. The boosting is scikit-learn's, which can run beside torch."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -21,11 +23,11 @@ def gather_evidence(
     tables: Sides[Table], subjects: Sides[np.ndarray], target: str, copies: Versus, suspects: Suspects
 ) -> Evidence:
     """`tables` are shuffled samples with nothing in them that may not be shown."""
-    matrices = as_matrices(tables)
+    matrices = Sides(*as_matrices(tables))
     train, held_out, synthetic = matrices
     is_label = [column.is_label for column in tables.train.columns]
-    detector = _Detector(held_out, synthetic, (subjects.held_out, subjects.synthetic), is_label)
-    reference = _Detector(held_out, train, (subjects.held_out, subjects.train), is_label)
+    detector = Detector(held_out, synthetic, (subjects.held_out, subjects.synthetic), is_label)
+    reference = Detector(held_out, train, (subjects.held_out, subjects.train), is_label)
     falls = detector.falls_when_shuffled()
     is_probe = pd.factorize(subjects.held_out)[0] % 2 == 0
     unseen_subjects = len(np.unique(subjects.held_out))
@@ -49,7 +51,7 @@ def share_of_copies(table: Table, real: Table) -> float:
     return float(np.isin(row_hashes(table.rows), row_hashes(real.rows)).mean())
 
 
-def as_matrices(tables: Sides[Table]) -> Sides[np.ndarray]:
+def as_matrices(tables: Sequence[Table]) -> list[np.ndarray]:
     """Numbers as ranks from 0 to 1 and labels as codes, alike in every table."""
     together, columns = Table.concat(tables), []
     for column in together.columns:
@@ -59,10 +61,10 @@ def as_matrices(tables: Sides[Table]) -> Sides[np.ndarray]:
             columns.append(np.where(values.isna(), MAX_LABELS + 1, common.get_indexer(pd.Index(values)) + 1))
         else:
             columns.append(values.rank(pct=True).fillna(-0.5).to_numpy())
-    return Sides(*np.split(np.column_stack(columns), np.cumsum([len(table) for table in tables])[:-1]))
+    return np.split(np.column_stack(columns), np.cumsum([len(table) for table in tables])[:-1])
 
 
-class _Detector:
+class Detector:
     """Boosted trees that tell one set of rows from another, scored out of fold.
 
     A subject's rows share a fold, or the trees would score by recognising the subject.

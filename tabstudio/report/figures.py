@@ -4,24 +4,15 @@ from dataclasses import dataclass, field, replace
 
 from tabstudio.privacy.audit import Exposure
 from tabstudio.report.departures import Departure
+from tabstudio.report.history_figures import Histories
+from tabstudio.report.history_verdicts import privacy_with_histories, realism_of_rows_alone, realism_with_histories
 from tabstudio.report.verdicts import Checks, Verdict, judge_privacy, judge_realism, judge_validity
-from tabstudio.report.versus import Evidence, Versus
+from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.rules.ruleset import Finding
 
 CAUTION = (
     "This is evidence, not a privacy guarantee. Have someone who knows the data review a table before it is shared."
 )
-
-
-@dataclass(frozen=True)
-class ColumnShares:
-    """How one column's rows are spread over a few ranges or labels."""
-
-    column: str
-    bands: list[str]
-    real: list[float]
-    synthetic: list[float]
-    gap: Versus | None  # the share of rows that would have to move to match the training rows
 
 
 @dataclass(frozen=True)
@@ -54,17 +45,27 @@ class Report:
     notes: list[str]
     checks: Checks | None = None  # None in a report of format 1
     departures: list[Departure] = field(default_factory=list)
+    histories: Histories | None = None  # None unless the rows were drawn with a structure
+    ignored_structure: str | None = None  # a sentence about what the real rows have, and these were drawn without
 
     @property
     def verdict(self) -> list[Verdict]:
         """Realistic, valid and private, in that order."""
         untested = self.untested_because or ""
         gaps = {shape.column: shape.gap for shape in self.shapes if shape.gap}
-        return [
-            judge_realism(self.evidence, untested, self.departures, gaps),
-            judge_validity(self.findings, self.rows),
-            judge_privacy(self.evidence, untested, self.checks),
-        ]
+        realism = judge_realism(self.evidence, untested, self.departures, gaps)
+        privacy = judge_privacy(self.evidence, untested, self.checks)
+        if self.histories:
+            realism = realism_with_histories(realism, self.departures, self.histories)
+            privacy = privacy_with_histories(privacy, self.histories)
+        if self.ignored_structure:
+            realism = realism_of_rows_alone(realism, self.ignored_structure)
+        return [realism, judge_validity(self.findings, self.rows), privacy]
+
+    @property
+    def tests(self) -> list[tuple[str, str, str]]:
+        """Each test in words, with its figure and the reference for that: those of histories, then those of rows."""
+        return [test for part in (self.histories, self.evidence) if part for test in part.tests]
 
     def with_exposures(self, exposures: list[Exposure]) -> "Report":
         """With these counts in place of the earlier ones of their columns."""

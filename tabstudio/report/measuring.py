@@ -13,13 +13,18 @@ from tabstudio.progress import Progress, silent
 from tabstudio.report.attacks import Suspects
 from tabstudio.report.departures import Departure, find_departures
 from tabstudio.report.evidence import gather_evidence, share_of_copies
-from tabstudio.report.figures import ColumnShares, PairShares, Report
+from tabstudio.report.figures import PairShares, Report
 from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
 from tabstudio.report.verdicts import Checks
-from tabstudio.report.versus import Evidence, Versus
+from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.synthesis.fitting import FEW_ROWS, fit_synthesizer
 from tabstudio.synthesis.generation import SAMPLE, Generation, synthesize
+from tabstudio.report.history_figures import Histories
+from tabstudio.report.series import has_paths
+from tabstudio.report.structures import ignored_structure, measure_histories
+from tabstudio.report.tiers import level_codes
+from tabstudio.wording import listed
 from tabstudio.synthesis.sampling import meets
 from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.table import Table
@@ -27,6 +32,7 @@ from tabstudio.table.targets import as_target
 
 ROWS = 20_000  # of each side
 MIN_ROWS = 10
+UNDER_CONDITIONS = "Histories that were drawn under conditions are meant to differ from the real ones."
 SECOND_FIT = (
     "This fit learned from every real row. So the tests that need unseen rows were run on a second fit, with the same "
     "settings and rules, from which a fifth of the rows was kept."
@@ -55,6 +61,7 @@ def make_report(
     notes = [note for note in generation.validation.notes if note != OLD_FIT]
     evidence, untested_because = None, comparison.why_untested()
     shapes, joints = comparison.shares()
+    histories, meant_to_differ = comparison.histories()
     if not untested_because:
         if info.held_out:
             evidence = comparison.evidence(target, sensitive)
@@ -63,7 +70,14 @@ def make_report(
             evidence, gaps = second.evidence(target, sensitive), {each.column: each.gap for each in second.shares()[0]}
             shapes = [replace(shape, gap=gaps.get(shape.column)) for shape in shapes]
             evidence = replace(evidence, copies=replace(evidence.copies, synthetic=comparison.copies().synthetic))
+            histories = second.with_own_tests(histories)
             notes.append(SECOND_FIT)
+    if meant_to_differ:
+        shapes = [replace(shape, gap=None) if shape.column in meant_to_differ else shape for shape in shapes]
+        notes.append(
+            f"A new path has other levels than the real one, in {listed(meant_to_differ)}. So the charts of columns "
+            "and pairs, and the detector on single rows, do not count here."
+        )
     if request.conditions or request.balanced or request.given:
         notes.append("These rows were drawn under conditions, so they are meant to differ from the whole real table.")
     if made_up := [name for name in real.names if name in info.plan.made_up_names]:
@@ -81,7 +95,9 @@ def make_report(
         validation.findings,
         notes,
         checks,
-        comparison.departures(),
+        comparison.departures(meant_to_differ),
+        histories,
+        ignored_structure(comparison.whole, comparison.structure, info.settings.entity, info.settings.time),
     )
 
 
@@ -113,6 +129,12 @@ class _Comparison:
         self.synthetic = generation.sample.select(self.real.columns)
         self.is_held_out = np.isin(np.arange(len(real)), info.held_out)
 
+        self.structure = structure = generation.synthesizer.structure
+        self.drawn = generation.sample.select(self.whole.columns)
+        self.entities = None  # of each real row and each synthetic one, where whole ones are drawn
+        if structure and structure.levels and not has_paths(self.whole, structure):
+            self.entities = [level_codes(table, structure)[0] for table in (self.whole, self.drawn)]
+
         rng = np.random.default_rng(0)
         sides = np.flatnonzero(~self.is_held_out), np.flatnonzero(self.is_held_out), np.arange(len(self.synthetic))
         self.rows = Sides(*(rng.permutation(rows)[:ROWS] for rows in sides))
@@ -137,18 +159,36 @@ class _Comparison:
         held_out = share_of_copies(self.sides.held_out, train) if self.is_held_out.any() else 0
         return Versus(share_of_copies(self.sides.synthetic, train), held_out)
 
-    def departures(self) -> list[Departure]:
+    def histories(self) -> tuple[Histories | None, list[str]]:
+        """With the columns that are meant to differ."""
+        if not self.structure or not len(self.drawn):
+            return None, []
+        request = self.generation.request
+        histories, differing = measure_histories(self.whole, self.drawn, self.structure, self.is_held_out, self.policy)
+        if request.conditions or request.balanced or request.given:
+            histories = replace(histories, departures=[], unjudged=[UNDER_CONDITIONS])
+        return histories, differing
+
+    def with_own_tests(self, histories: Histories | None) -> Histories | None:
+        """Another generation's figures, with the tests by subject that only this one has unseen rows for."""
+        own = self.histories()[0] if self.entities else None
+        if histories and own:
+            return replace(histories, subject_tests=own.subject_tests, untested=own.untested)
+        return histories
+
+    def departures(self, meant_to_differ: list[str]) -> list[Departure]:
         """From the real rows that meet the conditions. Given or rebalanced cells are meant to depart."""
         request = self.generation.request
-        real = self.real.where(meets(self.whole, request.conditions))
+        is_met = meets(self.whole, request.conditions)
+        real = self.real.select(c for c in self.real.columns if c.name not in meant_to_differ).where(is_met)
         if request.given or request.balanced or len(real) < MIN_ROWS:
             return []
-        return find_departures(real, self.synthetic, self.policy)
+        return find_departures(real, self.synthetic, self.policy, self.entities[0][is_met] if self.entities else None)
 
     def evidence(self, target: str | None, sensitive: str | None) -> Evidence:
         target = as_target(self.real, target)[1].name if target else self.real.names[-1]
-        codes = self.subjects.coarsest(FEW_ROWS)
-        subjects = Sides(codes[self.rows.train], codes[self.rows.held_out], self.rows.synthetic)
+        codes, drawn = self.entities or (self.subjects.coarsest(FEW_ROWS), Subjects.of(self.drawn).coarsest(FEW_ROWS))
+        subjects = Sides(codes[self.rows.train], codes[self.rows.held_out], drawn[self.rows.synthetic])
         suspects = Suspects(self.sides, subjects)
         evidence = gather_evidence(self.shown, subjects, target, self.copies(), suspects)
         if sensitive and len(self.real.columns) > 1:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.privacy.subjects import CROWD, Subjects
-from tabstudio.report.figures import ColumnShares, PairShares
+from tabstudio.report.figures import PairShares
 from tabstudio.report.periods import fitting_period
 from tabstudio.report.sides import Sides
-from tabstudio.report.versus import Versus
+from tabstudio.report.versus import ColumnShares, Versus
 from tabstudio.table.bins import band_names, coarse_classes, fit_bins
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
@@ -20,7 +20,9 @@ MAX_PERIODS = 26
 MAX_PAIRS = 1_500
 
 
-def measure_shares(tables: Sides[Table], subjects: Subjects) -> tuple[list[ColumnShares], list[PairShares]]:
+def measure_shares(
+    tables: Sides[Table], subjects: Subjects, most_pairs: int = MAX_PAIRS
+) -> tuple[list[ColumnShares], list[PairShares]]:
     """The columns in their order, and the pairs with the worst first. `subjects` are those of the training rows."""
     columns, bands = [], []
     for column in tables.train.columns:
@@ -31,7 +33,7 @@ def measure_shares(tables: Sides[Table], subjects: Subjects) -> tuple[list[Colum
         gap = _gap(codes, len(names))
         columns.append(ColumnShares(column.name, names, real.round(4).tolist(), synthetic.round(4).tolist(), gap))
         bands.append(codes)
-    places = sorted(combinations(range(len(columns)), 2), key=max)[:MAX_PAIRS]
+    places = sorted(combinations(range(len(columns)), 2), key=max)[:most_pairs]
     pairs = [_pair(i, j, bands, (len(columns[i].bands), len(columns[j].bands)), subjects) for i, j in places]
     return columns, sorted(pairs, key=lambda pair: pair.gap.real - pair.gap.synthetic if pair.gap else 0)
 
@@ -58,7 +60,7 @@ def _bands(column: Column, tables: Sides[Table], subjects: Subjects) -> tuple[li
 def _calendar_bands(name: str, tables: Sides[Table], subjects: Subjects) -> tuple[list[str], Sides[np.ndarray]]:
     """Periods of one length, then the blank. Times that too few subjects reach count in the first or the last."""
     seconds = Sides(*(table.numbers(name) for table in tables))
-    ends = np.sort([_lowest_of_a_crowd(seconds.train, subjects), -_lowest_of_a_crowd(-seconds.train, subjects)])
+    ends = np.sort([lowest_of_a_crowd(seconds.train, subjects), -lowest_of_a_crowd(-seconds.train, subjects)])
     known = seconds.train[~np.isnan(seconds.train)]
     period = fitting_period(known.clip(*ends), int(np.clip(len(known) // (2 * CROWD), 2, MAX_PERIODS)))
     first, last = period.numbers(ends)
@@ -71,7 +73,7 @@ def _calendar_bands(name: str, tables: Sides[Table], subjects: Subjects) -> tupl
     return [*names, "(blank)"] if has_blanks else names, codes
 
 
-def _lowest_of_a_crowd(values: np.ndarray, subjects: Subjects) -> float:
+def lowest_of_a_crowd(values: np.ndarray, subjects: Subjects) -> float:
     """The lowest value that five subjects reach or go below."""
     return max(pd.Series(values).groupby(codes).min().nsmallest(CROWD).max() for codes in subjects.codes)
 

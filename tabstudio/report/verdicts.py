@@ -14,10 +14,17 @@ from tabstudio.synthesis.validation import PRIVACY
 from tabstudio.wording import counted, listed, quoted
 
 FEWEST_FOR_A_DETECTOR = 35  # unseen rows; with fewer, its trees cannot split and it scores 0.5 whatever it sees
+FAIR, EASY = 0.1, 0.2  # by how much a detector beats its score on real rows
+ALWAYS_CAUGHT = 0.9  # for its score itself
 WIDE_GAP = 0.15  # of a column's rows, beyond the gap of unseen real rows
 LEAKING_AUC, LEAKING_HITS, LEAKING_ADVANTAGE = 0.53, 0.03, 0.03  # for the low end of an interval
 DOUBTFUL_AUC = 0.65  # for the figure itself, however wide its interval
 NEAR_COPIES = 3  # subjects
+
+REALISTIC, FAIRLY_REALISTIC = "Realistic", "Fairly realistic"
+REALISM_NOT_MEASURED, PRIVACY_NOT_MEASURED = "Realism not measured", "Privacy not measured"
+REAL_VALUES, TOO_FEW_TO_HIDE = "Real values in", "May give real rows away"
+TOO_CLOSE = "Closer to the real rows than it should be"
 
 
 class Verdict(NamedTuple):
@@ -26,6 +33,10 @@ class Verdict(NamedTuple):
     is_good: bool
     heading: str
     text: str
+
+    def adding(self, *sentences: str) -> "Verdict":
+        """With these after its own text."""
+        return self._replace(text=" ".join(filter(None, [self.text, *sentences])))
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ def judge_realism(
     """By each column alone, and by how much better the detector does than it does on real rows."""
     faults = [departure.text for departure in departures[:2]]
     if evidence is None:
-        return Verdict(False, "Realism not measured", " ".join([untested, *faults]))
+        return Verdict(False, REALISM_NOT_MEASURED, " ".join([untested, *faults]))
     detection = evidence.detection
     excess = detection.synthetic - max(0.5, detection.real)
     scores = (
@@ -55,16 +66,16 @@ def judge_realism(
         return Verdict(False, f"Unlike the real rows in {departures[0].column}", " ".join([*faults, scores]))
     if evidence.held_out < FEWEST_FOR_A_DETECTOR:
         return Verdict(
-            False, "Realism not measured", f"{evidence.held_out} unseen rows are too few to train a detector."
+            False, REALISM_NOT_MEASURED, f"{evidence.held_out} unseen rows are too few to train a detector."
         )
     worst = max(gaps, key=lambda name: gaps[name].synthetic - gaps[name].real)
     gap = gaps[worst]
     text = f"{scores} The worst column is {worst}, with a gap of {gap.synthetic:.0%} (real rows: {gap.real:.0%})."
-    if excess >= 0.2 or detection.synthetic > 0.9:
+    if excess >= EASY or detection.synthetic > ALWAYS_CAUGHT:
         return Verdict(False, "Easy to tell from real rows", text)
     if gap.synthetic - gap.real > WIDE_GAP + evidence.closer_error:
         return Verdict(False, f"Unlike the real rows in {worst}", text)
-    return Verdict(True, "Realistic" if excess < 0.1 else "Fairly realistic", text)
+    return Verdict(True, REALISTIC if excess < FAIR else FAIRLY_REALISTIC, text)
 
 
 def judge_validity(findings: Sequence[Finding], rows: int) -> Verdict:
@@ -91,45 +102,52 @@ def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | Non
     """By the real values among the exported cells first, and then by what an attacker can learn."""
     if checks is None:
         reason = "This report is from an earlier TabStudio, which did not look for real values. Generate again."
-        return Verdict(False, "Privacy not measured", reason)
-    found = worst_first(checks.exposures)
-    holds = f"The rows hold {listed(map(str, found), 3)}." if found else ""
-    if found and found[0].what != "rare label":
-        return Verdict(False, f"Real values in {found[0].column}", holds)
-    if checks.weakness:
-        return Verdict(False, "May give real rows away", f"{checks.weakness} {holds}".strip())
-    if found:
-        holds += " Fewer than five subjects hold each. The strict level (--privacy strict) pools them."
-    else:
-        holds = "No real key, personal value, point, text, rare label or extreme is in the rows."
+        return Verdict(False, PRIVACY_NOT_MEASURED, reason)
+    cells = judge_cells(checks.exposures, checks.weakness)
+    if is_grave(cells):
+        return cells
+    holds = cells.text
     if evidence is None or evidence.membership is None:
-        return Verdict(False, "Privacy not measured", f"{untested} {holds}")
+        return Verdict(False, PRIVACY_NOT_MEASURED, f"{untested} {holds}")
     if leaks := list(_leaks(evidence, evidence.membership)):
         worst = f"The worst column is {evidence.membership.worst_column}."
-        return Verdict(False, "Closer to the real rows than it should be", " ".join([leaks[0], worst, holds]))
+        return Verdict(False, TOO_CLOSE, " ".join([leaks[0], worst, holds]))
     attack = f"A membership attack scores {evidence.membership.overall.auc:.2f}, where 0.5 learns nothing."
-    if found:
-        rare = counted(sum(exposure.values for exposure in found), "rare label")
-        return Verdict(False, f"Holds {rare}", f"{holds} {attack}")
+    if not cells.is_good:
+        return cells.adding(attack)
     if attribute := evidence.attribute:
         guesses = f"{attribute.of_training:.0%} of training rows, and {attribute.of_held_out:.0%} of unseen ones"
         attack += f" {attribute.column} is guessed for {guesses}."
     else:
         attack += " Guessing a cell was not tested, as no column is marked sensitive."
-    return Verdict(True, "Private, as far as tested", f"{holds} {attack}")
+    return cells.adding(attack)
+
+
+def judge_cells(exposures: Sequence[Exposure], weakness: str | None) -> Verdict:
+    """Privacy by the real values among the exported cells alone."""
+    found = worst_first(exposures)
+    holds = f"The rows hold {listed(map(str, found), 3)}." if found else ""
+    if found and found[0].what != "rare label":
+        return Verdict(False, f"{REAL_VALUES} {found[0].column}", holds)
+    if weakness:
+        return Verdict(False, TOO_FEW_TO_HIDE, f"{weakness} {holds}".strip())
+    if found:
+        rare = counted(sum(exposure.values for exposure in found), "rare label")
+        way_out = "Fewer than five subjects hold each. The strict level (--privacy strict) pools them."
+        return Verdict(False, f"Holds {rare}", f"{holds} {way_out}")
+    holds = "No real key, personal value, point, text, rare label or extreme is in the rows."
+    return Verdict(True, "Private, as far as tested", holds)
+
+
+def is_grave(privacy: Verdict) -> bool:
+    """Whether it is worse than rare labels, or a test that could not be run."""
+    return privacy.heading.startswith((REAL_VALUES, TOO_FEW_TO_HIDE, TOO_CLOSE))
 
 
 def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
     """A sentence for each test that the rows fail."""
     closer, copies, attribute = evidence.closer, evidence.copies, evidence.attribute
-    for rows, attack in (("Training rows", membership.overall), ("The most unusual training rows", membership.unusual)):
-        if _succeeds(attack, is_decisive=attack is membership.overall):
-            yield (
-                f"{rows} can be told from unseen ones, with an AUC of {attack.auc:.2f}, and {attack.hits.value:.0%} "
-                "are caught at 1% false alarms."
-            )
-    if membership.near_copies >= NEAR_COPIES:
-        yield f"{membership.near_copies:,} training subjects have a near copy among the rows."
+    yield from membership_leaks(membership, "rows")
     if attribute and attribute.advantage.low > LEAKING_ADVANTAGE:
         yield (
             f"{attribute.column} is guessed for {attribute.of_training:.0%} of training rows, and only for "
@@ -139,6 +157,18 @@ def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
         yield f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one, and half should be."
     if copies.synthetic > 1.5 * copies.real + 0.005:
         yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} of unseen real rows."
+
+
+def membership_leaks(membership: Membership, nouns: str, is_decisive: bool = True) -> Iterator[str]:
+    """A sentence for each way in which the attack succeeds. Unless `is_decisive`, chance must be ruled out."""
+    for which, attack in (("Training", membership.overall), ("The most unusual training", membership.unusual)):
+        if _succeeds(attack, is_decisive and attack is membership.overall):
+            yield (
+                f"{which} {nouns} can be told from unseen ones, with an AUC of {attack.auc:.2f}, and "
+                f"{attack.hits.value:.0%} are caught at 1% false alarms."
+            )
+    if membership.near_copies >= NEAR_COPIES:
+        yield f"{membership.near_copies:,} training subjects have a near copy among the rows."
 
 
 def _succeeds(attack: Attack, is_decisive: bool) -> bool:

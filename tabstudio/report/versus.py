@@ -12,6 +12,17 @@ class Versus:
 
 
 @dataclass(frozen=True)
+class ColumnShares:
+    """How one column's rows are spread over a few ranges or labels."""
+
+    column: str
+    bands: list[str]
+    real: list[float]
+    synthetic: list[float]
+    gap: Versus | None  # the share of rows that would have to move to match the training rows
+
+
+@dataclass(frozen=True)
 class Usefulness:
     """How well a model that is trained on the rows predicts `target` in unseen real ones."""
 

@@ -4,14 +4,17 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.report.figures import CAUTION, PairShares, Report
-from tabstudio.report.versus import Versus
+from tabstudio.report.database_figures import DatabaseReport, TableFigures
+from tabstudio.report.history_figures import ABOUT_SPREADS, Histories
+from tabstudio.ui.charts.paths import side_by_side
+from tabstudio.report.versus import ColumnShares, Versus
 from tabstudio.ui import charts, layout, text
 from tabstudio.ui.charts import grids
 
 COLUMNS_A_PAGE = 24
 
 
-def verdict(report: Report) -> None:
+def verdict(report: Report | DatabaseReport) -> None:
     """Realistic, valid and private, side by side."""
     for cell, part in zip(st.columns(3), report.verdict):
         with cell:
@@ -19,21 +22,39 @@ def verdict(report: Report) -> None:
     text.note(" ".join([CAUTION, *report.notes]))
 
 
-def columns(report: Report) -> None:
+def columns(report: Report | TableFigures) -> None:
     """Each column's real and synthetic shares."""
-    count, start = len(report.shapes), 0
-    if count > COLUMNS_A_PAGE:
-        starts = range(0, count, COLUMNS_A_PAGE)
-        start = st.selectbox("Columns", starts, format_func=lambda n: f"{n + 1} to {min(n + COLUMNS_A_PAGE, count)}")
-    shapes = report.shapes[start : start + COLUMNS_A_PAGE]
     text.bullets(departure.text for departure in report.departures)
     text.note("A gap is the share of rows that would have to move to match the training rows.")
-    for shape, cell in zip(shapes, layout.grid(len(shapes), 3, "top")):
+    _bars(report.shapes, "Columns", "unseen real rows")
+
+
+def _bars(shapes: list[ColumnShares], label: str, reference: str) -> None:
+    count, start = len(shapes), 0
+    if count > COLUMNS_A_PAGE:
+        starts = range(0, count, COLUMNS_A_PAGE)
+        start = st.selectbox(label, starts, format_func=lambda n: f"{n + 1} to {min(n + COLUMNS_A_PAGE, count)}")
+    shapes = shapes[start : start + COLUMNS_A_PAGE]
+    for place, (shape, cell) in enumerate(zip(shapes, layout.grid(len(shapes), 3, "top"))):
         series = {"Real": (shape.real, charts.REAL), "Synthetic": (shape.synthetic, charts.SYNTHETIC)}
-        chart = grids.paired_bars(shape.bands, series, height=290, showlegend=shape is shapes[0])
+        chart = grids.paired_bars(shape.bands, series, height=290, showlegend=not place)
         with cell:
-            text.box(_gap_words(shape.gap), heading=shape.column)
-            charts.show(chart.update_xaxes(tickfont_size=10), f"shape {shape.column}")
+            text.box(_gap_words(shape.gap, reference), heading=shape.column)
+            charts.show(chart.update_xaxes(tickfont_size=10), f"{label} {place}")
+
+
+def histories(found: Histories) -> None:
+    """Paths side by side, then counts, gaps and changes."""
+    text.bullets([*(departure.text for departure in found.departures), *found.unjudged])
+    if found.paths:
+        places = range(len(found.paths))
+        paths = found.paths[st.selectbox("Paths of", places, format_func=lambda place: found.paths[place].title)]
+        charts.show(side_by_side(paths), "paths")
+        text.note(paths.about)
+    for heading, shapes in found.spreads.items():
+        text.lead(heading)
+        _bars(shapes, heading, "by chance")
+    text.note(ABOUT_SPREADS if found.spreads else "Too few real subjects have rows for a chart that hides them.")
 
 
 def pairs(report: Report) -> None:
@@ -58,18 +79,24 @@ def pairs(report: Report) -> None:
 def tests(report: Report) -> None:
     """The figures behind the verdicts."""
     evidence = report.evidence
+    test_figures(report.tests)
     if evidence is None:
         text.note(report.untested_because or "")
-        return
-    st.dataframe(pd.DataFrame(evidence.tests, columns=["Test", "Synthetic rows", "Reference"]), hide_index=True)
-    text.note("A reference is what unseen real rows score, or what chance does. Brackets hold a 95% interval.")
-    if evidence.giveaways:
+    elif evidence.giveaways:
         text.note("The columns that give synthetic rows away.")
         names, falls = list(evidence.giveaways), list(evidence.giveaways.values())
         charts.show(grids.ranking(names, falls, x="Fall in AUC when shuffled"), "giveaways")
 
 
-def real_values(report: Report) -> None:
+def test_figures(lines: list[tuple[str, str, str]]) -> None:
+    """Nothing, if there are none."""
+    if lines:
+        frame = pd.DataFrame(lines, columns=["Test", "Synthetic rows", "Reference"])
+        st.dataframe(frame, hide_index=True, height=layout.grid_height(len(lines)))
+        text.note("A reference is what unseen real rows score, or what chance does. Brackets hold a 95% interval.")
+
+
+def real_values(report: Report | TableFigures) -> None:
     """What each column was searched for, and what was found."""
     checks = report.checks
     if checks is None or not checks.exposures:
@@ -81,8 +108,8 @@ def real_values(report: Report) -> None:
     st.dataframe(pd.DataFrame(lines, columns=["Column", "Looked for", "Values found", "Cells"]), hide_index=True)
 
 
-def _gap_words(gap: Versus | None) -> str:
-    return f"Gap {gap.synthetic:.1%}; unseen real rows {gap.real:.1%}." if gap else ""
+def _gap_words(gap: Versus | None, reference: str = "unseen real rows") -> str:
+    return f"Gap {gap.synthetic:.1%}; {reference} {gap.real:.1%}." if gap else ""
 
 
 def _pair_heatmap(report: Report, pair: PairShares, title: str, shares: list[list[float]], colour: str) -> None:

@@ -114,6 +114,67 @@ class Evidence(TypedDict):
     attribute: Attribute | None
 
 
+class Paths(TypedDict):
+    """Real lines beside synthetic ones."""
+
+    title: str
+    about: str
+    steps: list[str]
+    names: list[str]
+    real: list[list[float | None]]
+    synthetic: list[list[float | None]]
+
+
+class Detection(TypedDict):
+    """A detector's score on histories."""
+
+    of: str
+    score: Versus
+    giveaways: list[str]
+
+
+class Trait(TypedDict):
+    """A figure that a series should keep."""
+
+    about: str
+    value: Versus
+
+
+class SubjectTest(TypedDict):
+    """The privacy tests on whole subjects."""
+
+    of: str
+    unseen: int
+    membership: Membership
+    nearness: Versus
+    nearness_error: float
+
+
+class Echo(TypedDict):
+    """How closely a series repeats a real one."""
+
+    column: str
+    correlation: float
+    limit: float
+
+
+class Histories(TypedDict):
+    """The figures about rows that belong together."""
+
+    counts: list[ColumnShares]
+    gaps: list[ColumnShares]
+    changes: list[ColumnShares]
+    paths: list[Paths]
+    detections: list[Detection]
+    traits: list[Trait]
+    departures: list[Departure]
+    unjudged: list[str]
+    subject_tests: list[SubjectTest]
+    echo: Echo | None
+    untested: list[str]
+    is_series: bool
+
+
 class Report(TypedDict):
     """A report's figures."""
 
@@ -127,3 +188,56 @@ class Report(TypedDict):
     notes: list[str]
     checks: Checks | None
     departures: list[Departure]
+    histories: Histories | None
+    ignored_structure: str | None
+
+
+class TableFigures(TypedDict):
+    """One table of a database that was made new."""
+
+    name: str
+    real_rows: int
+    rows: int
+    shapes: list[ColumnShares]
+    departures: list[Departure]
+    findings: list[Finding]
+    checks: Checks
+
+
+class KeptTable(TypedDict):
+    """A lookup that was kept as it is."""
+
+    name: str
+    rows: int
+    private: list[str]
+
+
+class Fault(TypedDict):
+    """How many rows break a key or a link."""
+
+    what: str
+    table: str
+    where: str
+    real: int
+    synthetic: int
+
+
+class Relation(TypedDict):
+    """How a child's column goes with its parent's."""
+
+    link: str
+    parent_column: str
+    child_column: str
+    strength: Versus
+    is_lost: bool
+
+
+class DatabaseReport(TypedDict):
+    """The figures of a report on linked tables."""
+
+    tables: list[TableFigures]
+    lookups: list[KeptTable]
+    integrity: list[Fault]
+    relations: list[Relation]
+    histories: Histories
+    notes: list[str]

@@ -1,0 +1,118 @@
+"""The figures about rows that belong together, in one table or in several. None holds a real subject's own rows."""
+
+from dataclasses import dataclass, field
+
+from tabstudio.report.departures import Departure
+from tabstudio.report.versus import ColumnShares, Membership, Versus
+
+ABOUT_SPREADS = (
+    "A gap is the share that would have to move to match the real ones. A range that fewer than five real subjects "
+    "share is shown as empty."
+)
+
+Line = list[float | None]  # None where there is nothing that may be shown
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Real lines beside synthetic ones, on one scale."""
+
+    title: str
+    about: str
+    steps: list[str]
+    names: list[str]  # of the lines
+    real: list[Line]
+    synthetic: list[Line]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lowest and the highest value, which differ."""
+        values = [value for line in self.real + self.synthetic for value in line if value is not None]
+        low, high = min(values, default=0), max(values, default=0)
+        return (low, high) if low < high else (low - 1, high + 1)
+
+
+@dataclass(frozen=True)
+class Detection:
+    """The AUC of a detector, beside its AUC on one half of the real rows against the other."""
+
+    of: str  # such as "whole customer histories"
+    score: Versus
+    giveaways: list[str]  # what it goes by most
+
+    @property
+    def excess(self) -> float:
+        """Over what real rows score."""
+        return self.score.synthetic - max(0.5, self.score.real)
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A figure that a series should keep."""
+
+    about: str
+    value: Versus
+
+
+@dataclass(frozen=True)
+class SubjectTest:
+    """What the synthetic subjects give away about the real ones, each taken with all its rows."""
+
+    of: str  # such as "customer histories"
+    unseen: int
+    membership: Membership
+    nearness: Versus  # the share that lies by one training subject, and by no other
+    nearness_error: float
+
+
+@dataclass(frozen=True)
+class Echo:
+    """How closely a synthetic series repeats the ups and downs of a real one, in the column where it does so most."""
+
+    column: str
+    correlation: float
+    limit: float  # that chance and the calendar can reach
+
+
+@dataclass(frozen=True)
+class Histories:
+    """How well rows that belong together are kept, and whether they give a subject away."""
+
+    counts: list[ColumnShares] = field(default_factory=list)
+    gaps: list[ColumnShares] = field(default_factory=list)
+    changes: list[ColumnShares] = field(default_factory=list)
+    paths: list[Paths] = field(default_factory=list)
+    detections: list[Detection] = field(default_factory=list)
+    traits: list[Trait] = field(default_factory=list)
+    departures: list[Departure] = field(default_factory=list)
+    unjudged: list[str] = field(default_factory=list)  # why some of their realism was not measured
+    subject_tests: list[SubjectTest] = field(default_factory=list)
+    echo: Echo | None = None
+    untested: list[str] = field(default_factory=list)  # why some of their privacy was not measured
+    is_series: bool = False  # so that its levels are meant to differ from the real ones
+
+    @property
+    def spreads(self) -> dict[str, list[ColumnShares]]:
+        """The bar charts that there are, under their headings."""
+        groups = {"How many": self.counts, "Gaps in time": self.gaps, "Change from row to row": self.changes}
+        return {heading: shapes for heading, shapes in groups.items() if shapes}
+
+    @property
+    def tests(self) -> list[tuple[str, str, str]]:
+        """Each test in words, with its figure and the reference for that."""
+        scores = [(f"A detector on {each.of} (AUC; 0.5 is a coin toss)", each.score) for each in self.detections]
+        scores += [(trait.about, trait.value) for trait in self.traits]
+        tests = [(about, f"{score.synthetic:.2f}", f"{score.real:.2f}") for about, score in scores]
+        for test in self.subject_tests:
+            nouns, attack, nearness = test.of, test.membership.overall, test.nearness
+            about = f"Membership, {nouns}"
+            tests += [
+                (f"{about}: those of training told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"),
+                (f"{about}: those of training caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"),
+                (f"Nearness: {nouns} that lie by one of training", f"{nearness.synthetic:.1%}", f"{nearness.real:.1%}"),
+                (f"Near copies among {nouns}", f"{test.membership.near_copies:,}", "0"),
+            ]
+        if echo := self.echo:
+            about = f"Changes of {echo.column} that repeat the real ones, at any shift in time (correlation)"
+            tests.append((about, f"{echo.correlation:.2f}", f"up to {min(echo.limit, 1):.2f}"))
+        return tests
