@@ -18,7 +18,7 @@ from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import Upload
 from tabstudio.tasks.synthesizing import Synthesize
-from tabstudio.ui import downloads, forms, layout, loading, privacy, report, rules, running, state, text
+from tabstudio.ui import downloads, forms, layout, loading, privacy, report, rules, running, state, structure, text
 from tabstudio.wording import listed
 from tabstudio.workspace import synthesizing
 from tabstudio.workspace.runs import Run
@@ -63,7 +63,7 @@ def chosen_seed(table: StoredTable, key: str) -> int:
 def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Synthesize, Upload | None]:
     """The settings that the chosen engine reads, the columns that the report tests, and a partial table."""
     unused = unused_settings(task.fitting.engine, task.write_text)
-    fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "seed", *unused])
+    fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "entity", "time", "seed", *unused])
     drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", "seed", *unused])
     first, left, middle, right = st.columns(4)
     with first:
@@ -89,10 +89,11 @@ def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Syn
     return replace(task, fitting=fitting, drawing=drawing, target=target, sensitive=sensitive), partial_table
 
 
-def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Upload | None]:
-    """The form starts from the last run's choices."""
+def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Upload | None, bool]:
+    """The form starts from the last run's choices. Also returns whether the entity and the time can serve."""
     last, key = running.last_task(table, Synthesize), f"synthesize {table.id}"
     fitting, drawing = (last.fitting, last.drawing) if last else (Fitting(), Drawing())
+    fitting, can_serve = structure.choose(table, fitting, key, is_open=last is None)
     task = main_choices(table, Synthesize(table=table.cells, fitting=fitting, drawing=drawing), key)
     sample = with_roles(first_rows(table, table.version), privacy.guesses(table))
     if writable(sample, found):
@@ -111,7 +112,7 @@ def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Up
     expected = expected_time(sample, table.size, task.fitting, task.drawing.rows or table.size, task.write_text)
     if expected:
         text.note(f"{expected} {MEASURED}" if task.fitting.engine == "language" else expected)
-    return task, partial_table
+    return task, partial_table, can_serve
 
 
 def rules_ahead(found: Rules, ahead: Outlook) -> None:
@@ -129,6 +130,8 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synt
     """The downloads, and the report's tabs. `task` is what the form asks for now."""
     if run.task.fitting.privacy != task.fitting.privacy:
         running.stale(f"These rows were made at the {run.task.fitting.privacy} level. Generate again.")
+    if (run.task.fitting.entity, run.task.fitting.time) != (task.fitting.entity, task.fitting.time):
+        running.stale("These rows were made with another choice of entity or time. Generate again.")
     if not synthesizing.has_rules_of(run, table):
         running.stale("The rules have changed since these rows were made.")
     rows = run.result.rows
@@ -141,7 +144,10 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synt
         downloads.file_download("Download the report", page, "report.html", icon=":material/description:")
     preview = rows.head(downloads.PREVIEW_ROWS)
     downloads.formula_notice(preview)
-    views = {
+    views: dict[str, Callable[[], None]] = {}
+    if figures.histories:
+        views["Histories"] = partial(report.histories, figures.histories)
+    views |= {
         "Columns": partial(report.columns, figures),
         "Pairs": partial(report.pairs, figures),
         "Tests": partial(report.tests, figures),
@@ -170,10 +176,11 @@ def finished_run(table: StoredTable, retry: Callable[[], None]) -> Run[Synthesiz
 def generate(table: StoredTable, found: Rules | None) -> None:
     """The verdict stands above the form."""
     top = st.container()
-    task, files = synthesizing.prepared(state.workspace(), table, *chosen_task(table, found))
+    task, partial_table, can_serve = chosen_task(table, found)
+    task, files = synthesizing.prepared(state.workspace(), table, task, partial_table)
     ahead = privacy.outlook_of(table, task.fitting.privacy, task.fitting.pool_below)
     privacy.questions(table, ahead)
-    running.start_button("Generate", table, task, files, disabled=found is None)
+    running.start_button("Generate", table, task, files, disabled=found is None or not can_serve)
     run = finished_run(table, retry=partial(running.start, task, table, files))
     is_first = running.newest(table, Synthesize) is None
     with st.expander("What happens to each column", expanded=is_first, icon=":material/shield:"):
