@@ -19,6 +19,7 @@ from tabstudio.report.verdicts import (
 )
 
 FEWEST_UNSEEN = 20  # subjects; with fewer, a test can show a leak, but cannot show that there is none
+MANY_UNSEEN = 100
 TOO_NEAR = 0.05  # of the subjects, beyond the share of unseen ones and three standard errors
 
 
@@ -80,7 +81,7 @@ def _leaks(histories: Histories) -> Iterator[str]:
     """A sentence for each test that fails."""
     for test in histories.subject_tests:
         nouns, nearness = test.of, test.nearness
-        yield from membership_leaks(test.membership, nouns, is_decisive=test.unseen >= FEWEST_UNSEEN)
+        yield from membership_leaks(test.membership, nouns, is_on_few=test.unseen < MANY_UNSEEN)
         if nearness.synthetic > nearness.real + TOO_NEAR + 3 * test.nearness_error:
             yield (
                 f"{nearness.synthetic:.0%} of the synthetic {nouns} lie by a single real one, against "

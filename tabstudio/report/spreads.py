@@ -87,6 +87,8 @@ def _bands(values: np.ndarray, drawn: np.ndarray, subjects: Subjects) -> tuple[n
     shared = {edge for edge in edges if (values == edge).mean() > 0.1}
     ends = sorted(edges | {edge - 1 if is_whole else np.nextafter(edge, -np.inf) for edge in shared})
     names = [f"{'≤' if ends[0] in edges or is_whole else '<'} {_short(ends[0])}"]
+    if min(values.min(), drawn.min(initial=np.inf)) == low == ends[0]:
+        names = [_short(low)]
     for start, end in zip(ends, ends[1:]):
         first, last = _short(start + 1 if is_whole else start), _short(end)
         names.append(last if first == last else f"{first} to {last}")

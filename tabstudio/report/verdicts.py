@@ -159,10 +159,14 @@ def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
         yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} of unseen real rows."
 
 
-def membership_leaks(membership: Membership, nouns: str, is_decisive: bool = True) -> Iterator[str]:
-    """A sentence for each way in which the attack succeeds. Unless `is_decisive`, chance must be ruled out."""
-    for which, attack in (("Training", membership.overall), ("The most unusual training", membership.unusual)):
-        if _succeeds(attack, is_decisive and attack is membership.overall):
+def membership_leaks(membership: Membership, nouns: str, is_on_few: bool = False) -> Iterator[str]:
+    """A sentence for each way in which the attack succeeds.
+
+    Where it `is_on_few` unseen subjects, chance must be ruled out, and the unusual ones are too few to do that.
+    """
+    attacks = [("Training", membership.overall), ("The most unusual training", membership.unusual)]
+    for which, attack in attacks[:1] if is_on_few else attacks:
+        if _succeeds(attack, is_decisive=attack is membership.overall and not is_on_few):
             yield (
                 f"{which} {nouns} can be told from unseen ones, with an AUC of {attack.auc:.2f}, and "
                 f"{attack.hits.value:.0%} are caught at 1% false alarms."
