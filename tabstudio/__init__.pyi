@@ -14,6 +14,7 @@ from .invention.outline import load_outline as load_outline
 from .invention.seeds import invent as invent
 from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
+from .linked.finding import find_structure as find_structure
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
 from .model.inference import surprises as surprises

@@ -24,7 +24,7 @@ class Constraints:
     """
 
     def __init__(self, rules: Sequence[Rule], table: Table) -> None:
-        links = [rule for rule in rules if rule.family in ("logic", "monotonic")]
+        links = [rule for rule in rules if rule.family in ("logic", "monotonic") and not rule.spans_rows]
         self._links = [rule for rule in links if not rule.is_about_blanks]
         self._about_blanks = [rule for rule in links if rule.is_about_blanks]
         counts = table.rows.count()

@@ -15,6 +15,12 @@ class Level:
     count: int
     fewest: int  # of the next level's entities, or of rows, in one of these
     most: int
+    more_keys: tuple[str, ...] = ()  # where it takes several columns, as a store and a product do for a series
+
+    @property
+    def keys(self) -> list[str]:
+        """All the columns that tell them apart."""
+        return [self.key, *self.more_keys]
 
 
 @dataclass(frozen=True)

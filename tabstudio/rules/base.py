@@ -105,6 +105,7 @@ class Rule:
     title: ClassVar[str]  # in the rule editor
     family: ClassVar[Family]
     remedy: ClassVar[str] = "replaced"  # what `repair` does to a cell
+    spans_rows: ClassVar[bool] = False  # it is about the rows of each value of `scope` together
     is_about_blanks: ClassVar[bool] = False  # it looks at whether `column` has a value, and not at the value
 
     rule: str = ""  # the name of its kind in a rules file
@@ -231,3 +232,26 @@ class Rule:
     def ordering(self) -> Ordering | None:
         """What the rule demands of the order of values."""
         return None
+
+    @property
+    def is_of_one_row(self) -> bool:
+        """Whether a row can be checked as it is drawn, whatever its place among the others."""
+        return not (self.ordering or self.spans_rows)
+
+    @property
+    def scope(self) -> str | None:
+        """The column that tells apart the entities within which it holds."""
+        return self.ordering.within if self.ordering else self.group_column
+
+    @property
+    def is_of_the_group(self) -> bool:
+        """Whether `column` is one value for the whole entity, which is worked out from its rows."""
+        return False
+
+    def numbered(self, positions: np.ndarray) -> np.ndarray | None:
+        """The values of `column`, if they follow from each row's position within its entity."""
+        return None
+
+    def leads(self, table: Table) -> np.ndarray:
+        """True for the rows that it singles out in their entity, which are best drawn first."""
+        return np.zeros(len(table), bool)

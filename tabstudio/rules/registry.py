@@ -4,9 +4,11 @@ from typing import Annotated, Any
 
 import pydantic
 
+from tabstudio.rules.balances import RunningBalance
 from tabstudio.rules.base import Rule
 from tabstudio.rules.blanks import BlankWhen, Filled
 from tabstudio.rules.combinations import Combinations
+from tabstudio.rules.counters import Counter
 from tabstudio.rules.dates import DatePart, Duration
 from tabstudio.rules.flags import OneFlag
 from tabstudio.rules.formulas import Formula
@@ -17,7 +19,9 @@ from tabstudio.rules.monotonic import Monotonic
 from tabstudio.rules.orders import Order
 from tabstudio.rules.parts import ConstantSum
 from tabstudio.rules.ranges import Range
+from tabstudio.rules.states import OneEach, Progression
 from tabstudio.rules.steps import Resolution, Step
+from tabstudio.rules.totals import Total
 from tabstudio.rules.values import ValueWhen
 
 # They are sought in this order, and each can build on what those before it found.
@@ -41,6 +45,11 @@ RULES: list[type[Rule]] = [
     Order,
     CompositeKey,
     Monotonic,
+    Counter,
+    RunningBalance,
+    Total,
+    Progression,
+    OneEach,
 ]
 
 

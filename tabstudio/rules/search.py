@@ -12,11 +12,14 @@ from tabstudio.table.columns import Column
 from tabstudio.table.roles.headings import Heading
 from tabstudio.table.roles.vocabulary import ROW_NUMBERS
 from tabstudio.table.table import Table
+from tabstudio.table.times import time_names
 
 DIRTY = 0.02  # the largest share of rows that may break a rule which is still offered
 SURE = 12.0  # evidence, in nats, that rules out chance
 MAX_NUMBERS = 80  # formulas and orders are sought among this many columns
 SAMPLE = 20_000
+_REPEATS = 5  # rows, for a column to group any
+_ROWS_A_LABEL, _MAX_LABELS = 10, 3  # for columns of labels to be tried as entities
 
 
 @dataclass
@@ -55,6 +58,32 @@ class RuleSearch:
         """The sample's columns that arithmetic is tried on."""
         return number_names(self.sample)
 
+    @cached_property
+    def times(self) -> list[str]:
+        """The columns that can put an entity's rows in order."""
+        return time_names(self.table)
+
+    @cached_property
+    def entities(self) -> dict[str | None, Table]:
+        """For each column that may tell entities apart, the coarsest first, the rows of some whole ones.
+
+        Without a key that repeats, a table with a time may be one history, or a few with a label each.
+        """
+        counts = {column.name: self.table.rows[column.name].nunique() for column in self.table.columns}
+        repeating = [c for c in self.table.columns if 1 < counts[c.name] <= self.table.rows[c.name].count() - _REPEATS]
+        names: list[str | None] = [c.name for c in repeating if c.role == "key"]
+        if self.times and not any(self.table.recorded(name).mean() > 0.9 for name in filter(None, names)):
+            labels = [c.name for c in repeating if c.is_label and c.role == "plain"]
+            names += [None, *[name for name in labels if counts[name] * _ROWS_A_LABEL <= len(self.table)][:_MAX_LABELS]]
+        return {name: self._whole_entities(name) for name in sorted(names, key=lambda name: counts.get(name or "", 0))}
+
+    def _whole_entities(self, name: str | None) -> Table:
+        if name is None:
+            return self.table.take(slice(SAMPLE))
+        codes = pd.factorize(self.table.rows[name])[0]
+        rows = np.flatnonzero(codes >= 0)
+        return self.table.take(np.sort(rows[np.argsort(codes[rows], kind="stable")][: _size_of_first(codes[rows])]))
+
     @property
     def derived_names(self) -> set[str]:
         """The columns that a rule computes."""
@@ -75,3 +104,9 @@ class RuleSearch:
 def number_names(table: Table) -> list[str]:
     """The first columns of numbers that have more than two values."""
     return [c.name for c in table.columns if c.is_number and table.rows[c.name].nunique() > 2][:MAX_NUMBERS]
+
+
+def _size_of_first(codes: np.ndarray) -> int:
+    """The rows of the first groups that make up a sample."""
+    ends = np.bincount(codes).cumsum()
+    return int(ends[np.searchsorted(ends[:-1], SAMPLE)])

@@ -8,13 +8,15 @@ from tabstudio.table.roles import vocabulary as words
 from tabstudio.table.roles.headings import Heading
 
 _NO_DATE = re.compile(r"(?i:amount|price|total|count|population|revenue|version)")
+_NUMBERED_PERIODS = ("year", "season")  # a year id is the year
 _ID = re.compile(r"(?i:(?:^|[\W_])(?:id|key|uuid|guid|nbr|ssn|iban|sku|no)\.?$|^id[\W_]|编号)|[a-z](?:Id|ID)$")
 
 
 def hints_of(name: str, kind: str | None = None, zone: str | None = None) -> Hints:
     """`kind` and `zone` are those that a typed file gives the column."""
     heading = Heading(name)
-    noun, is_id = heading.noun, bool(_ID.search(name))
+    noun = heading.noun
+    is_id = bool(_ID.search(name)) and noun not in _NUMBERED_PERIODS
     is_measure = noun in words.MEASURES or heading.is_a_count
     is_of_a_thing = noun in words.THINGS and not heading.is_a_count
     is_postcode = not is_measure and (

@@ -96,7 +96,7 @@ class RowSampler:
         return [
             rule
             for rule in self.tally.in_force
-            if not rule.ordering and (rule.is_about_blanks or not made_up & set(rule.columns))
+            if rule.is_of_one_row and (rule.is_about_blanks or not made_up & set(rule.columns))
         ]
 
     def rows(self, count: int, conditions: Sequence[Condition] = (), given: Table | None = None) -> Table:

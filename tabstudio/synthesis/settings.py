@@ -35,6 +35,12 @@ class Fitting(Settings):
     )
     seed: int = seed_setting()
     privacy: Level = setting("standard", "Privacy", " ".join(f"{k.capitalize()}: {v}" for k, v in PROMISES.items()))
+    entity: str | None = setting(
+        None, "Entity", "The column that says whose a row is. It is found by default; none draws each row alone."
+    )
+    time: str | None = setting(
+        None, "Time", "The column that orders an entity's rows. It is found by default; or none."
+    )
 
 
 @frozen

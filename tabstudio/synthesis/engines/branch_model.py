@@ -82,9 +82,7 @@ class BranchModel:
         self, tree: ClassTree, predictors: Predictors, given: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """A class for each row, and the log likelihood of each class that was `given`, which its row keeps."""
-        if self.rank_regression:
-            ranks = np.asarray(self.rank_regression.predict(predictors.matrix()))
-            predictors = predictors.with_estimate(tree, ranks)
+        predictors = self.with_own_estimate(tree, predictors)
         row_groups = predictors.row_groups()
         nodes = np.full(len(given), tree.nodes.root)
         log_likelihoods = np.zeros(len(given))
@@ -95,7 +93,7 @@ class BranchModel:
             groups, _ = pd.factorize(row_groups[rows] * tree.size + current)
             representatives = np.empty(groups.max() + 1, int)
             representatives[groups] = rows
-            log_odds = self._log_odds(tree, predictors, representatives, nodes[representatives])[groups]
+            log_odds = self.log_odds(tree, predictors, representatives, nodes[representatives])[groups]
 
             chances = expit(log_odds)
             drew_upper = even_draws(current + chances / 2, rng) < chances  # even by node, and within it by chance
@@ -106,8 +104,15 @@ class BranchModel:
             nodes[rows] = tree.child(current, is_upper)
         return -1 - nodes, log_likelihoods
 
-    def _log_odds(self, tree: ClassTree, predictors: Predictors, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-        effects = sum(self.effects[positions] for positions in predictors.effect_positions(rows, nodes))
+    def with_own_estimate(self, tree: ClassTree, predictors: Predictors) -> Predictors:
+        """The predictors as `log_odds` needs them."""
+        if not self.rank_regression:
+            return predictors
+        return predictors.with_estimate(tree, np.asarray(self.rank_regression.predict(predictors.matrix())))
+
+    def log_odds(self, tree: ClassTree, predictors: Predictors, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """Of the upper branch, for each of `rows` at its node."""
+        effects = self.effects[predictors.effect_positions(rows, nodes)].sum(0)
         log_odds = tree.log_odds[nodes] + effects
         if self.trees:
             log_odds += self.trees.predict(predictors.branch_matrix(tree, rows, nodes), raw_score=True)
@@ -188,7 +193,7 @@ def _fit_effects(
     training, validation = branches.training, branches.validation
     effects = np.zeros(effect_count, np.float32)
     loss = branches.validation_loss(log_odds[validation])
-    inputs = predictors.effect_positions(branches.rows, branches.nodes)
+    inputs = list(predictors.effect_positions(branches.rows, branches.nodes))
     for _ in range(BACKFITTING_SWEEPS):
         helpful_inputs = []
         for positions in inputs:

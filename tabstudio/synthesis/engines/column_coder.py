@@ -77,7 +77,7 @@ class ColumnCoder:
         if column.is_ordered:
             numbers = as_numbers(values)
             twins = _find_twins(bins, numbers, inputs, earlier)
-            guides = _fit_guides(numbers, earlier.design_matrix(inputs))
+            guides = fit_guides(numbers, earlier.design_matrix(inputs))
         coder = cls(column, bins, inputs, twins, guides, ClassTree([], 0))
         specials = len(twins) + (1 if bins.blanks else 0)
         counts = np.bincount(coder.classes(values, earlier), minlength=bins.size + specials)
@@ -150,7 +150,7 @@ def _find_twins(bins: Bins, numbers: np.ndarray, inputs: list[int], earlier: Par
     return [position for position, share in shares.items() if share > min_share][:MAX_TWINS]
 
 
-def _fit_guides(numbers: np.ndarray, design_matrix: np.ndarray) -> list[list[float]]:
+def fit_guides(numbers: np.ndarray, design_matrix: np.ndarray) -> list[list[float]]:
     """A robust linear fit, and the inputs that lie closest to the column. Trees cannot follow a diagonal alone."""
     known = np.flatnonzero(~np.isnan(numbers))[:MAX_GUIDE_ROWS]
     numbers = numbers[known]

@@ -30,11 +30,10 @@ class Predictors:
         """The length of the flat table of effects, which has one for each node and each coarse code of each input."""
         return tree.size * sum(self.coarse_sizes)
 
-    def effect_positions(self, rows: np.ndarray, nodes: np.ndarray) -> list[np.ndarray]:
-        """For each input, where the effect on each of `rows` at its node is in the table of effects."""
-        node_starts = nodes * sum(self.coarse_sizes)
-        input_starts = np.cumsum([0, *self.coarse_sizes])
-        return [node_starts + (start + codes[rows]) for start, codes in zip(input_starts, self.coarse_codes)]
+    def effect_positions(self, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """(inputs, rows): where the effect on each of `rows` at its node is in the table of effects."""
+        input_starts = np.cumsum([0, *self.coarse_sizes], dtype=np.int32)
+        return self.coarse_codes[:, rows] + input_starts[:-1, None] + (nodes * input_starts[-1]).astype(np.int32)
 
     def matrix(self) -> np.ndarray:
         """(rows, inputs and estimates), for LightGBM."""

@@ -45,7 +45,7 @@ class Trees(Engine):
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
         explained = explained_shares(table.sample(ROWS_FOR_DEPENDENCE))
-        order = _column_order(table, explained)
+        order = column_order(table, explained)
         table = table.select(table.columns[position] for position in order)
         dependence = (explained + explained.T)[np.ix_(order, order)]
         profile_codes = coarse_codes(table, PROFILE_GROUPS)
@@ -58,7 +58,7 @@ class Trees(Engine):
             progress(position / len(table.columns), "Fitting the trees")
             values = table.rows[column.name]
             most_related = np.argsort(-dependence[position])[: RELATED_COLUMNS + 1]  # the column itself is among them
-            bins = _fit_bins(column, values, [profile_codes[other] for other in most_related if other != position])
+            bins = bins_in_order(column, values, [profile_codes[other] for other in most_related if other != position])
             inputs = np.argsort(-dependence[position, :position], kind="stable")[:MAX_INPUTS]
             coder = ColumnCoder.fit(column, values, bins, sorted(inputs.tolist()), earlier)
             classes = coder.classes(values, earlier)
@@ -123,7 +123,7 @@ class Trees(Engine):
         return cls(coders, models)
 
 
-def _column_order(table: Table, explained: np.ndarray) -> list[int]:
+def column_order(table: Table, explained: np.ndarray) -> list[int]:
     """Labels and few-valued columns first, coarsest first. Then always the one that an earlier column explains best."""
     value_counts = [table.rows[name].nunique() for name in table.names]
     coarsest_first = sorted(range(len(value_counts)), key=value_counts.__getitem__)
@@ -140,7 +140,7 @@ def _column_order(table: Table, explained: np.ndarray) -> list[int]:
     return order
 
 
-def _fit_bins(column: Column, values: pd.Series, related_codes: list[np.ndarray]) -> Bins:
+def bins_in_order(column: Column, values: pd.Series, related_codes: list[np.ndarray]) -> Bins:
     """Bins in an order that a class tree can split: numbers by size, and similar labels next to each other."""
     number_bins = int(np.clip(len(values) / ROWS_A_BIN, MIN_BINS, MAX_BINS))
     bins = fit_bins(column, values, number_bins, MAX_LABEL_BINS)

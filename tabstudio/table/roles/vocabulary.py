@@ -124,6 +124,10 @@ POSTCODES = (
 )
 CLASSIFICATIONS = _words("naics sic nace mcc isco isic sku upc ean gtin isbn cpt drg icd")
 ORDINALS = _words("year month week day quarter period hour step level rank grade line position floor season version")
+PERIODS = _words("""
+    year yr season quarter month week day period hour step timestep time t wave cycle
+    jahr monat woche tag ano anio mes semana dia annee mois jour anno jaar 年 年份
+""")
 DATES = (
     r"(?<!candi)(?<!man)date\b|\b(?:dt|dob|day|month|period|born|birthday|ymd|datum|fecha|monat|mes|mois)\b"
     r"|yymm|mmyy|ddyy|日期|年月"

@@ -1,0 +1,85 @@
+"""A total that is the sum of an entity's rows, as an invoice's is of its lines."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from tabstudio.rules.across import AcrossRows
+from tabstudio.rules.base import ANY_COLUMN, NUMBER_COLUMN, RepairContext, ShowValue, labelled
+from tabstudio.rules.search import DIRTY, RuleSearch
+from tabstudio.rules.steps import nearest_multiples
+from tabstudio.settings import frozen_by_keyword
+from tabstudio.table.table import Table
+
+_MAX_NUMBERS = 16
+_FEWEST_GROUPS = 5  # of several rows, with totals that differ
+_ROUNDING = 0.005 + 1e-6
+
+
+@frozen_by_keyword
+class Total(AcrossRows):
+    """`column` is the sum of the product of `factors`, less `discount`. With no factors, it counts the rows."""
+
+    title, remedy = "Total of each group", "computed"
+    rule: Literal["total"] = "total"
+    column: Annotated[str, NUMBER_COLUMN, labelled("Total")]
+    factors: Annotated[tuple[str, ...], NUMBER_COLUMN, labelled("Sum of (several are multiplied)")] = ()
+    discount: Annotated[str | None, NUMBER_COLUMN, labelled("Less the fraction in")] = None
+    within: Annotated[str, ANY_COLUMN, labelled("Within each")]
+
+    def describe(self, show: ShowValue) -> str:
+        term = " × ".join([*self.factors, *([f"(1 − {self.discount})"] if self.discount else [])])
+        return f"{self.column} is the {f'sum of {term}' if term else 'number of rows'}{self.in_each}"
+
+    @property
+    def scope(self) -> str:
+        return self.within
+
+    @property
+    def is_of_the_group(self) -> bool:
+        return True
+
+    def _expected(self, table: Table) -> np.ndarray:
+        """Blank for a group in which a term is."""
+        terms = np.prod([np.ones(len(table)), *map(table.numbers, self.factors)], 0)
+        if self.discount:
+            terms = terms * (1 - np.nan_to_num(table.numbers(self.discount)))
+        groups = self.groups(table)
+        return np.where(groups < 0, np.nan, np.bincount(groups + 1, terms)[groups + 1])
+
+    def broken(self, table: Table) -> np.ndarray:
+        return np.abs(self._expected(table) - table.numbers(self.column)) > _ROUNDING
+
+    def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
+        totals = nearest_multiples(self._expected(table), min(0.01, context.steps.get(self.column) or 1e-6))
+        return table.put(self.column, totals, broken)
+
+    @classmethod
+    def find(cls, search: RuleSearch) -> Iterator[Self]:
+        for within, table in search.entities.items():
+            if not within:
+                continue
+            names = [c.name for c in table.columns if c.is_number and c.role == "plain" and c.name != within]
+            several = table.where(table.rows[within].duplicated(keep=False) & table.rows[within].notna())
+            varies = several.rows[names].groupby(several.rows[within]).nunique().gt(1).mean() > DIRTY
+            for name in (name for name in names if not varies[name]):
+                totals = pd.Series(several.numbers(name)).groupby(several.rows[within]).first()
+                if totals.count() >= _FEWEST_GROUPS and totals.nunique() > 1:
+                    terms = [other for other in names if other != name][:_MAX_NUMBERS]
+                    yield from cls._first_that_holds(several, name, terms, within)
+
+    @classmethod
+    def _first_that_holds(cls, table: Table, name: str, terms: list[str], within: str) -> Iterator[Self]:
+        probe = table.where(table.rows[within].isin(table.rows[within].unique()[:30]))
+        fractions = [term for term in terms if probe.values(term).dropna().between(0, 1, "left").all()]
+        for discount in (None, *fractions):
+            others = [term for term in terms if term != discount]
+            for factors in (*([] if discount else [()]), *combinations(others, 1), *combinations(others, 2)):
+                rule = cls(column=name, factors=factors, discount=discount, within=within)
+                is_checked = np.isfinite(rule._expected(probe)).mean() > 0.5
+                if is_checked and rule.broken(probe).mean() < 0.2 and rule.broken(table).mean() <= 2 * DIRTY:
+                    yield rule
+                    return
