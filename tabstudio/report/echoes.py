@@ -9,14 +9,13 @@ from scipy import fft
 
 from tabstudio.report.history_figures import Echo
 from tabstudio.report.panels import Panel, scales
-from tabstudio.report.seasons import cycles_of
+from tabstudio.report.seasons import unexplained_changes
 
 LAGS = (1, 4, 16)  # rows. Noise that drowns the change from one row to the next leaves that over many.
 FEWEST_CHANGES = 20
 MAX_SERIES, MAX_CROSSED = 500, 30
-NEIGHBOURS = 9  # in the same part of a cycle, whose median is the expected change
-SURE = 5.5  # standard deviations, as thousands of shifts and pairs are tried
-HARMLESS = 0.3  # a correlation
+SURE, SURE_AT_ANY_SHIFT = 4, 5.5  # standard deviations; thousands of shifts and pairs are tried
+HARMLESS, MARGIN = 0.3, 0.15  # correlations
 
 
 def has_ups_and_downs(panel: Panel, name: str) -> bool:
@@ -56,37 +55,38 @@ def _echoes(real: Panel, synthetic: Panel, name: str, values: tuple[np.ndarray, 
     if min(np.count_nonzero(ours), np.count_nonzero(theirs)) < FEWEST_CHANGES:
         return
     # What the calendar still explains comes back in the real series itself, some time later.
-    itself = _correlations(ours, ours, together=True)[0]
+    itself = _correlations(ours, ours, together=True, overlap=0.45)[0]
     far = np.abs(np.arange(len(itself)) - len(itself) // 2) > lag
-    floor = max(HARMLESS, itself[far].max(initial=0) + 0.1)
-    yield _echo(name, _correlations(ours, theirs, together=True), floor, 1 / np.count_nonzero(theirs))
+    floor = max(HARMLESS, itself[far].max(initial=0) + MARGIN)
+    together = _correlations(ours, theirs, together=True)
+    deviation = _deviation(together, np.count_nonzero(theirs))
+    yield _echo(name, together.max(), floor, SURE_AT_ANY_SHIFT * deviation)
+    if ours.shape == theirs.shape:
+        yield _echo(name, together[0, together.shape[1] // 2], floor, SURE * deviation)
     if len(paired) > 1 and length >= 3 * FEWEST_CHANGES:
         for place in range(min(len(paired), MAX_CROSSED)):
-            yield _echo(name, _correlations(ours[:MAX_CROSSED], theirs[[place]], together=False), floor, 1 / length)
+            crossed = _correlations(ours[:MAX_CROSSED], theirs[[place]], together=False)
+            yield _echo(name, crossed.max(), floor, SURE_AT_ANY_SHIFT * _deviation(crossed, length))
 
 
-def _echo(name: str, correlations: np.ndarray, floor: float, least_variance: float) -> Echo:
-    """`correlations` are (pairs, shifts). Nearly all are chance, which shows how far that reaches."""
-    deviation = max(least_variance**0.5, 1.48 * np.median(np.abs(correlations)) if correlations.shape[1] > 20 else 0)
-    return Echo(name, float(min(correlations.max(), 1)), float(max(floor, np.tanh(SURE * deviation))))
+def _echo(name: str, correlation: float, floor: float, chance: float) -> Echo:
+    return Echo(name, float(min(correlation, 1)), float(max(floor, np.tanh(chance))))
+
+
+def _deviation(correlations: np.ndarray, count: int) -> float:
+    """Of a correlation of `count` values by chance. Nearly all of these (pairs, shifts) are chance."""
+    return max(count**-0.5, 1.48 * np.median(np.abs(correlations)) if correlations.shape[1] > 20 else 0)
 
 
 def _surprises(real: Panel, wide: pd.DataFrame, lag: int) -> np.ndarray:
-    """(series, times): changes less those that the trend and the season make, as ranks around 0. A blank is 0."""
-    changes, slots = wide.diff(lag), np.zeros(len(wide), int)
-    for cycle in cycles_of(real, rounds=2.5):
-        finer = slots * len(cycle.parts) + cycle.places(cycle.period.numbers(wide.index.to_numpy()))
-        if slots.any() and (not cycle.is_short or len(wide) < 4 * len(np.unique(finer))):
-            break
-        slots = finer
-    expected = changes.groupby(slots).transform(lambda each: each.rolling(NEIGHBOURS, 1, center=True).median())
-    left = changes - expected
+    """(series, times): the changes that trend and season do not explain, as ranks around 0. A blank is 0."""
+    left = unexplained_changes(real, wide, lag)
     ranks = left.mask(left.abs() <= 1e-9 * wide.abs().max()).rank(pct=True)
     return (ranks - ranks.mean()).fillna(0).to_numpy().T
 
 
-def _correlations(first: np.ndarray, second: np.ndarray, together: bool) -> np.ndarray:
-    """(pairs, shifts), at each shift that leaves two thirds of the shorter side by side. `together` pools the pairs."""
+def _correlations(first: np.ndarray, second: np.ndarray, together: bool, overlap: float = 2 / 3) -> np.ndarray:
+    """(pairs, shifts), at each shift that leaves that share of the shorter to overlap. `together` pools the pairs."""
     size = first.shape[1] + second.shape[1] - 1
 
     def sums(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -95,7 +95,7 @@ def _correlations(first: np.ndarray, second: np.ndarray, together: bool) -> np.n
         return fft.irfft(spectrum.sum(0, keepdims=True) if together else spectrum, fast)[:, :size]
 
     ones = np.ones((1, first.shape[1])), np.ones((1, second.shape[1]))
-    is_kept = sums(*ones)[0].round() >= 2 / 3 * min(first.shape[1], second.shape[1])
+    is_kept = sums(*ones)[0].round() >= overlap * min(first.shape[1], second.shape[1])
     energy = sums(first**2, ones[1]) * sums(ones[0], second**2)
     # A pair that overlaps in a few values alone would correlate by chance.
     return np.where(energy > 1, sums(first, second) / np.sqrt(np.maximum(energy, 1)), 0)[:, is_kept]

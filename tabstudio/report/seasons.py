@@ -12,6 +12,7 @@ from tabstudio.report.periods import Period
 from tabstudio.table.kinds.base import DAY
 
 CHANCE = 0.001
+NEIGHBOURS = 9  # in the same part of a cycle, whose median is the expected change
 WEAKEST = 0.15  # of the variance of changes
 
 
@@ -75,6 +76,18 @@ def kept_season(cycle: Cycle, real: tuple[Panel, np.ndarray], synthetic: tuple[P
     expected = cells.mean().reindex(drawn.index).fillna(0).to_numpy()
     error = ((drawn - expected).var() / (strength * len(drawn) / series)) ** 0.5
     return float((drawn * expected).mean() / strength), float(min(error, 0.1))
+
+
+def unexplained_changes(real: Panel, wide: pd.DataFrame, lag: int = 1) -> pd.DataFrame:
+    """(times, series): changes, less those that the trend and the real panel's cycles make."""
+    changes, slots = wide.diff(lag), np.zeros(len(wide), int)
+    for cycle in cycles_of(real, rounds=2.5):
+        finer = slots * len(cycle.parts) + cycle.places(cycle.period.numbers(wide.index.to_numpy()))
+        if slots.any() and (not cycle.is_short or len(wide) < 4 * len(np.unique(finer))):
+            break
+        slots = finer
+    expected = changes.groupby(slots).transform(lambda each: each.rolling(NEIGHBOURS, 1, center=True).median())
+    return changes - expected
 
 
 def _changes(cycle: Cycle, panel: Panel, values: np.ndarray) -> pd.Series:

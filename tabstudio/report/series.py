@@ -13,7 +13,8 @@ from tabstudio.report.detecting import Grouped, detect
 from tabstudio.report.echoes import has_ups_and_downs, loudest_echo
 from tabstudio.report.history_figures import Histories, Trait
 from tabstudio.report.panels import Panel, scales
-from tabstudio.report.seasons import cycles_of, kept_season
+from tabstudio.report.seasons import Cycle, cycles_of, kept_season, unexplained_changes
+from tabstudio.wording import counted
 from tabstudio.report.series_paths import SeriesCharts
 from tabstudio.report.spreads import SAME_OR_NOT, Measured, spread, unit_of
 from tabstudio.report.summaries import MAX_COLUMNS, as_table, features_of, number
@@ -28,6 +29,9 @@ SEASON_OFF = 0.4  # of its strength, beyond chance
 TOGETHER, TOGETHER_OFF = 0.3, 0.2  # correlations
 MAX_TOGETHER = 12  # series
 TENTHS = 10
+FEWEST_MOVES = 6
+STEADY = 2  # the mean rise of a trend, in standard deviations of its rises
+TREND_OFF = 2.5  # times too weak or too strong
 
 
 def has_paths(table: Table, structure: Structure) -> bool:
@@ -39,7 +43,7 @@ def has_paths(table: Table, structure: Structure) -> bool:
 
 
 class SeriesComparison:
-    """For tables with roles, clipped by the policy. `compared` names the columns that are drawn and vary."""
+    """For tables with roles, the real one clipped by the policy. `compared` names the columns that are drawn and vary."""
 
     def __init__(self, real: Table, synthetic: Table, structure: Structure, compared: list[str], policy: Policy) -> None:
         self.real, self.synthetic = Panel.pair(real, synthetic, structure)
@@ -65,10 +69,12 @@ class SeriesComparison:
         numbers = [name for name in self.moving if real.cells.column(name).is_number]
         for name in numbers:
             self._swing(name)
-            self._season(name)
+            self._noise(name)
+            seasons = self._seasons(name)
             self._together(name)
             if name in self.drifting:
-                self._course(name)
+                self._level(name)
+                self._trend(name, next((cycle for cycle in seasons if not cycle.is_short), None))
         moving = [name for name in numbers if has_ups_and_downs(real, name)]
         found.paths[:0] = self.charts.paths(moving or numbers)
         self._detect()
@@ -109,21 +115,37 @@ class SeriesComparison:
             self.found.departures.append(Departure(name, text))
 
     def _swing(self, name: str) -> None:
-        """The size of changes over a few rows and over many, on the scale on which it is kept best."""
+        """The size of changes over a few rows and over many."""
         panels = self.real, self.synthetic
         shortest = min(panel.sizes.median() for panel in panels)
         for lag in (lag for lag in LAGS if lag == 1 or 8 * lag <= shortest):
             sizes = [[_size(panel.changes(side, lag)) for panel, side in zip(panels, each)] for each in scales(*panels, name)]
             ratios = [drawn / real for real, drawn in sizes if real > 0]
-            if ratios:
-                ratio = min(ratios, key=lambda ratio: abs(np.log(ratio + 1e-9)))
-                moves = (np.abs(self.real.changes(self.real.cells.numbers(name), lag)) > 0).mean()
-                chance = 2.5 * (lag / (moves * min(map(len, panels)))) ** 0.5
-                about = f"The size of changes in {name} over {'one row' if lag == 1 else f'{lag} rows'}"
-                is_off = abs(np.log(ratio + 1e-9)) > np.log(SWING_OFF) + chance and chance < 1
-                self._note(name, about, Versus(ratio, 1), is_off, is_shown=lag == 1)
+            moves = (np.abs(self.real.changes(self.real.cells.numbers(name), lag)) > 0).mean() * min(map(len, panels))
+            self._note_size(name, f"over {counted(lag, 'row')}", ratios, moves / lag, is_shown=lag == 1)
 
-    def _season(self, name: str) -> None:
+    def _noise(self, name: str) -> None:
+        """What a strong season would hide among the sizes of changes."""
+        panels = self.real, self.synthetic
+        if not has_ups_and_downs(self.real, name) or not all(cycles_of(panel, rounds=4) for panel in panels):
+            return
+        ratios = []
+        for values in scales(*panels, name):
+            wides = (panel.wide(side) for panel, side in zip(panels, values))
+            real, drawn = (_size(unexplained_changes(self.real, wide).to_numpy()) for wide in wides)
+            ratios += [drawn / real] if real else []
+        self._note_size(name, "that no season explains", ratios, min(map(len, panels)), is_shown=False)
+
+    def _note_size(self, name: str, which: str, ratios: list[float], count: float, is_shown: bool) -> None:
+        """`ratios` are those on each scale, of which the best counts. `count` is how many changes they rest on."""
+        if ratios and count > FEWEST_MOVES:
+            factors = np.abs(np.log(np.maximum(ratios, 1e-9)))
+            is_off = factors.min() > np.log(SWING_OFF) + 2.5 / count**0.5
+            self._note(name, f"The size of changes in {name} {which}", Versus(ratios[factors.argmin()], 1), is_off, is_shown)
+
+    def _seasons(self, name: str) -> list[Cycle]:
+        """Returns those in which the real column has a pattern."""
+        found = []
         real, drawn = scales(self.real, self.synthetic, name)[-1]
         for cycle in cycles_of(self.real):
             is_long_enough = cycle in cycles_of(self.synthetic, rounds=0.95)
@@ -132,6 +154,8 @@ class SeriesComparison:
                 is_off = abs(strength - 1) > SEASON_OFF + 2 * error
                 self._note(name, f"The strength of the pattern of {name} by {cycle.name}", Versus(strength, 1), is_off)
                 self.found.paths.extend(self.charts.season(name, cycle))
+                found.append(cycle)
+        return found
 
     def _together(self, name: str) -> None:
         """Over the pairs of series that move together, or against each other, on either side."""
@@ -148,8 +172,8 @@ class SeriesComparison:
             is_off = abs(value.synthetic - value.real) > TOGETHER_OFF + 2 * chance
             self._note(name, f"The correlation between series in the changes of {name}", value, is_off)
 
-    def _course(self, name: str) -> None:
-        """A drifting level may wander off, but no farther than the real one could, and a steady trend stays."""
+    def _level(self, name: str) -> None:
+        """A drifting level may wander off, but no farther than the real one could."""
         panels = self.real, self.synthetic
         values = scales(*panels, name)[-1]
         real, drawn = (
@@ -162,10 +186,22 @@ class SeriesComparison:
         reach += pd.Series(values[0]).std() / 2
         if ((drawn.mean() - real.mean()).abs() > reach).mean() >= 1 / 3:
             self.found.departures.append(Departure(name, f"{name} lies farther from its real level than it can drift."))
-        rises = steps.mean(axis=1).dropna()
-        if abs(spans[1] / spans[0] - 1) < 0.2 and len(rises) > 5 and abs(rises.mean()) > 6 * rises.sem():
-            kept = float(np.nan_to_num(drawn.diff().mean(axis=1).mean() / rises.mean()))
-            self._note(name, f"The strength of the trend in {name}", Versus(kept, 1), not 0.4 < kept < 2.5)
+
+    def _trend(self, name: str, year: Cycle | None) -> None:
+        """A rise or a fall that is too steady for a drift. Beside a season, it shows from one year to the next."""
+        panels = self.real, self.synthetic
+        if not 0.8 < np.ptp(self.synthetic.times) / np.ptp(self.real.times) < 1.2:
+            return
+        rises = []
+        for panel, values in zip(panels, scales(*panels, name)[-1]):
+            periods = year.period.numbers(panel.times) if year else panel.stretches(TENTHS)
+            means = pd.Series(values).groupby([periods, panel.series]).mean().unstack()
+            earlier = means.set_axis(means.index + (len(year.parts) if year else 1))
+            rises.append((means - earlier).mean(axis=1).dropna())
+        real, drawn = rises
+        if len(real) > 5 and len(drawn) and abs(real.mean()) > STEADY * real.std():
+            kept = float(drawn.mean() / real.mean())
+            self._note(name, f"The strength of the trend in {name}", Versus(kept, 1), not 1 / TREND_OFF < kept < TREND_OFF)
 
     def _detect(self) -> None:
         """On each row's changes and those before them, beside the columns that do not drift."""

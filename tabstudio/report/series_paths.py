@@ -16,7 +16,7 @@ MAX_POINTS = 200
 
 
 class SeriesCharts:
-    """For panels that the policy has clipped."""
+    """For a real panel that the policy has clipped."""
 
     def __init__(self, real: Panel, synthetic: Panel, keys: list[str], policy: Policy) -> None:
         self.real, self.synthetic, self.keys, self.policy = real, synthetic, keys, policy

@@ -33,11 +33,12 @@ def measure_histories(
     real: Table, synthetic: Table, structure: Structure, is_held_out: np.ndarray, policy: Policy
 ) -> Measurement:
     """For tables whose columns have roles, and that hold whole entities."""
-    real, synthetic = policy.clipped(real), policy.clipped(synthetic.select(real.columns))
+    real, synthetic = policy.clipped(real), synthetic.select(real.columns)
     compared = [column.name for column in real.varied().columns if not column.is_made_up]
     if has_paths(real, structure):
         series = SeriesComparison(real, synthetic, structure, compared, policy)
         return Measurement(series.measure(), series.meant_to_differ)
+    synthetic = policy.clipped(synthetic)  # but not a series, which would go flat wherever it leaves the real range
     tiers, codes = tiers_of_table(real, structure, compared)
     unseen = {name: np.bincount(each, ~is_held_out) == 0 for name, each in zip(tiers, codes)}
     histories = HistoryComparison(tiers, tiers_of_table(synthetic, structure, compared)[0], unseen).measure()

@@ -1,0 +1,116 @@
+"""A second shop of the same kind passes as a synthetic database, and each way of spoiling it is caught."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tabstudio as ts
+from tabstudio.privacy.audit import Exposure
+from tabstudio.privacy.policy import Policy
+from tabstudio.privacy.pooling import Pooling
+from tabstudio.report.databases import DatabaseReport, make_database_report, render
+from tabstudio.report.verdicts import TOO_CLOSE
+from tabstudio.storage import documents, formats
+from tabstudio.synthesis.validation import Validation
+from tabstudio.table.database import Database, Link, Links
+from tabstudio.table.roles.guessing import with_roles
+
+PLANS = "plans <b>"
+LINKS = Links(
+    {"members": ("member id",), "visits": ("visit id",), PLANS: ("plan id",)},
+    (
+        Link("visits", ("member id",), "members", ("member id",)),
+        Link("members", ("invited by",), "members", ("member id",)),
+        Link("members", ("plan id",), PLANS, ("plan id",)),
+    ),
+    (PLANS,),
+)
+
+
+def gym(seed, count=200):
+    """Older members stay for less time."""
+    rng = np.random.default_rng(seed)
+    ids, ages = 1_000 * (seed + 1) + np.arange(count), rng.integers(18, 70, count)
+    hosts = pd.Series(ids[np.arange(count) // 3], dtype="Int64").mask(np.arange(count) < count // 2)
+    who = np.repeat(np.arange(count), rng.poisson(3, count))
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 365, len(who)), "D")
+    minutes = (140 - ages[who] + rng.normal(0, 6, len(who))).round(1)
+    return {
+        PLANS: pd.DataFrame({"plan id": [1, 2, 3], "fee": [20, 35, 50]}),
+        "members": pd.DataFrame({"member id": ids, "age": ages, "plan id": 1 + ids % 3, "invited by": hosts}),
+        "visits": pd.DataFrame({"visit id": np.arange(len(who)), "member id": ids[who], "day": days, "minutes": minutes}),
+    }
+
+
+def report_on(synthetic, real=None, exposures=()):
+    frames = real or gym(0)
+    tables = {name: with_roles(ts.read(frame)) for name, frame in frames.items()}
+    made = {name: tables[name] for name in ("members", "visits")}
+    fit = SimpleNamespace(
+        links=LINKS,
+        subject_tables=["members"],
+        held_out={name: np.flatnonzero(frames[name]["member id"] % 5 == 0).tolist() for name in made},
+        policies={name: Policy.fit(table, "standard", Pooling({}, {})) for name, table in made.items()},
+        columns={name: table.columns for name, table in made.items()},
+        times={"visits": "day"},
+    )
+    drawn = SimpleNamespace(
+        tables={name: ts.read(frame, like=tables[name].columns) for name, frame in synthetic.items()},
+        validations={"members": Validation(exposures=list(exposures)), "visits": Validation()},
+        notes=[],
+    )
+    return make_database_report(Database(tables), fit, drawn)
+
+
+def test_another_gym_is_green_and_its_report_is_stored_and_names_the_lookup_as_text():
+    report = report_on(gym(1))
+    assert all(verdict.is_good for verdict in report.verdict), report.verdict
+    assert f"Kept as they are, so their rows are real: {PLANS}." in report.verdict[2].text
+    titles = [shape.column for shape in report.histories.counts]
+    assert titles == ["Visits rows for each members row", "Members rows for each members row, by invited by"]
+    stored = documents.dumps(formats.DATABASE_REPORT, report).encode()
+    assert documents.loads(stored, formats.DATABASE_REPORT, DatabaseReport, "") == report
+    page = render(report, "gym")
+    assert "plans &lt;b&gt;" in page and PLANS not in page
+
+
+def test_orphans_repeated_keys_and_cycles_are_counted_on_the_tables_beside_the_real_ones():
+    real, spoiled = gym(0, 30), gym(1, 30)
+    real["visits"].loc[:1, "member id"] = 7
+    spoiled["visits"].loc[:2, ["member id", "visit id"]] = 8, 0
+    spoiled["members"].loc[[13, 14], "invited by"] = 2_014, 2_013
+    report = report_on(spoiled, real)
+    found = {(each.what, each.real, each.synthetic) for each in report.integrity if each.real or each.synthetic}
+    assert found == {("Orphans", 2, 3), ("Repeated keys", 0, 2), ("Cycles", 0, 2)}
+    assert report.verdict[1].heading == "Not valid"
+
+
+def test_a_relation_across_a_link_that_is_lost_is_named():
+    spoiled = gym(1)
+    spoiled["members"]["age"] = np.random.default_rng(0).permutation(spoiled["members"]["age"])
+    realism = report_on(spoiled).verdict[0]
+    assert not realism.is_good and realism.text.startswith("visits.minutes goes with members.age")
+
+
+def test_real_members_under_new_keys_are_not_private():
+    copy = {name: frame.copy() for name, frame in gym(0).items()}
+    for name in ("members", "visits"):
+        copy[name] = copy[name].query("`member id` % 5 > 0")
+        copy[name] = copy[name].assign(**{"member id": copy[name]["member id"] + 5_000})
+    assert report_on(copy).verdict[2].heading == TOO_CLOSE
+
+
+def test_a_small_database_is_not_measured():
+    realism, _, privacy = report_on(gym(1, 45), gym(0, 45)).verdict
+    assert (realism[:2], privacy[:2]) == ((False, "Realism not measured"), (False, "Privacy not measured"))
+
+
+@pytest.mark.parametrize("place", ["members.member id", PLANS])
+def test_real_values_are_named_with_their_table(place):
+    real, synthetic = gym(0, 30), gym(1, 30)
+    if place == PLANS:
+        real[PLANS]["email"] = synthetic[PLANS]["email"] = [f"{name}@example.org" for name in ("ann", "bo", "cy")]
+    report = report_on(synthetic, real, [Exposure("member id", "real key", 2, 2)])
+    assert report.verdict[2][:2] == (False, f"Real values in {place}")
