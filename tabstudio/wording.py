@@ -1,11 +1,20 @@
 """Counts and lists as they read in a message."""
 
+import re
 from collections.abc import Iterable
 
 
 def counted(number: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    """Such as "countries", "branches" or "rows of orders"."""
+    head, of, rest = noun.partition(" of ")
+    if re.search("[^aeiou]y$", head):
+        return f"{head[:-1]}ies{of}{rest}"
+    return f"{head}{'es' if head.endswith(('s', 'x', 'ch', 'sh')) else 's'}{of}{rest}"
 
 
 def listed(words: Iterable[str], most: int = 6) -> str:

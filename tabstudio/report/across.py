@@ -47,7 +47,9 @@ def measure_relations(link: Link, real: Joined, synthetic: Joined) -> list[Relat
     is_odd = (np.arange(len(real.children)) if is_few else pd.factorize(real.parent_rows)[0]) % 2 == 1
     of_parents, of_children = _classes(real.parents, synthetic.parents), _classes(real.children, synthetic.children)
     found = []
-    for (above, (first, drawn_first)), (below, (second, drawn_second)) in product(of_parents.items(), of_children.items()):
+    for (above, (first, drawn_first)), (below, (second, drawn_second)) in product(
+        of_parents.items(), of_children.items()
+    ):
         whole, drawn = _dependence(first, second), _dependence(drawn_first, drawn_second)
         agreed = (_dependence(first[is_odd], second[is_odd]) * _dependence(first[~is_odd], second[~is_odd])).sum()
         freedom = max(1, min(len(np.unique(first)), len(np.unique(second))) - 1)

@@ -10,9 +10,7 @@ from tabstudio.report.versus import ColumnShares, Versus
 from tabstudio.rules.ruleset import Finding
 from tabstudio.wording import counted, listed
 
-ABOUT_INTEGRITY = (
-    "Counted on the tables themselves. An orphan points to a row that does not exist."
-)
+ABOUT_INTEGRITY = "Counted on the tables themselves. An orphan points to a row that does not exist."
 ABOUT_RELATIONS = (
     "How strongly a column goes with one of its parent's, for the strongest of each link: 0 is not at all, 1 is fully, "
     "and below 0 is the other way round from the real tables."
@@ -50,7 +48,7 @@ class Fault:
     where: str
     real: int
     synthetic: int
-    
+
 
 @dataclass(frozen=True)
 class Relation:

@@ -1,7 +1,6 @@
 """Measure a synthetic database against the real one."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -98,11 +97,12 @@ class _Comparison:
             for column in (column for link in links if link.parent in self.lookups for column in link.columns):
                 cells = cells.with_column(Column(column, "label", role="plain"), tables[name].texts(column))
             tiers[name] = Tier(
-                f"{name} row",
+                f"row of {name}",
                 cells,
                 tuple(self._tie(link, tables) for link in ties),
                 time if time in cells.names and cells.column(time).is_ordered else None,
                 holders if tiers is self.real else [],
+                name,
             )
 
     def _tie(self, link: Link, tables: dict[str, Table]) -> Tie:

@@ -22,7 +22,9 @@ class Departure:
     text: str
 
 
-def find_departures(real: Table, synthetic: Table, policy: Policy, entities: np.ndarray | None = None) -> list[Departure]:
+def find_departures(
+    real: Table, synthetic: Table, policy: Policy, entities: np.ndarray | None = None
+) -> list[Departure]:
     """The largest first. `entities` has that of each real row, where whole ones are drawn."""
     entities = np.arange(len(real)) if entities is None else entities
     found: list[tuple[float, Departure]] = []
@@ -39,7 +41,9 @@ def _design_effect(values: np.ndarray, entities: np.ndarray) -> float:
     return max(1, round(float((np.bincount(entities, deviations) ** 2).sum() / max((deviations**2).sum(), 1e-300)), 2))
 
 
-def _of_shares(real: Table, synthetic: Table, name: str, policy: Policy, entities: np.ndarray) -> Iterator[tuple[float, Departure]]:
+def _of_shares(
+    real: Table, synthetic: Table, name: str, policy: Policy, entities: np.ndarray
+) -> Iterator[tuple[float, Departure]]:
     """The label, or the blank, whose share has moved most."""
     is_label = real.column(name).is_label
     sides = [table.rows[name] if is_label else table.rows[name].notna() for table in (real, synthetic)]
@@ -63,7 +67,9 @@ def _of_shares(real: Table, synthetic: Table, name: str, policy: Policy, entitie
         yield float(factors.iloc[worst]), Departure(name, f"{subject} in {shares}.")
 
 
-def _of_mean(real: np.ndarray, drawn: np.ndarray, name: str, policy: Policy, entities: np.ndarray) -> Iterator[tuple[float, Departure]]:
+def _of_mean(
+    real: np.ndarray, drawn: np.ndarray, name: str, policy: Policy, entities: np.ndarray
+) -> Iterator[tuple[float, Departure]]:
     """A mean near zero is off by a large share of itself for no reason, so there it takes more than chance."""
     entities = entities[~np.isnan(real)]
     real, drawn = real[~np.isnan(real)], drawn[~np.isnan(drawn)]

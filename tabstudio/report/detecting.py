@@ -12,6 +12,7 @@ from tabstudio.report.versus import Versus
 from tabstudio.table.table import Table
 
 ROWS = 4_000  # of each side
+ROUNDS = 40  # few and large, as a report trains two detectors for each tier
 
 
 class Grouped(NamedTuple):
@@ -34,9 +35,9 @@ def detect(of: str, real: Grouped, synthetic: Grouped) -> Detection:
     real, synthetic = real.shuffled(ROWS), synthetic.shuffled(ROWS)
     is_label = [column.is_label for column in real.rows.columns]
     truth, drawn = as_matrices([real.rows, synthetic.rows])
-    detector = Detector(truth, drawn, (real.groups, synthetic.groups), is_label)
+    detector = Detector(truth, drawn, (real.groups, synthetic.groups), is_label, ROUNDS)
     is_odd = pd.factorize(real.groups)[0] % 2 == 1
-    reference = Detector(truth[is_odd], truth[~is_odd], (real.groups[is_odd], real.groups[~is_odd]), is_label)
+    reference = Detector(truth[is_odd], truth[~is_odd], (real.groups[is_odd], real.groups[~is_odd]), is_label, ROUNDS)
     giveaways = []
     if detector.auc > max(0.5, reference.auc) + FAIR:
         falls = detector.falls_when_shuffled()

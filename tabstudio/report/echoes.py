@@ -31,7 +31,10 @@ def loudest_echo(real: Panel, synthetic: Panel, names: list[str]) -> Echo | None
     """
     found = []
     for name, lag in product(names, LAGS):
-        on_scales = [max(_echoes(real, synthetic, name, each, lag), key=_past, default=None) for each in scales(real, synthetic, name)]
+        on_scales = [
+            max(_echoes(real, synthetic, name, each, lag), key=_past, default=None)
+            for each in scales(real, synthetic, name)
+        ]
         if all(on_scales):
             found.append(min(filter(None, on_scales), key=_past))
     return max(found, key=_past, default=None)
@@ -41,7 +44,9 @@ def _past(echo: Echo) -> float:
     return echo.correlation - echo.limit
 
 
-def _echoes(real: Panel, synthetic: Panel, name: str, values: tuple[np.ndarray, np.ndarray], lag: int) -> Iterator[Echo]:
+def _echoes(
+    real: Panel, synthetic: Panel, name: str, values: tuple[np.ndarray, np.ndarray], lag: int
+) -> Iterator[Echo]:
     """That of all series together, each with its own counterpart, and the loudest between any two long ones."""
     first, second = real.wide(values[0]), synthetic.wide(values[1])
     shared = first.index.intersection(second.index)
@@ -59,7 +64,7 @@ def _echoes(real: Panel, synthetic: Panel, name: str, values: tuple[np.ndarray, 
     far = np.abs(np.arange(len(itself)) - len(itself) // 2) > lag
     floor = max(HARMLESS, itself[far].max(initial=0) + MARGIN)
     together = _correlations(ours, theirs, together=True)
-    deviation = _deviation(together, np.count_nonzero(theirs))
+    deviation = _deviation(together, int(np.count_nonzero(theirs)))
     yield _echo(name, together.max(), floor, SURE_AT_ANY_SHIFT * deviation)
     if ours.shape == theirs.shape:
         yield _echo(name, together[0, together.shape[1] // 2], floor, SURE * deviation)

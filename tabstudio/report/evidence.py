@@ -71,7 +71,12 @@ class Detector:
     """
 
     def __init__(
-        self, real: np.ndarray, other: np.ndarray, subjects: tuple[np.ndarray, np.ndarray], is_label: list[bool]
+        self,
+        real: np.ndarray,
+        other: np.ndarray,
+        subjects: tuple[np.ndarray, np.ndarray],
+        is_label: list[bool],
+        rounds: int = 100,
     ) -> None:
         count = min(len(real), len(other))
         rows, truth = np.vstack([real[:count], other[:count]]), np.repeat([0, 1], count)
@@ -79,7 +84,13 @@ class Detector:
         scores = np.zeros(2 * count)
         for fold in range(FOLDS):
             is_test = folds == fold
-            trees = HistGradientBoostingClassifier(categorical_features=is_label, early_stopping=False, random_state=0)
+            trees = HistGradientBoostingClassifier(
+                learning_rate=10 / rounds,
+                max_iter=rounds,
+                categorical_features=is_label,
+                early_stopping=False,
+                random_state=0,
+            )
             scores[is_test] = trees.fit(rows[~is_test], truth[~is_test]).decision_function(rows[is_test])
         self.auc = float(roc_auc_score(truth, scores))
         self._trees, self._rows, self._truth = trees, rows[is_test], truth[is_test]

@@ -18,7 +18,6 @@ from tabstudio.report.verdicts import FEWEST_FOR_A_DETECTOR
 from tabstudio.report.versus import ColumnShares
 from tabstudio.synthesis.fitting import FEW_ROWS
 from tabstudio.table.table import Table
-from tabstudio.wording import counted
 
 ENOUGH_UNSEEN = 200  # subjects; with fewer, a detector is shown the training ones too
 FEWEST_FOR_AN_ATTACK = 8  # subjects on each side
@@ -35,7 +34,7 @@ class HistoryComparison:
     def measure(self, progress: Progress = silent) -> Histories:
         """All figures."""
         for place, (name, tier) in enumerate(self.real.items()):
-            progress(place / len(self.real), f"Comparing the {tier.noun}s with the real ones")
+            progress(place / len(self.real), f"Comparing the {tier.nouns} with the real ones")
             if tier.ties:
                 self._follow(name)
             if self._stands_alone(name):
@@ -48,7 +47,7 @@ class HistoryComparison:
         for tiers, each, groups in zip((self.real, self.synthetic), (tie, drawn_tie), self._groups(tie.parent)):
             counts = np.bincount(each.rows[each.rows >= 0], minlength=len(tiers[tie.parent]))
             sides.append(Measured(counts.astype(float), groups))
-        nouns = f"{self.real[name].noun}s"
+        nouns = self.real[name].nouns
         title = f"{nouns[0].upper()}{nouns[1:]} for each {self.real[tie.parent].noun}{tie.by}"
         chart = spread(title, sides[0], sides[1], subjects_of(self.real, tie.parent))
         self._add(self.found.counts, chart, f"the number of {nouns}")
@@ -62,24 +61,24 @@ class HistoryComparison:
         if columns and min(counts) >= FEWEST_FOR_AN_ATTACK:
             tables, groups = zip(*(part.shuffled(ATTACKED) for part in parts))
             suspects = Suspects(Sides(*(table.select(columns) for table in tables)), Sides(*groups))
-            of = self.real[name].noun + (" histories" if is_whole else "s")
+            of = self.real[name].histories if is_whole else self.real[name].nouns
             test = SubjectTest(of, counts[1], suspects.membership(), *suspects.nearness())
             self.found.subject_tests.append(test)
         return not columns or (counts[1] >= FEWEST_UNSEEN and min(counts) >= FEWEST_FOR_AN_ATTACK)
 
     def _judge_whole(self, name: str) -> None:
         """Each subject with all the rows under it."""
-        noun, size, drawn_size = self.real[name].noun, len(self.real[name]), len(self.synthetic[name])
+        tier, size, drawn_size = self.real[name], len(self.real[name]), len(self.synthetic[name])
         if not size:
             return
         rows = summary(self.real, name), summary(self.synthetic, name)
         children = self._children(name)
-        is_judged = self._detect(f"whole {noun} histories" if children else f"{noun}s", name, rows)
+        is_judged = self._detect(f"whole {tier.histories}" if children else tier.nouns, name, rows)
         if not is_judged:
-            sizes = f"{size:,} real and {drawn_size:,} synthetic {noun}s"
-            self.found.unjudged.append(f"{sizes} are too few to train a detector on whole histories.")
+            sizes = f"{size:,} real and {drawn_size:,} synthetic {tier.nouns}"
+            self.found.unjudged.append(f"{sizes} are too few to train a detector.")
         if not self.attack(name, rows, is_whole=bool(children)):
-            sizes = f"{self.unseen[name].sum():,} unseen and {counted(drawn_size, f'synthetic {noun}')}"
+            sizes = f"{self.unseen[name].sum():,} unseen and {drawn_size:,} synthetic {tier.nouns}"
             self.found.untested.append(f"{sizes} are too few to test whether one is given away.")
 
     def _follow(self, name: str) -> None:
@@ -93,8 +92,8 @@ class HistoryComparison:
         self.found.paths.extend(group_paths(self.real, self.synthetic, name))
         if tier.cells.columns and not self._stands_alone(name):
             rows = steps(self.real, name), steps(self.synthetic, name)
-            if not self._detect(f"each {tier.noun} beside its parent and the one before", name, rows) and len(tier):
-                self.found.unjudged.append(f"Too few subjects have {tier.noun}s to train a detector on those.")
+            if not self._detect(f"{tier.nouns}, each beside its parent and the one before", name, rows) and len(tier):
+                self.found.unjudged.append(f"Too few subjects have {tier.nouns} to train a detector on those.")
 
     def _changes(self, name: str) -> Iterator[tuple[str, Spread | None]]:
         tier, sides = self.real[name], (self.real, self.synthetic)

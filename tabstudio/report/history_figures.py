@@ -36,7 +36,7 @@ class Paths:
 class Detection:
     """The AUC of a detector, beside its AUC on one half of the real rows against the other."""
 
-    of: str  # such as "whole customer histories"
+    of: str  # such as "whole histories of customers"
     score: Versus
     giveaways: list[str]  # what it goes by most
 
@@ -58,7 +58,7 @@ class Trait:
 class SubjectTest:
     """What the synthetic subjects give away about the real ones, each taken with all its rows."""
 
-    of: str  # such as "customer histories"
+    of: str  # such as "histories of customers"
     unseen: int
     membership: Membership
     nearness: Versus  # the share that lies by one training subject, and by no other

@@ -71,7 +71,7 @@ def privacy_with_histories(of_rows: Verdict, histories: Histories) -> Verdict:
     if is_grave(of_rows):
         return of_rows.adding(*leaks[:1])
     if leaks:
-        return Verdict(False, TOO_CLOSE, "").adding(*leaks[:2])
+        return Verdict(False, TOO_CLOSE, "").adding(leaks[0], *leaks[1:][-1:])
     if histories.untested:
         return Verdict(False, PRIVACY_NOT_MEASURED, "").adding(*histories.untested[:3], of_rows.text)
     return of_rows.adding(*_passed(histories))

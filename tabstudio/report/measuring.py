@@ -14,21 +14,21 @@ from tabstudio.report.attacks import Suspects
 from tabstudio.report.departures import Departure, find_departures
 from tabstudio.report.evidence import gather_evidence, share_of_copies
 from tabstudio.report.figures import PairShares, Report
+from tabstudio.report.history_figures import Histories
+from tabstudio.report.series import has_paths
 from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
+from tabstudio.report.structures import ignored_structure, measure_histories
+from tabstudio.report.tiers import level_codes
 from tabstudio.report.verdicts import Checks
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.synthesis.fitting import FEW_ROWS, fit_synthesizer
 from tabstudio.synthesis.generation import SAMPLE, Generation, synthesize
-from tabstudio.report.history_figures import Histories
-from tabstudio.report.series import has_paths
-from tabstudio.report.structures import ignored_structure, measure_histories
-from tabstudio.report.tiers import level_codes
-from tabstudio.wording import listed
 from tabstudio.synthesis.sampling import meets
 from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
+from tabstudio.wording import listed
 
 ROWS = 20_000  # of each side
 MIN_ROWS = 10

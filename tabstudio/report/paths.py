@@ -46,7 +46,7 @@ def group_paths(real: Tiers, synthetic: Tiers, name: str) -> list[Paths]:
             points = np.where((places < 0) | np.isnan(values), -1, np.searchsorted(cuts, starts) * len(shown) + places)
             holders = (subjects if tiers is real else subjects_of(tiers, name)).take(each.rows)
             sides.append(_averages(values, points, holders, (len(names), len(shown))))
-        about = f"Along a history's {tier.noun}s. Each point is the average of at least five subjects."
+        about = f"Along a history's {tier.nouns}. Each point is the average of at least five subjects."
         kept = [place for place, line in enumerate(sides[0]) if sum(value is not None for value in line) > 1]
         if kept:
             real_lines, lines = ([side[place] for place in kept] for side in sides)

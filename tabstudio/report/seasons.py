@@ -56,7 +56,9 @@ def cycles_of(panel: Panel, rounds: float = 1.95) -> list[Cycle]:
     return [each for each in CYCLES if step <= 4 * each.seconds and span >= rounds * len(each.parts) * each.seconds]
 
 
-def kept_season(cycle: Cycle, real: tuple[Panel, np.ndarray], synthetic: tuple[Panel, np.ndarray]) -> tuple[float, float] | None:
+def kept_season(
+    cycle: Cycle, real: tuple[Panel, np.ndarray], synthetic: tuple[Panel, np.ndarray]
+) -> tuple[float, float] | None:
     """How strong the real season is in the synthetic values, where 1 is as strong, and the error of that.
 
     None if the real ones have none. It is measured on changes, in which a drift does not look like a season.

@@ -7,14 +7,12 @@ import pandas as pd
 
 from tabstudio.linked.structure import Structure
 from tabstudio.privacy.policy import Policy
-from tabstudio.privacy.subjects import Subjects
 from tabstudio.report.departures import Departure
 from tabstudio.report.detecting import Grouped, detect
 from tabstudio.report.echoes import has_ups_and_downs, loudest_echo
 from tabstudio.report.history_figures import Histories, Trait
 from tabstudio.report.panels import Panel, scales
 from tabstudio.report.seasons import Cycle, cycles_of, kept_season, unexplained_changes
-from tabstudio.wording import counted
 from tabstudio.report.series_paths import SeriesCharts
 from tabstudio.report.spreads import SAME_OR_NOT, Measured, spread, unit_of
 from tabstudio.report.summaries import MAX_COLUMNS, as_table, features_of, number
@@ -22,6 +20,7 @@ from tabstudio.report.verdicts import FEWEST_FOR_A_DETECTOR
 from tabstudio.report.versus import Versus
 from tabstudio.synthesis.fitting import FEW_ROWS
 from tabstudio.table.table import Table
+from tabstudio.wording import counted
 
 LAGS = (1, 7, 30)  # rows
 SWING_OFF = 1.5  # times too large or too small, beyond chance
@@ -45,7 +44,9 @@ def has_paths(table: Table, structure: Structure) -> bool:
 class SeriesComparison:
     """For tables with roles, the real one clipped by the policy. `compared` names the columns that are drawn and vary."""
 
-    def __init__(self, real: Table, synthetic: Table, structure: Structure, compared: list[str], policy: Policy) -> None:
+    def __init__(
+        self, real: Table, synthetic: Table, structure: Structure, compared: list[str], policy: Policy
+    ) -> None:
         self.real, self.synthetic = Panel.pair(real, synthetic, structure)
         self.keys = [name for level in structure.levels for name in level.keys]
         own = [name for level in structure.levels for name in level.columns]
@@ -119,7 +120,9 @@ class SeriesComparison:
         panels = self.real, self.synthetic
         shortest = min(panel.sizes.median() for panel in panels)
         for lag in (lag for lag in LAGS if lag == 1 or 8 * lag <= shortest):
-            sizes = [[_size(panel.changes(side, lag)) for panel, side in zip(panels, each)] for each in scales(*panels, name)]
+            sizes = [
+                [_size(panel.changes(side, lag)) for panel, side in zip(panels, each)] for each in scales(*panels, name)
+            ]
             ratios = [drawn / real for real, drawn in sizes if real > 0]
             moves = (np.abs(self.real.changes(self.real.cells.numbers(name), lag)) > 0).mean() * min(map(len, panels))
             self._note_size(name, f"over {counted(lag, 'row')}", ratios, moves / lag, is_shown=lag == 1)
@@ -141,7 +144,9 @@ class SeriesComparison:
         if ratios and count > FEWEST_MOVES:
             factors = np.abs(np.log(np.maximum(ratios, 1e-9)))
             is_off = factors.min() > np.log(SWING_OFF) + 2.5 / count**0.5
-            self._note(name, f"The size of changes in {name} {which}", Versus(ratios[factors.argmin()], 1), is_off, is_shown)
+            self._note(
+                name, f"The size of changes in {name} {which}", Versus(ratios[factors.argmin()], 1), is_off, is_shown
+            )
 
     def _seasons(self, name: str) -> list[Cycle]:
         """Returns those in which the real column has a pattern."""
@@ -201,7 +206,9 @@ class SeriesComparison:
         real, drawn = rises
         if len(real) > 5 and len(drawn) and abs(real.mean()) > STEADY * real.std():
             kept = float(drawn.mean() / real.mean())
-            self._note(name, f"The strength of the trend in {name}", Versus(kept, 1), not 1 / TREND_OFF < kept < TREND_OFF)
+            self._note(
+                name, f"The strength of the trend in {name}", Versus(kept, 1), not 1 / TREND_OFF < kept < TREND_OFF
+            )
 
     def _detect(self) -> None:
         """On each row's changes and those before them, beside the columns that do not drift."""
@@ -217,7 +224,9 @@ class SeriesComparison:
             features = list(features_of(panel.cells.select(steady)))
             for name, both in changes.items():
                 features.append(number(f"the change in {name}", both[side]))
-                features.append(number(f"the change before, in {name}", pd.Series(both[side]).groupby(panel.series).shift()))
+                features.append(
+                    number(f"the change before, in {name}", pd.Series(both[side]).groupby(panel.series).shift())
+                )
             features += [number(cycle.name, cycle.places_of(panel)) for cycle in cycles_of(self.real) if cycle.is_short]
             if not self.real.is_wide:
                 features.append(number("the series", panel.series))

@@ -34,7 +34,10 @@ class SeriesCharts:
             lines = {"average": [np.ones(len(panel), bool) for panel in panels]}
             about = "Each real point is the average of at least five subjects."
         else:
-            lines = {self._name(each): [panel.series == each for panel in panels] for each in self.real.sizes.index[:MAX_LINES]}
+            lines = {
+                self._name(each): [panel.series == each for panel in panels]
+                for each in self.real.sizes.index[:MAX_LINES]
+            }
             about = "The synthetic path is a new one, so it should move as the real one does, and not follow it."
         charts = []
         for name in names[:MAX_CHARTS]:
@@ -50,7 +53,9 @@ class SeriesCharts:
         panels = self.real, self.synthetic
         real, drawn = (self._line(panel, name, cycle.places_of(panel), len(cycle.parts)) for panel in panels)
         about = "The average of all series and all times."
-        return _with_real_points([Paths(f"{name} by {cycle.name}", about, list(cycle.parts), ["average"], [real], [drawn])])
+        return _with_real_points(
+            [Paths(f"{name} by {cycle.name}", about, list(cycle.parts), ["average"], [real], [drawn])]
+        )
 
     def _steps(self) -> tuple[list[str], list[np.ndarray]]:
         """The names of the periods that either side has, and each row's place among them."""

@@ -1,5 +1,6 @@
 """How counts, gaps and changes are spread, in ranges that give no subject away."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ def _bands(values: np.ndarray, drawn: np.ndarray, subjects: Subjects) -> tuple[n
     names = [f"{'≤' if ends[0] in edges or is_whole else '<'} {_short(ends[0])}"]
     if min(values.min(), drawn.min(initial=np.inf)) == low == ends[0]:
         names = [_short(low)]
-    for start, end in zip(ends, ends[1:]):
+    for start, end in pairwise(ends):
         first, last = _short(start + 1 if is_whole else start), _short(end)
         names.append(last if first == last else f"{first} to {last}")
     return np.array(ends), [*names, f"> {_short(ends[-1])}"]

@@ -55,7 +55,9 @@ def _strays(real: Table, synthetic: Table, structure: Structure) -> Iterator[Dep
                 for codes, table in zip(entities, (real, synthetic))
             )
             if drawn > in_real + STRAYS:
-                yield Departure(name, f"Each real {level.noun} has one {name}, and {drawn:.0%} of these rows have another.")
+                yield Departure(
+                    name, f"Each real {level.noun} has one {name}, and {drawn:.0%} of these rows have another."
+                )
 
 
 def ignored_structure(real: Table, followed: Structure | None, entity: str | None, time: str | None) -> str | None:

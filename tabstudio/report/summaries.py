@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def features_of(cells: Table, prefix: str = "") -> Iterator[Feature]:
 
 def as_table(features: Iterable[Feature], count: int) -> Table:
     """Of `count` rows. A name that comes twice is numbered."""
-    columns, cells = [], {}
+    columns, cells = [], dict[str, Any]()
     for column, values in features:
         columns.append(replace(column, name=unused_name(column.name, cells)))
         cells[columns[-1].name] = values.array if isinstance(values, pd.Series) else values
@@ -55,10 +56,10 @@ def _summed_up(tiers: Tiers, name: str, tie: Tie) -> Iterator[Feature]:
     def each(values: np.ndarray | pd.Series, how: str) -> pd.Series:
         return pd.Series(values).groupby(walk.owners).agg(how).reindex(range(count))
 
-    yield number(f"the number of {tier.noun}s", np.bincount(walk.owners, minlength=count))
+    yield number(f"the number of {tier.nouns}", np.bincount(walk.owners, minlength=count))
     cells = tier.cells
     for column in cells.columns[:MAX_COLUMNS]:
-        about = f"{column.name} of {tier.noun}s"
+        about = f"{column.name} of {tier.nouns}"
         values = cells.values(column.name).iloc[walk.rows].reset_index(drop=True)
         if column.is_ordered:
             for word, how in (("mean", "mean"), ("lowest", "min"), ("highest", "max")):
@@ -82,5 +83,5 @@ def steps(tiers: Tiers, name: str) -> Table:
         features.append(number(f"the change in {column.name}", changes))
     parent = tiers[tier.ties[0].parent]
     parents = Table(parent.cells.rows.reindex(tier.ties[0].rows), parent.cells.columns)
-    features += features_of(parents, f"its {parent.noun}'s ")
+    features += features_of(parents, "its parent's ")
     return as_table(features, len(tier))

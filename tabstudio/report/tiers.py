@@ -10,6 +10,7 @@ from tabstudio.linked.finding import entity_codes
 from tabstudio.linked.structure import Structure
 from tabstudio.privacy.subjects import FEWEST_SUBJECTS, Subjects
 from tabstudio.table.table import Table, row_hashes
+from tabstudio.wording import plural
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,17 @@ class Tier:
     ties: tuple[Tie, ...] = ()  # to earlier tiers; a history runs within the parent of the first
     time: str | None = None
     holders: list[np.ndarray] = field(default_factory=list)  # each row's subject, by each key or name in its table
+    table: str = ""  # its name in a database
+
+    @property
+    def nouns(self) -> str:
+        """What its rows are called."""
+        return plural(self.noun)
+
+    @property
+    def histories(self) -> str:
+        """What they are called together with the rows under them."""
+        return f"histories of {self.table or self.nouns}"
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -109,7 +121,9 @@ def _holders(tiers: Tiers, name: str) -> list[np.ndarray]:
     tier, found = tiers[name], []
     for tie in tier.ties:
         for codes in [*_holders(tiers, tie.parent), np.arange(len(tiers[tie.parent]))]:
-            found.append(pd.factorize(np.where(tie.rows < 0, -1 - np.arange(len(tier)), of_parents(codes, tie.rows)))[0])
+            found.append(
+                pd.factorize(np.where(tie.rows < 0, -1 - np.arange(len(tier)), of_parents(codes, tie.rows)))[0]
+            )
     return [*found, *tier.holders]
 
 

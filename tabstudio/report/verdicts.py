@@ -65,9 +65,7 @@ def judge_realism(
     if departures:
         return Verdict(False, f"Unlike the real rows in {departures[0].column}", " ".join([*faults, scores]))
     if evidence.held_out < FEWEST_FOR_A_DETECTOR:
-        return Verdict(
-            False, REALISM_NOT_MEASURED, f"{evidence.held_out} unseen rows are too few to train a detector."
-        )
+        return Verdict(False, REALISM_NOT_MEASURED, f"{evidence.held_out} unseen rows are too few to train a detector.")
     worst = max(gaps, key=lambda name: gaps[name].synthetic - gaps[name].real)
     gap = gaps[worst]
     text = f"{scores} The worst column is {worst}, with a gap of {gap.synthetic:.0%} (real rows: {gap.real:.0%})."

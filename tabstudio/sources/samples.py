@@ -50,7 +50,9 @@ def orders(size: int = 3000, seed: int = 0) -> pd.DataFrame:
     )
 
 
-_GIVEN_NAMES = ("Ada Bruno Carla Dennis Elif Felix Greta Hugo Ines Jonas Katya Louis Marta Nils Olga Pablo Rosa Samir Tessa Victor")
+_GIVEN_NAMES = (
+    "Ada Bruno Carla Dennis Elif Felix Greta Hugo Ines Jonas Katya Louis Marta Nils Olga Pablo Rosa Samir Tessa Victor"
+)
 _FAMILY_NAMES = (
     "Almeida Bauer Bianchi Claes Costa Dubois Eriksen Fischer Garnier Haddad Horvat Jansen Keller Kowalski Lambert "
     "Lindgren Maes Marino Meyer Moreau Nielsen Novak Ortega Peeters Petit Ribeiro Romano Santos Schmidt Silva Smits "

@@ -54,7 +54,14 @@ def _relations(figures: DatabaseReport) -> None:
         return
     text.note(ABOUT_RELATIONS)
     lines = [
-        (each.child_column, each.parent_column, round(each.strength.real, 2), round(each.strength.synthetic, 2), each.is_lost, each.link)
+        (
+            each.child_column,
+            each.parent_column,
+            round(each.strength.real, 2),
+            round(each.strength.synthetic, 2),
+            each.is_lost,
+            each.link,
+        )
         for each in sorted(figures.relations, key=lambda each: not each.is_lost)
     ]
     _grid(lines, ["Child's column", "Parent's column", "Real", "Synthetic", "Lost", "Link"])

@@ -3,13 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from tabstudio.report.figures import CAUTION, PairShares, Report
 from tabstudio.report.database_figures import DatabaseReport, TableFigures
+from tabstudio.report.figures import CAUTION, PairShares, Report
 from tabstudio.report.history_figures import ABOUT_SPREADS, Histories
-from tabstudio.ui.charts.paths import side_by_side
 from tabstudio.report.versus import ColumnShares, Versus
 from tabstudio.ui import charts, layout, text
 from tabstudio.ui.charts import grids
+from tabstudio.ui.charts.paths import side_by_side
 
 COLUMNS_A_PAGE = 24
 

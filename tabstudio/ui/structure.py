@@ -33,10 +33,10 @@ def choose(table: StoredTable, fitting: Fitting, key: str, is_open: bool) -> tup
         included = [column for column in table.columns if column.included]
         with left:
             names = [column.name for column in included]
-            entity = _pick("Entity", names, fitting.entity, found and found.entity, "draw each row alone", key)
+            entity = _pick("Entity", names, fitting.entity, found.entity if found else None, "draw each row alone", key)
         with right:
             names = [column.name for column in included if column.is_ordered]
-            time = _pick("Time", names, fitting.time, found and found.time, "the rows are in no order", key)
+            time = _pick("Time", names, fitting.time, found.time if found else None, "the rows are in no order", key)
     fitting = replace(fitting, entity=entity, time=time)
     try:
         structure = _structure(table, table.roles_version, entity, time)
@@ -115,7 +115,9 @@ def _box(title: str, names: Iterable[str], time: str | None, style: str = "") ->
         names.sort(key=lambda name: name != time)
         names[_SHOWN_COLUMNS:] = [f"and {len(names) - _SHOWN_COLUMNS} more"]
     chips = (
-        f'<span class="ts-marked">{html.escape(name)} (time)</span>' if name == time else f"<span>{html.escape(name)}</span>"
+        f'<span class="ts-marked">{html.escape(name)} (time)</span>'
+        if name == time
+        else f"<span>{html.escape(name)}</span>"
         for name in names
     )
     return f'<div class="ts-level {style}"><b>{html.escape(title)}</b>{"".join(chips)}</div>'

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
-from tabstudio.sources.samples import orders
+from tabstudio.sources.samples import order_lines, orders
 
 
 def test_from_upload_to_download(studio, tmp_path):
@@ -122,3 +122,27 @@ def test_a_condition_counts_without_being_confirmed(studio):
     studio.click("Generate")
     studio.see("0 left broken")
     assert pd.read_csv(studio.download("Download the rows"))["quantity"].min() == 3
+
+
+def test_from_an_order_export_to_whole_customers(studio, tmp_path):
+    real = order_lines(120)
+    real.to_csv(tmp_path / "export.csv", index=False)
+    studio.open()
+    studio.upload(tmp_path / "export.csv")
+    studio.see(f"export has {len(real):,} rows")
+
+    studio.go("Synthesize")
+    studio.see("120 customers, each with 1 to")
+    expect(studio.page.locator(".ts-level").first).to_contain_text("customer name")
+    studio.see("The rows will obey")
+    studio.click("Generate")
+    studio.see("Orders for each customer")
+    fake = pd.read_csv(studio.download("Download the rows"))
+    assert list(fake) == list(real) and len(fake) == len(real)
+    assert not fake["customer id"].isin(real["customer id"]).any()
+    rows = fake[fake["customer id"] == fake["customer id"].mode()[0]]
+    assert (rows[["customer name", "segment", "city"]].nunique() == 1).all() and rows["order id"].nunique() > 1
+    for _, lines in fake[fake["order id"].isin(rows["order id"])].groupby("order id"):
+        assert (lines[["customer id", "order date", "delivery"]].nunique() == 1).all()
+        assert lines["line"].tolist() == list(range(1, len(lines) + 1))
+    assert "Gaps in time" in studio.download("Download the report").read_text()

@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from tabstudio.sources.samples import orders
+from tabstudio.sources.samples import order_lines, orders
 from tabstudio.tasks.synthesizing import Synthesize
 
 
@@ -62,3 +62,18 @@ def test_an_edited_rule_has_no_twin_and_a_deleted_one_stays_deleted(app, small):
     assert ranges() == []
     app.run().click("Find deleted rules again")
     assert ranges() == [("quantity", True), ("price", True)]
+
+
+def test_the_structure_is_shown_and_can_be_changed_or_turned_off(app, workspace):
+    rows = order_lines(60)[["customer id", "segment", "order id", "order date", "amount"]]
+    table = workspace.tables.add(rows.rename(columns={"segment": "<img src=x>"}), "export")
+    page = app.open("synthesize").set("Engine", "copula")
+    assert "60 customers, each with 1 to" in page.text and "Time is order date: irregular." in page.text
+    assert "<img src=x>" in page.text and not any("<img" in block.proto.body for block in page.test.main.html)
+    assert f"{rows['order id'].nunique()} orders, each with" in page.set("Entity", "order id").text
+    assert page.set("Time", "order date").errors and page.button("Generate").disabled
+
+    assert "which these rows will not keep" in page.set("Time", "").set("Entity", "none").text
+    assert "their histories are not kept" in page.click("Generate").text and "Stale" not in page.text
+    assert not workspace.runs(table, Synthesize)[0].result.report.verdict[0].is_good
+    assert "another choice of entity or time" in page.set("Entity", "").text

@@ -40,7 +40,9 @@ def gym(seed, count=200):
     return {
         PLANS: pd.DataFrame({"plan id": [1, 2, 3], "fee": [20, 35, 50]}),
         "members": pd.DataFrame({"member id": ids, "age": ages, "plan id": 1 + ids % 3, "invited by": hosts}),
-        "visits": pd.DataFrame({"visit id": np.arange(len(who)), "member id": ids[who], "day": days, "minutes": minutes}),
+        "visits": pd.DataFrame(
+            {"visit id": np.arange(len(who)), "member id": ids[who], "day": days, "minutes": minutes}
+        ),
     }
 
 
@@ -69,7 +71,10 @@ def test_another_gym_is_green_and_its_report_is_stored_and_names_the_lookup_as_t
     assert all(verdict.is_good for verdict in report.verdict), report.verdict
     assert f"Kept as they are, so their rows are real: {PLANS}." in report.verdict[2].text
     titles = [shape.column for shape in report.histories.counts]
-    assert titles == ["Visits rows for each members row", "Members rows for each members row, by invited by"]
+    assert titles == [
+        "Rows of visits for each row of members",
+        "Rows of members for each row of members, by invited by",
+    ]
     stored = documents.dumps(formats.DATABASE_REPORT, report).encode()
     assert documents.loads(stored, formats.DATABASE_REPORT, DatabaseReport, "") == report
     page = render(report, "gym")

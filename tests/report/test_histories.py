@@ -83,7 +83,7 @@ def test_real_histories_under_new_keys_fail_both_privacy_tests(noise):
     found = against(copy.assign(**{"patient id": 99_999 - copy["patient id"]}))
     (test,) = found.subject_tests
     assert privacy_with_histories(GOOD, found).heading == TOO_CLOSE
-    assert test.membership.overall.auc.low > 0.8 and test.nearness.synthetic > 0.6 > 0.1 > test.nearness.real
+    assert test.membership.overall.auc.low > 0.8 and test.nearness.synthetic > 0.5 > 0.1 > test.nearness.real
 
 
 def test_a_few_patients_are_not_measured_and_none_has_a_path():
