@@ -15,6 +15,9 @@ from .invention.seeds import invent as invent
 from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
 from .linked.finding import find_structure as find_structure
+from .linked.fitting import fit_synthesizer as fit_synthesizer
+from .linked.generation import synthesize as synthesize
+from .linked.synthesizer import load_synthesizer as load_synthesizer
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
 from .model.inference import surprises as surprises
@@ -32,11 +35,8 @@ from .rules.ruleset import validate as validate
 from .sources.export import write as write
 from .sources.loading import read as read
 from .sources.reading import Reading as Reading
-from .synthesis.fitting import fit_synthesizer as fit_synthesizer
 from .synthesis.free_text import write_text as write_text
-from .synthesis.generation import synthesize as synthesize
 from .synthesis.settings import Drawing as Drawing
 from .synthesis.settings import Fitting as Fitting
-from .synthesis.synthesizer import load_synthesizer as load_synthesizer
 from .table.columns import Column as Column
 from .table.table import Table as Table

@@ -17,8 +17,8 @@ from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.ruleset import Rules
 from tabstudio.rules.steps import nearest_multiples
-from tabstudio.synthesis.fitting import fit_synthesizer
-from tabstudio.synthesis.generation import Generation, synthesize
+from tabstudio.synthesis.fitting import Groundwork, fit_rows
+from tabstudio.synthesis.generation import Generation, RowByRow
 from tabstudio.synthesis.registry import FOR_FEW_ROWS
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.columns import as_text, from_numbers
@@ -168,7 +168,8 @@ def invent(
         assistant = Assistant(settings, part(progress, 0, 0.05))
         seeds = _SeedRows(outline, SEEDS, rng).by_model(assistant, part(progress, 0.05, 0.9))
         seeds, rules = _with_texts_as_labels(_with_roles_of_kinds(seeds), rules)
-    fitted = fit_synthesizer(seeds, Fitting(engine=FOR_FEW_ROWS, seed=settings.seed), rules=rules)
+    fitting = Fitting(engine=FOR_FEW_ROWS, seed=settings.seed)
+    fitted = fit_rows(Groundwork.of(seeds, fitting, rules), fitting, None, silent)
     nothing_real = {key: hashes[:0] for key, hashes in fitted.real.items()}
     synthesizer = replace(fitted, info=replace(fitted.info, notes=[INVENTED], policy=Policy()), real=nothing_real)
-    return synthesize(synthesizer, drawing, progress=part(progress, 0.9, 1))
+    return RowByRow(synthesizer, drawing, None, part(progress, 0.9, 1))

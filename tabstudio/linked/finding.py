@@ -28,7 +28,7 @@ _REPEATS = 5  # rows that share their key with an earlier one, and are no slips
 _REPEATED = 0.05  # the share of such rows, for the coarsest key
 _EVIDENCE = 4  # rows that would disagree with their entity by chance
 _FILLED = 0.5  # of the rows have a key
-_REGULAR = 0.85  # of the gaps are one tick
+REGULAR = 0.85  # of the gaps are one tick
 _SHORTEST_SERIES, _SHORTEST_KEYED_SERIES, _FEWEST_SERIES_ROWS = 8, 60, 24
 _MAX_SERIES_LABELS, _FEW_NUMBERS = 6, 100
 _DOCUMENTS = {"order", "invoice", "receipt", "bill", "basket", "cart", "quote", "delivery", "shipment"}
@@ -188,7 +188,7 @@ class _Search:
                 is_long = len(ticks) / count >= (_SHORTEST_KEYED_SERIES if is_keyed else _SHORTEST_SERIES)
                 is_few = not is_keyed or count < FEW_ENTITIES
                 is_whole = not calendar.has_clock and not np.isnan(ticks).any()
-                if is_long and is_few and is_whole and regularity(ticks, codes) >= _REGULAR:
+                if is_long and is_few and is_whole and regularity(ticks, codes) >= REGULAR:
                     levels = self._levels([keys] if keys else [])
                     return Structure(levels, "row", len(self.table), time, calendar.name, is_series=True)
         return None
@@ -206,7 +206,7 @@ class _Search:
 
     def _seldom_repeat(self, names: list[str]) -> bool:
         codes = [self._codes[name] for name in names]
-        if np.prod([each.max() + 1.0 for each in codes]) < _REGULAR * len(self.table):
+        if np.prod([each.max() + 1.0 for each in codes]) < REGULAR * len(self.table):
             return False
         return pd.Series(np.ravel_multi_index(codes, [each.max() + 1 for each in codes])).duplicated().mean() <= DIRTY
 
@@ -242,7 +242,7 @@ class _Search:
         codes = [np.zeros(len(self.table), int), *entity_codes(self.table, [level.keys for level in levels])]
         firsts = np.unique(codes[depth + 1], return_index=True)[1] if depth < len(levels) else slice(None)
         calendar = self._calendar(time)
-        is_regular = regularity(calendar.ticks(self.table.numbers(time))[firsts], codes[depth][firsts]) >= _REGULAR
+        is_regular = regularity(calendar.ticks(self.table.numbers(time))[firsts], codes[depth][firsts]) >= REGULAR
         return time, calendar.name if is_regular else IRREGULAR
 
     def _lookups(self, levels: tuple[Level, ...]) -> tuple[Lookup, ...]:

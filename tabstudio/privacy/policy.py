@@ -1,5 +1,6 @@
 """The one policy that says which real values may be drawn, charted or named."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Literal
@@ -76,6 +77,12 @@ class Policy:
         secrets += [Secret("personal value", person.name_parts) for person in find_people(table) if person.name_parts]
         secrets += [Secret("real point", spelling.columns) for place in find_spellings(table) for spelling in place]
         return cls(level, subjects.markers, secrets, common, tails, too_few_to_hide(table))
+
+    def without_tails(self, names: Collection[str]) -> "Policy":
+        """For which no value of these columns is an extreme."""
+        public = [Secret("extreme value", (name,)) for name in names]
+        tails = {name: ends for name, ends in self.tails.items() if name not in names}
+        return replace(self, tails=tails, secrets=[secret for secret in self.secrets if secret not in public])
 
     @cached_property
     def _common(self) -> dict[str, set[str]]:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tabstudio.errors import InputError
+from tabstudio.linked.fitting import fit_synthesizer
+from tabstudio.linked.generation import synthesize
 from tabstudio.privacy.outlook import subjects_sentence
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
@@ -18,8 +20,8 @@ from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
 from tabstudio.report.verdicts import Checks
 from tabstudio.report.versus import Evidence, Versus
-from tabstudio.synthesis.fitting import FEW_ROWS, fit_synthesizer
-from tabstudio.synthesis.generation import SAMPLE, Generation, synthesize
+from tabstudio.synthesis.fitting import FEW_ROWS
+from tabstudio.synthesis.generation import SAMPLE, Generation
 from tabstudio.synthesis.sampling import meets
 from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.table import Table

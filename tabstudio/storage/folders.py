@@ -26,8 +26,8 @@ def own_files(folder: Path) -> set[Path]:
 
 
 def _names_in(folder: Path) -> set[str]:
-    """TabStudio writes no deeper than one folder down."""
-    paths = (*folder.glob("*"), *folder.glob("*/*"))
+    """TabStudio writes no deeper than two folders down."""
+    paths = (*folder.glob("*"), *folder.glob("*/*"), *folder.glob("*/*/*"))
     return {path.relative_to(folder).as_posix() for path in paths if path.is_file()}
 
 
@@ -65,7 +65,7 @@ def _move_in(draft: Path, folder: Path, marker: Format) -> None:
     # The marker goes first and comes back last, so a mix of old and new files is never taken for a whole.
     _remove(sorted(earlier, key=lambda file: file != folder / marker.file_name), folder)
     for name in sorted(names, key=lambda name: name == marker.file_name):
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).rename(folder / name)
 
 
@@ -73,7 +73,7 @@ def _remove(files: list[Path], keeping: Path | None = None) -> None:
     """Their folders go too once they are empty."""
     for file in files:
         file.unlink()
-    for folder in {file.parent for file in files} - {keeping}:
+    for folder in sorted({file.parent for file in files} - {keeping}, reverse=True):
         with suppress(OSError):
             folder.rmdir()
 

@@ -30,7 +30,18 @@ class Candidates:
         """`given` has `count` rows of every column, and is blank where a cell is open."""
         if given is not None:
             given = self._with_causes(given)
-        table = self._put_back(self._from_engine(count, given), given).select(self.synthesizer.columns)
+        known = self.known_parts(count, given)
+        rows = self.synthesizer.engine.draw(known, self.settings, self.rng) if self.synthesizer.engine else known
+        return self.completed(rows.fillna(dict(known.items())), given)  # by column, or times would become objects
+
+    def known_parts(self, count: int, given: Table | None) -> pd.DataFrame:
+        """The engine's cells that follow from the given ones."""
+        known = pd.DataFrame(index=range(count)) if given is None else self.info.plan.given_parts(given)
+        return known.drop(columns=list(self.info.constants), errors="ignore")
+
+    def completed(self, parts: pd.DataFrame, given: Table | None) -> Table:
+        """The rows that the engine's columns stand for."""
+        table = self._put_back(self._with_constants(parts, given), given).select(self.synthesizer.columns)
         for place in self.info.plan.places:
             table = place.moved(table, given, self.synthesizer.real_points[place.key], self.rng)
         return table
@@ -67,12 +78,8 @@ class Candidates:
             return from_numbers(np.array(named), column)
         return pool
 
-    def _from_engine(self, count: int, given: Table | None) -> Table:
-        info, engine = self.info, self.synthesizer.engine
-        known = pd.DataFrame(index=range(count)) if given is None else info.plan.given_parts(given)
-        known = known.drop(columns=list(info.constants), errors="ignore")
-        rows = engine.draw(known, self.settings, self.rng) if engine else known
-        rows = rows.fillna(dict(known.items()))  # by column, as a whole frame would turn times into objects
+    def _with_constants(self, rows: pd.DataFrame, given: Table | None) -> Table:
+        info, count = self.info, len(rows)
         drawn = Table(rows, tuple(column for column in info.engine_columns if column.name not in info.constants))
         if self.settings.copula_step and given is None:
             drawn = restore_correlations(drawn, info.correlations, self.rng)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -11,8 +12,7 @@ from tabstudio.errors import InputError
 from tabstudio.privacy.outlook import losses
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
-from tabstudio.privacy.subjects import Subjects
-from tabstudio.progress import Progress, part, silent
+from tabstudio.progress import Progress, silent
 from tabstudio.rules.base import Rule
 from tabstudio.rules.finding import find_rules
 from tabstudio.rules.limits import Contradiction
@@ -25,7 +25,7 @@ from tabstudio.synthesis.registry import FOR_FEW_ROWS, engine_class
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.synthesis.synthesizer import UNIQUE_ROWS, Synthesizer, SynthesizerInfo, learned_hashes
 from tabstudio.table.bins import Bins, fit_bins
-from tabstudio.table.roles.guessing import guess_roles, with_roles
+from tabstudio.table.roles.guessing import Guess, guess_roles, with_roles
 from tabstudio.table.table import Table
 from tabstudio.wording import counted, listed
 
@@ -36,70 +36,67 @@ FEW_ROWS = 50
 MAX_HELD_OUT = 10_000
 
 
-def fit_synthesizer(
-    table: Table,
-    settings: Fitting | None = None,
-    *,
-    rules: Rules | None = None,
-    model: "Model | None" = None,
-    hold_out: bool = False,
-    all_rows: Iterable[Table] | None = None,
-    progress: Progress = silent,
+@dataclass(frozen=True)
+class Groundwork:
+    """A table with its roles, its policy and its rules settled."""
+
+    given: Table
+    table: Table  # its included columns, with roles
+    pooling: Pooling
+    policy: Policy
+    rules: Rules
+    notes: list[str]
+    all_rows: Iterable[Table] | None
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        settings: Fitting,
+        rules: Rules | None,
+        all_rows: Iterable[Table] | None = None,
+        progress: Progress = silent,
+        guesses: dict[str, Guess] | None = None,
+    ) -> Self:
+        """Without `rules`, they are found."""
+        if not table.included().columns or len(table) < 2:
+            raise InputError("Synthesis needs at least two rows, and a column that is not left out.")
+        guesses = guesses or guess_roles(table.included())
+        included = with_roles(table.included(), guesses)
+        pooling = Pooling.fit(included, settings.pool_below, settings.privacy)
+        policy = Policy.fit(included, settings.privacy, pooling)
+        asked = _applying(rules or find_rules(included, progress=progress), table)
+        fitted, notes = _fitted_rules(asked, included, pooling, policy), []
+        if unsure := [f'"{name}"' for name, guess in guesses.items() if not guess.is_sure]:
+            notes.append(
+                f"Replaced the values of {listed(unsure)}, to be safe. If they are no secret, set the role to plain, "
+                "on the Columns page or with --columns."
+            )
+        if left_aside := len(asked) - len(fitted.rules):
+            notes.append(f"Left aside {counted(left_aside, 'found rule')} about real values that are replaced.")
+        return cls(table, included, pooling, policy, fitted, [*notes, *losses(policy)], all_rows)
+
+    @cached_property
+    def pooled(self) -> Table:
+        """The table as it is learned."""
+        return self.pooling.table(self.table)
+
+
+def fit_rows(
+    ground: Groundwork, settings: Fitting, subjects: np.ndarray | None, progress: Progress, model: "Model | None" = None
 ) -> Synthesizer:
-    """Learn to draw rows like those of `table`. Without `rules`, they are found.
-
-    `hold_out` keeps a fifth of the subjects from the engine, for a report. If `table` is a sample, `all_rows` has the
-    batches of the whole, which sets the default number of rows and the real values that the rows are checked against.
-
-    >>> synthesizer = ts.fit_synthesizer(orders, ts.Fitting(engine="copula"))
-    >>> ts.synthesize(synthesizer).table().names == orders.names
-    True
-    """
-    settings = settings or Fitting()
-    if not table.included().columns or len(table) < 2:
-        raise InputError("Synthesis needs at least two rows, and a column that is not left out.")
+    """A synthesizer that draws each row alone. Some of `subjects`, which has a number for each row, are held out."""
     rng = np.random.default_rng(settings.seed)
-    guesses = guess_roles(table.included())
-    included = with_roles(table.included(), guesses)
-    pooling = Pooling.fit(included, settings.pool_below, settings.privacy)
-    policy = Policy.fit(included, settings.privacy, pooling)
-    asked = _applying(rules or find_rules(included, progress=part(progress, 0, 0.05)), table)
-    rules = _fitted_rules(asked, included, pooling, policy)
-    pooled = pooling.table(included)
-    plan = make_plan(pooled, rules.enabled)
-    parts = plan.take_out(pooled, rules.enabled, rng)
-
-    fit = _EngineFit.split(parts, settings, Subjects.of(included) if hold_out else None, rng)
-    if unsure := [f'"{name}"' for name, guess in guesses.items() if not guess.is_sure]:
-        fit.notes.append(
-            f"Replaced the values of {listed(unsure)}, to be safe. If they are no secret, set the role to plain, on "
-            "the Columns page or with --columns."
-        )
-    if left_aside := len(asked) - len(rules.rules):
-        fit.notes.append(f"Left aside {counted(left_aside, 'found rule')} about real values that are replaced.")
-    fit.notes += losses(policy)
+    plan = make_plan(ground.pooled, ground.rules.enabled)
+    parts = plan.take_out(ground.pooled, ground.rules.enabled, rng)
+    fit = EngineFit.split(parts, settings, subjects, rng)
+    fit.notes += ground.notes
     if model:
-        fit.reuse(model, parts, model.held_back(table), hold_out)
-    varied = fit.learned.varied()
-    if fit.engine is None and varied.columns:
-        fit.engine = engine_class(fit.settings.engine).fit(varied, fit.settings, part(progress, 0.05, 1))
-
-    size, real = _real_hashes([included] if all_rows is None else all_rows, rules, plan, pooling, policy)
-    info = SynthesizerInfo(
-        settings=fit.settings,
-        size=size,
-        rules=rules,
-        plan=plan,
-        engine_columns=parts.columns,
-        constants={name: _only_value(fit.learned, name) for name in parts.names if name not in varied},
-        marginals=_marginals(pooled, varied, plan),
-        correlations=rank_correlations(varied),
-        fingerprint=pooled.fingerprint(),
-        held_out=fit.held_out.tolist(),
-        notes=fit.notes,
-        policy=policy,
-    )
-    return Synthesizer(info, fit.engine, real)
+        fit.reuse(model, parts, model.held_back(ground.given), subjects is not None)
+    fit.learn(progress)
+    batches = [ground.table] if ground.all_rows is None else ground.all_rows
+    size, real = real_hashes(batches, ground.rules, plan, ground.pooling, ground.policy)
+    return Synthesizer(fit.info(ground.pooled, ground.rules, plan, ground.policy, size), fit.engine, real)
 
 
 def _applying(rules: Rules, table: Table) -> list[Rule]:
@@ -147,29 +144,58 @@ def _without_contradictions(rules: list[Rule], table: Table) -> list[Rule]:
 
 
 @dataclass
-class _EngineFit:
+class EngineFit:
     """The engine's rows and settings, and what there is to say about them."""
 
     settings: Fitting
     learned: Table
-    held_out: np.ndarray
+    held_out: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     notes: list[str] = field(default_factory=list)
     engine: Engine | None = None
 
     @classmethod
-    def split(cls, parts: Table, settings: Fitting, subjects: Subjects | None, rng: np.random.Generator) -> Self:
+    def of(cls, learned: Table, settings: Fitting) -> Self:
+        """With the engine that suits so many rows."""
+        is_small = len(learned) < FEW_ROWS or len(learned.varied().columns) < 2
+        if not is_small or settings.engine == FOR_FEW_ROWS:
+            return cls(settings, learned)
+        note = f"With so few rows or columns, the {FOR_FEW_ROWS} engine stood in for {settings.engine}."
+        return cls(replace(settings, engine=FOR_FEW_ROWS), learned, notes=[note])
+
+    @classmethod
+    def split(cls, parts: Table, settings: Fitting, subjects: np.ndarray | None, rng: np.random.Generator) -> Self:
         """With `subjects`, some of them are held out."""
         order, count = rng.permutation(len(parts)), 0
-        if subjects and len(parts) >= FEW_ROWS:
-            order, count = _held_out_first(order, subjects.coarsest(FEW_ROWS))
-        fit = cls(settings, parts.take(order[count:][: settings.max_rows]), np.sort(order[:count]))
+        if subjects is not None and len(parts) >= FEW_ROWS:
+            order, count = held_out_first(order, subjects)
+        fit = cls.of(parts.take(order[count:][: settings.max_rows]), settings)
+        fit.held_out = np.sort(order[:count])
         if len(fit.learned) < len(parts) - count:
-            fit.notes.append(f"The engine learned from a sample of {len(fit.learned):,} of the {len(parts):,} rows.")
-        is_small = len(fit.learned) < FEW_ROWS or len(fit.learned.varied().columns) < 2
-        if is_small and settings.engine != FOR_FEW_ROWS:
-            fit.notes.append(f"With so few rows or columns, the {FOR_FEW_ROWS} engine stood in for {settings.engine}.")
-            fit.settings = replace(settings, engine=FOR_FEW_ROWS)
+            fit.notes.insert(0, sample_note(len(fit.learned), len(parts)))
         return fit
+
+    def learn(self, progress: Progress) -> None:
+        """Fit the engine, unless there is one already, or nothing for it to draw."""
+        if self.engine is None and (varied := self.learned.varied()).columns:
+            self.engine = engine_class(self.settings.engine).fit(varied, self.settings, progress)
+
+    def info(self, table: Table, rules: Rules, plan: Plan, policy: Policy, size: int) -> SynthesizerInfo:
+        """Of the synthesizer that this engine serves."""
+        varied = self.learned.varied()
+        return SynthesizerInfo(
+            settings=self.settings,
+            size=size,
+            rules=rules,
+            plan=plan,
+            engine_columns=self.learned.columns,
+            constants={name: _only_value(self.learned, name) for name in self.learned.names if name not in varied},
+            marginals=_marginals(table, varied, plan),
+            correlations=rank_correlations(varied),
+            fingerprint=table.fingerprint(),
+            held_out=self.held_out.tolist(),
+            notes=self.notes,
+            policy=policy,
+        )
 
     def reuse(self, model: "Model", parts: Table, unseen_by_model: np.ndarray | None, hold_out: bool) -> None:
         """A report on a pretrained model has to be measured on the rows that the model never saw."""
@@ -183,7 +209,12 @@ class _EngineFit:
             self.held_out = np.sort(unseen_by_model)
 
 
-def _held_out_first(order: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, int]:
+def sample_note(learned: int, rows: int) -> str:
+    """What is said of a table that is longer than `Fitting.max_rows`."""
+    return f"The engine learned from a sample of {learned:,} of the {rows:,} rows."
+
+
+def held_out_first(order: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, int]:
     """The shuffled rows with those of some subjects in front, and how many these are: up to a fifth.
 
     A subject with rows on both sides would hide a leak, as its unseen rows would look like the ones that were learned.
@@ -196,7 +227,7 @@ def _held_out_first(order: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray
     return np.append(order[is_held_out], order[~is_held_out]), int(is_held_out.sum())
 
 
-def _real_hashes(
+def real_hashes(
     batches: Iterable[Table], rules: Rules, plan: Plan, pooling: Pooling, policy: Policy
 ) -> tuple[int, dict[str, np.ndarray]]:
     """The number of real rows, and the hashes of `Synthesizer.real`."""

@@ -1,6 +1,7 @@
 """Stream validated synthetic rows in batches, with the rules that span rows holding across them."""
 
 import functools
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import numpy as np
 from tabstudio.cluster.executor import executor
 from tabstudio.errors import InputError
 from tabstudio.privacy.audit import Audit
-from tabstudio.progress import Progress, silent
+from tabstudio.progress import Progress
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Finding
 from tabstudio.synthesis.grouping import Grouping
@@ -20,10 +21,9 @@ from tabstudio.synthesis.sampling import RowSampler, keeps, meets
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.sorting import sorted_on_disk
 from tabstudio.synthesis.synthesizer import OLD_FIT, Synthesizer
-from tabstudio.synthesis.validation import CONDITION, Validation
+from tabstudio.synthesis.validation import CONDITION, RuleTally, Validation
 from tabstudio.table.conditions import Condition
 from tabstudio.table.table import Table
-from tabstudio.wording import counted
 
 BATCH = 100_000
 SAMPLE = 20_000
@@ -47,63 +47,82 @@ def _draw_batch(
     return parts, sampler.tally.all_findings
 
 
-class Generation:
+class Generation(ABC):
     """Iterate for the batches, or call `table()` for all rows at once. Either can be done once."""
 
-    def __init__(self, synthesizer: Synthesizer, settings: Drawing, partial: Table | None, progress: Progress) -> None:
-        self.synthesizer, self.settings = synthesizer, settings
-        self.request = RowRequest.of(synthesizer, settings, partial)
+    def __init__(
+        self, synthesizer: Synthesizer, settings: Drawing, request: RowRequest, tally: RuleTally, progress: Progress
+    ) -> None:
+        self.synthesizer, self.settings, self.request = synthesizer, settings, request
         self.sample = synthesizer.blank_table(0)  # of all batches, for the report
-        self._progress, self._plan, self._done = progress, synthesizer.info.plan, 0
-        self._rng = np.random.default_rng([settings.seed, 1])
-        self._sampler = RowSampler(synthesizer, settings, self._rng)
-        self._tally = self._sampler.tally
-        self._asked = [(condition, self._finding_of(condition)) for condition in self.request.conditions]
+        self._tally, self._progress, self._done = tally, progress, 0
+        self._asked = [(condition, self._finding_of(condition)) for condition in request.conditions]
         notes = [*synthesizer.info.notes] if synthesizer.info.policy else [OLD_FIT, *synthesizer.info.notes]
-        self.validation = Validation([*(finding for _, finding in self._asked), *self._tally.all_findings], notes)
-        self._making_up = MakingUp(synthesizer, self.request, self._tally, self._rng)
-        self._audit = Audit(synthesizer.real_values)
-
-        # A made-up group lies within one batch, so only the other orderings span batches.
-        self._spanning = [rule for rule in self._tally.in_force if rule.ordering and not self._is_about_made_up(rule)]
-        self._row_order = None if self.request.given else _of_whole_rows(self._spanning)
-        self._is_sorted_on_disk = bool(self._spanning) and not self.request.given and self.total > BATCH
+        self.validation = Validation([*(finding for _, finding in self._asked), *tally.all_findings], notes)
 
     @property
     def total(self) -> int:
         """The number of rows."""
         return self.request.total
 
+    @abstractmethod
+    def _batches(self) -> Iterator[Table]:
+        """The finished rows. Some of them go into `sample`."""
+
     def __iter__(self) -> Iterator[Table]:
         if self._done:
             raise InputError("These rows have been drawn already. Call synthesize again.")
-        for drawn in self._in_order():
-            table = self._finished(drawn)
+        audit = Audit(self.synthesizer.real_values)
+        for table in self._batches():
             self._done += len(table)
-            self._audit.count(table)
+            audit.count(table)
             for condition, finding in self._asked:
                 finding.leave(int((~meets(table, [condition])).sum()))
-            self.sample = Table.concat([self.sample, table.sample(-(-SAMPLE * len(table) // self.total))])
             yield table
-        self.validation.exposures = self._audit.exposures
-        self.validation.notes += self._making_up.notes
-        for rule in self._tally.given_up:
-            self.validation.notes.append(
-                f"Gave up the found rule “{rule}”, as it could not be kept together with all else that was asked for. "
-                f"It is broken in {counted(self._tally[rule].left, 'row')}."
-            )
+        self.validation.exposures = audit.exposures
+        self.validation.notes += self._tally.notes
 
     def table(self) -> Table:
         """All rows."""
         return Table.concat(self)
 
-    def _is_about_made_up(self, rule: Rule) -> bool:
-        return bool(self._plan.made_up_names & set(rule.columns))
-
     def _finding_of(self, condition: Condition) -> Finding:
         name = condition.column.name
         value = self.synthesizer.policy.show(self.sample, name, condition.text, is_typed=True)
         return Finding(f"{name} {condition.op} {value}", CONDITION, column=name)
+
+    def _sample_size(self, batch: Table) -> int:
+        return -(-SAMPLE * len(batch) // self.total)
+
+
+class RowByRow(Generation):
+    """Each row is drawn alone."""
+
+    def __init__(self, synthesizer: Synthesizer, settings: Drawing, partial: Table | None, progress: Progress) -> None:
+        self._plan, self._rng = synthesizer.info.plan, np.random.default_rng([settings.seed, 1])
+        self._sampler = RowSampler(synthesizer, settings, self._rng)
+        request = RowRequest.of(synthesizer, settings, partial)
+        super().__init__(synthesizer, settings, request, self._sampler.tally, progress)
+        self._making_up = MakingUp(synthesizer, request, self._tally, self._rng)
+        if self.total > BATCH:
+            self._tally.give_up_across_batches(
+                rule for rule in self._tally.in_force if rule.spans_rows and not self._is_about_made_up(rule)
+            )
+
+        # A made-up group lies within one batch, so only the other orderings span batches.
+        self._spanning = [rule for rule in self._tally.in_force if rule.ordering and not self._is_about_made_up(rule)]
+        self._row_order = None if request.given else of_whole_rows(self._spanning)
+        self._is_sorted_on_disk = bool(self._spanning) and not request.given and self.total > BATCH
+
+    def _batches(self) -> Iterator[Table]:
+        for drawn in self._in_order():
+            table = self._finished(drawn)
+            self.sample = Table.concat([self.sample, table.sample(self._sample_size(table))])
+            yield table
+        self.validation.notes += self._making_up.notes
+
+    def _is_about_made_up(self, rule: Rule) -> bool:
+        return bool(self._plan.made_up_names & set(rule.columns))
 
     def _drawn(self) -> Iterator[Table]:
         """Batches whose rows each obey the rules, with no unique value repeated across them."""
@@ -183,30 +202,13 @@ class Generation:
 
     def _sort_groups(self, grouping: Grouping) -> None:
         """An order down the rows of each made-up group is met by whole rows too, with each group's rows together."""
-        rule = _of_whole_rows([rule for rule in self._tally.in_force if rule.ordering and rule.ordering.within])
+        rule = of_whole_rows([rule for rule in self._tally.in_force if rule.ordering and rule.ordering.within])
         if rule and rule.ordering and rule.ordering.within in grouping.groups:
             order = rule.ordering.row_order(grouping.table)
             grouping.reorder(order[np.argsort(grouping.groups[rule.ordering.within][order], kind="stable")])
 
 
-def _of_whole_rows(rules: list[Rule]) -> Rule | None:
+def of_whole_rows(rules: list[Rule]) -> Rule | None:
     """The ordering that sorting whole rows can meet: one down the rows, and at best not within groups."""
     down_the_rows = [rule for rule in rules if rule.ordering and rule.ordering.by is None]
     return min(down_the_rows, key=lambda rule: len(rule.columns), default=None)
-
-
-def synthesize(
-    synthesizer: Synthesizer,
-    settings: Drawing | None = None,
-    *,
-    partial: Table | None = None,
-    progress: Progress = silent,
-) -> Generation:
-    """Rows that pass every enabled rule. With `partial`, its recorded cells are kept and the others drawn.
-
-    >>> synthesizer = ts.fit_synthesizer(orders)
-    >>> rows = ts.synthesize(synthesizer, ts.Drawing(rows=50, where=["country = Portugal"])).table().rows
-    >>> len(rows), set(rows["city"])
-    (50, {'Porto'})
-    """
-    return Generation(synthesizer, settings or Drawing(), partial, progress)

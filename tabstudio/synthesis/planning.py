@@ -1,7 +1,7 @@
 """Choose among the rules' offers to take columns out of the engine's hands."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import networkx as nx
 import numpy as np
@@ -22,10 +22,13 @@ from tabstudio.table.table import Table
 _SHORT_DECIMALS = 4
 
 
-def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
-    """The plan under which as many of `rules` as possible hold by construction. The columns must have roles."""
+def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = ()) -> Plan:
+    """The plan under which as many of `rules` as possible hold by construction. The columns must have roles.
+
+    The `supplied` columns are not learned, as their cells are given whenever rows are drawn.
+    """
     limits = limits_of(rules, table)
-    planner = _Planner(table, limits)
+    planner = _Planner(table, limits, supplied)
     plain = table.select(column for column in table.columns if column.role == "plain")
     offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(plain, limits)]
     offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
@@ -36,13 +39,13 @@ def make_plan(table: Table, rules: Sequence[Rule]) -> Plan:
 
 
 class _Planner:
-    def __init__(self, table: Table, limits: Limits) -> None:
-        self.table, self.limits = table, limits
+    def __init__(self, table: Table, limits: Limits, supplied: Collection[str]) -> None:
+        self.table, self.limits, self.supplied = table, limits, supplied
         self.waits_for = nx.DiGraph()
         self.waits_for.add_nodes_from(table.names)
         listed = [column.name for column in table.columns if limits.has_labels(column.name)]
         self.replacements = Replacements.fit(table, listed, limits.masks)
-        self.made_up = self.replacements.made_up
+        self.made_up = {name: each for name, each in self.replacements.made_up.items() if name not in supplied}
         self.transforms: dict[str, Transform] = {}
         self.computed_by: dict[str, int | None] = {}
         self.overridden_by: dict[str, list[int]] = defaultdict(list)
@@ -53,7 +56,9 @@ class _Planner:
         """Made-up and constant columns, and points in text. One that numbers give too is written from those."""
         name, values = column.name, self.table.values(column.name)
         places = self.replacements.places
-        if any(place.spellings[0].columns == (name,) for place in places):
+        if name in self.supplied:
+            self.transforms[name] = Constant()
+        elif any(place.spellings[0].columns == (name,) for place in places):
             self.transforms[name] = Coordinates()
         elif name in self.made_up or any((name,) == each.columns for place in places for each in place.spellings):
             self.transforms[name] = Presence() if values.hasnans else Constant(value=_placeholder(column))
@@ -74,9 +79,11 @@ class _Planner:
             self.overridden_by[name].append(rule_place)
 
     def _is_free(self, offer: Offer) -> bool:
+        if offer.column in self.supplied:
+            return False
         if offer.effect == "overrides":
             return True
-        if offer.column in self.computed_by or self.made_up.keys() & {offer.column, *offer.needs}:
+        if offer.column in self.computed_by or self.replacements.made_up.keys() & {offer.column, *offer.needs}:
             return False
         return offer.effect == "computes" or offer.column not in self.transforms
 

@@ -12,12 +12,13 @@ class Listing:
     path: str  # of its class
     about: str  # completes a sentence that starts with its name
     settings: tuple[str, ...] = ()  # the fields of Fitting and Drawing that not every engine reads
+    follows_histories: bool = False  # whether it can draw a row given those before it
 
 
 _PACKAGE = "tabstudio.synthesis.engines"
 _NETWORK = ("epochs", "device", "temperature")
 ENGINES = {
-    "trees": Listing(f"{_PACKAGE}.trees:Trees", "is fast and faithful"),
+    "trees": Listing(f"{_PACKAGE}.trees:Trees", "is fast and faithful", follows_histories=True),
     "neural": Listing(
         f"{_PACKAGE}.neural:Neural", "uses the masked model", (*_NETWORK, "encoder", "order", "cells_a_pass")
     ),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import safetensors.numpy
@@ -47,6 +47,11 @@ class SynthesizerInfo:
     notes: list[str]
     policy: Policy | None  # None for a fit of format 1
 
+    @property
+    def has_engine(self) -> bool:
+        """Whether the rules leave anything to draw."""
+        return len(self.constants) < len(self.engine_columns)
+
 
 @dataclass(frozen=True)
 class Synthesizer:
@@ -60,6 +65,11 @@ class Synthesizer:
     def columns(self) -> tuple[Column, ...]:
         """Of the rows that it draws."""
         return self.info.rules.columns
+
+    @property
+    def structure(self) -> Any:
+        """The `linked.structure.Structure` that its rows keep. None, as these are each drawn alone."""
+        return None
 
     def blank_table(self, count: int) -> Table:
         """Rows with its columns and no values."""
@@ -99,10 +109,14 @@ class Synthesizer:
     def save(self, path: str | Path) -> None:
         """As a folder. Files that are not TabStudio's stay where they are."""
         with writing_folder(Path(path), formats.SYNTHESIZER) as folder:
-            documents.save_in(folder, formats.SYNTHESIZER, self.info)
-            safetensors.numpy.save_file(self.real, folder / formats.REAL_HASHES)
-            if self.engine:
-                self.engine.save(folder)
+            self.write_into(folder)
+
+    def write_into(self, folder: Path) -> None:
+        """Its files, in an empty folder."""
+        documents.save_in(folder, formats.SYNTHESIZER, self.info)
+        safetensors.numpy.save_file(self.real, folder / formats.REAL_HASHES)
+        if self.engine:
+            self.engine.save(folder)
 
 
 def is_synthesizer(path: Path) -> bool:
@@ -115,18 +129,13 @@ def load_synthesizer_info(folder: Path) -> SynthesizerInfo:
     return documents.load_in(folder, formats.SYNTHESIZER, SynthesizerInfo)
 
 
-def load_synthesizer(path: str | Path) -> Synthesizer:
-    """Open the folder that `Synthesizer.save` wrote.
-
-    >>> ts.fit_synthesizer(orders, ts.Fitting(engine="copula")).save("fit")
-    >>> len(ts.synthesize(ts.load_synthesizer("fit")).table())
-    300
-    """
+def load_synthesizer(path: str | Path, with_engine: bool = True) -> Synthesizer:
+    """Open the files that `Synthesizer.write_into` wrote."""
     folder = Path(path)
     info = load_synthesizer_info(folder)
     with documents.undamaged("synthesizer", path):
         real = safetensors.numpy.load_file(folder / formats.REAL_HASHES)
-    has_engine = len(info.constants) < len(info.engine_columns)
+    has_engine = with_engine and info.has_engine
     return Synthesizer(info, engine_class(info.settings.engine).load(folder) if has_engine else None, real)
 
 

@@ -1,8 +1,9 @@
 """The count of what was broken, repaired and given up while rows were drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from tabstudio.errors import InputError
 from tabstudio.privacy.audit import Exposure, worst_first
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Finding
@@ -71,6 +72,22 @@ class RuleTally:
         """Stop keeping a found rule, which must never stop a run."""
         assert rule.found
         self[rule].given_up = True
+
+    def give_up_across_batches(self, rules: Iterable[Rule]) -> None:
+        """For rules that hold only among rows which are in memory together. The analyst's own are refused."""
+        for rule in list(rules):
+            if not rule.found:
+                raise InputError(f"“{rule}” cannot be kept over so many rows. Draw fewer, or switch it off.")
+            self.give_up(rule)
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each rule that was given up."""
+        return [
+            f"Gave up the found rule “{rule}”, as it could not be kept together with all else that was asked for. "
+            f"It is broken in {counted(self[rule].left, 'row')}."
+            for rule in self.given_up
+        ]
 
     def add(self, findings: Sequence[Finding]) -> None:
         """Count in `all_findings` of another tally of the same rules."""

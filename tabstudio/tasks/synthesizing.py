@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from tabstudio.errors import InputError
+from tabstudio.linked.fitting import fit_synthesizer
+from tabstudio.linked.generation import synthesize
+from tabstudio.linked.synthesizer import load_synthesizer
 from tabstudio.privacy.texts import TextAudit
 from tabstudio.progress import Progress, part
 from tabstudio.report.figures import Report
@@ -16,12 +19,10 @@ from tabstudio.sources.loading import read
 from tabstudio.storage import formats
 from tabstudio.storage.replacing import write_text
 from tabstudio.synthesis.expected_time import expected_time
-from tabstudio.synthesis.fitting import fit_synthesizer
-from tabstudio.synthesis.generation import synthesize
 from tabstudio.synthesis.registry import ENGINES, FOR_A_MODEL
 from tabstudio.synthesis.request import check_request
 from tabstudio.synthesis.settings import Drawing, Fitting
-from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer, load_synthesizer_info
+from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer_info
 from tabstudio.table.columns import Column
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table

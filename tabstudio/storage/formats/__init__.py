@@ -11,7 +11,7 @@ names are public and never change.
 from dataclasses import dataclass
 from typing import Any
 
-from tabstudio.storage.formats import features, models, reports, synthesis, tables
+from tabstudio.storage.formats import features, linked, models, reports, synthesis, tables
 
 VERSION = 2
 
@@ -60,6 +60,10 @@ REAL_HASHES = "hashes.safetensors"  # of a synthesizer
 # In a synthesizer's folder, beside the engine's safetensors or LightGBM text. The neural one's is a model, network.
 TREES_ENGINE = Format("trees engine", list[synthesis.TreesColumn], "stages.json")
 COPULA_ENGINE = Format("copula", synthesis.Copula)
+LINKED = Format("linked fit", linked.LinkedFit, "linked.json")  # its parts are the folders part-0, part-1, ...
+PART = Format("part", linked.Part)
+HISTORY_MODEL = Format("history model", linked.HistoryModel, "histories.json")
+INDEPENDENT_ROWS = Format("independent rows", linked.IndependentRows, "rows.json")
 LANGUAGE_ENGINE = Format("language engine", synthesis.LanguageEngine, "language.json")
 
 # A checkpoint is one safetensors file, named by 16 hex digits that stand for its table and settings.

@@ -1,0 +1,1 @@
+"""Models of the rows that belong to a parent."""

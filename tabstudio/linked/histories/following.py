@@ -1,0 +1,71 @@
+"""The trees engine's model of a history: each row given its parent, its place in time, and the rows before it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.numpy
+
+from tabstudio.linked.histories.base import DrawnRows, Examples, RowModel, Wanted
+from tabstudio.linked.histories.chain import Chain
+from tabstudio.linked.histories.coding import Coding
+from tabstudio.linked.histories.columns import Coder, ColumnModel
+from tabstudio.linked.histories.fields import Drift, Field
+from tabstudio.linked.histories.learning import learn_chain
+from tabstudio.linked.histories.ledger import Ledger
+from tabstudio.linked.histories.walking import Walk
+from tabstudio.progress import Progress
+from tabstudio.storage import documents, formats
+from tabstudio.synthesis.engines.branch_model import BranchModel
+from tabstudio.synthesis.engines.trees import EFFECTS_FILE
+from tabstudio.synthesis.settings import Drawing, Fitting
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """A chain without its odds. Its columns are those of its timing, and then each field's level and step."""
+
+    coders: list[Coder]
+    timing: int  # how many
+    drifts: list[Drift | None]  # for each field
+    codings: dict[str, Coding]
+    context: dict[str, tuple[str, str]]
+    repeated: list[str]
+    ledger: Ledger | None
+
+
+@dataclass(frozen=True)
+class Following(RowModel):
+    """Draws the first row of every parent, then every second row, and so on."""
+
+    chain: Chain
+
+    @classmethod
+    def fit(cls, examples: Examples, settings: Fitting, progress: Progress) -> Self:
+        return cls(learn_chain(examples, np.random.default_rng(settings.seed), progress))
+
+    def draw(self, wanted: Wanted, settings: Drawing, rng: np.random.Generator) -> DrawnRows:
+        return Walk(self.chain, wanted, rng).rows()
+
+    def save(self, folder: Path) -> None:
+        chain = self.chain
+        columns = [*chain.timing.values(), *(c for field in chain.fields for c in (field.level, field.step) if c)]
+        coders, drifts = [column.coder for column in columns], [field.drift for field in chain.fields]
+        stored = _Stored(coders, len(chain.timing), drifts, chain.codings, chain.context, chain.repeated, chain.ledger)
+        documents.save_in(folder, formats.HISTORY_MODEL, stored)
+        effects = {str(place): column.model.effects for place, column in enumerate(columns)}
+        safetensors.numpy.save_file(effects, folder / EFFECTS_FILE)
+        for place, column in enumerate(columns):
+            column.model.save_boosters(folder, place)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stored = documents.load_in(folder, formats.HISTORY_MODEL, _Stored)
+        with documents.undamaged("history model", folder):
+            effects = safetensors.numpy.load_file(folder / EFFECTS_FILE)
+            models = [BranchModel.load(effects[str(place)], folder, place) for place in range(len(stored.coders))]
+        columns = map(ColumnModel, stored.coders, models)
+        timing = {column.coder.name: column for _, column in zip(range(stored.timing), columns)}
+        fields = [Field(next(columns), drift, next(columns) if drift else None) for drift in stored.drifts]
+        return cls(Chain(stored.codings, stored.context, timing, fields, stored.repeated, stored.ledger))

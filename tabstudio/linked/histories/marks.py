@@ -1,0 +1,38 @@
+"""The cells that say where a row stands in its history. Real and drawn rows get them in the same way."""
+
+import numpy as np
+
+from tabstudio.linked.histories.cells import Cells
+from tabstudio.linked.histories.columns import MOMENT
+from tabstudio.linked.histories.timeline import Timeline
+
+PARENT, COUNT, POSITION, REMAINING = "‹parent›", "‹count›", "‹position›", "‹remaining›"  # of rows that do not recur
+OPENING, CLOSING = "‹opening›", "‹closing›"
+TICK, GAP, ELAPSED, AGE, LEFT, PACE, AHEAD = "‹tick›", "‹gap›", "‹elapsed›", "‹age›", "‹left›", "‹pace›", "‹ahead›"
+RANK = "‹rank›"  # among the rows of its moment
+STREAK, DUE_MONTH, DUE_DAY, FIRST = "‹streak›", "‹due month›", "‹due day›", "‹first›"  # of a recurring payment
+BALANCE, BEFORE = "‹balance›", "‹balance before›"
+
+# These are drawn.
+START, WAIT = "‹start›", "‹wait›"  # up to the first row, and up to the next that does not recur
+CLOCK, PAUSE = "‹clock›", "‹pause›"  # the time of day, or on the same day the time since the row before
+AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank if there is none
+
+OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING)
+PHASES = ("‹month›", "‹weekday›", "‹day›", "‹hour›")
+
+
+def mark(cells: Cells, rows: np.ndarray, timeline: Timeline | None) -> None:
+    """From each row's tick and from the row before it. `ELAPSED` and `RANK` need that one to be marked already."""
+    previous = cells.previous[rows]
+    if timeline:
+        calendar, ticks = timeline.calendar, cells[TICK][rows]
+        cells[GAP][rows] = ticks - cells[TICK][previous]
+        cells[AGE][rows] = ticks - cells[OPENING][rows]
+        cells[LEFT][rows] = calendar.waits(ticks, cells[CLOSING][rows], 1)
+        cells[PACE][rows] = cells[LEFT][rows] / (cells[REMAINING][rows] + 1)
+        for name, values in calendar.phases(ticks).items():
+            cells[f"‹{name}›"][rows] = values
+        cells[ELAPSED][rows] = np.nan_to_num(cells[ELAPSED][previous] + cells[GAP][rows])
+    cells[MOMENT][rows] = cells[TICK if timeline else PARENT][rows]
+    cells[RANK][rows] = np.where(cells[MOMENT][rows] == cells[MOMENT][previous], cells[RANK][previous] + 1, 0)

@@ -1,0 +1,69 @@
+"""Payments that recur each month: rows that repeat the labels of one from a month before."""
+
+import numpy as np
+import pandas as pd
+
+from tabstudio.linked.calendars import Calendar, day_in_month, months_of
+from tabstudio.table.kinds.base import DAY
+
+SLACK = 3  # ticks by which a payment of the same amount may be early or late
+_LEAST_SHARE = 0.03  # of the rows recur, beyond those that chance pairs up
+_FEWEST = 20
+_CONTROL = 11  # days off, at which rows pair up by chance alone
+
+
+def days_of_month(times: np.ndarray) -> np.ndarray:
+    """The last of a month counts as 31."""
+    months, days = months_of(times), times // DAY
+    return np.where(days == day_in_month(months, 31), 31, days - day_in_month(months, 1) + 1)
+
+
+def due_ticks(calendar: Calendar, months: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """Of these days of these months, or of the next open day."""
+    return calendar.ticks(day_in_month(months, days) * DAY)
+
+
+def find_echoes(calendar: Calendar, times: np.ndarray, kinds: np.ndarray, amounts: np.ndarray) -> np.ndarray | None:
+    """For each row the one that it repeats, or -1. None if no more rows recur than chance would have it.
+
+    Rows of one kind have the same parent and labels.
+    """
+    if not calendar.is_daily:
+        return None
+    rows = pd.DataFrame({"kind": kinds, "amount": np.nan_to_num(amounts), "tick": calendar.ticks(times)})
+    rows = rows.assign(row=rows.index, month=months_of(times), day=days_of_month(times))
+    recurring, by_chance = (_share_followed(calendar, rows, days_off) for days_off in (0, _CONTROL))
+    if recurring - by_chance < max(_LEAST_SHARE, _FEWEST / len(rows)):
+        return None
+    echoes, waiting = np.full(len(rows), -1), rows[:0]
+    for month, arrived in rows.groupby("month"):
+        # A row keeps the month and the day of the payment that it repeats, even if it was late.
+        waiting = waiting[waiting["month"] >= month - 2]
+        due = waiting.assign(due=due_ticks(calendar, waiting["month"].to_numpy() + 1, waiting["day"].to_numpy()))
+        pairs = _paired(due, arrived)
+        echoes[pairs["row"]] = pairs["source"]
+        arrived = arrived.copy()
+        arrived.loc[pairs["row"], ["month", "day"]] = (waiting.loc[pairs["source"], ["month", "day"]] + [1, 0]).values
+        waiting = pd.concat([waiting.drop(pairs["source"]), arrived])
+    return echoes
+
+
+def _share_followed(calendar: Calendar, rows: pd.DataFrame, days_off: int) -> float:
+    """On the very day a month later, or with the same amount in the days around it."""
+    due = due_ticks(calendar, rows["month"].to_numpy() + 1, rows["day"].to_numpy()) + days_off
+    return len(_paired(rows.assign(due=due), rows)) / len(rows)
+
+
+def _paired(waiting: pd.DataFrame, arrived: pd.DataFrame) -> pd.DataFrame:
+    """Each `source` with at most one `row`: the same amount on the day, then any amount, then the same one nearby."""
+    found = []
+    nearby = [(["kind", "amount"], sign * days) for days in range(1, SLACK + 1) for sign in (1, -1)]
+    for alike, late in [(["kind", "amount"], 0), (["kind"], 0), *nearby]:
+        sources = waiting.assign(tick=waiting["due"] + late).rename(columns={"row": "source"})
+        on = [*alike, "tick"]
+        sides = (side.sort_values("amount", kind="stable") for side in (sources, arrived))
+        left, right = (side.assign(rank=side.groupby(on).cumcount()) for side in sides)
+        pairs = left[[*on, "rank", "source"]].merge(right[[*on, "rank", "row"]])
+        found.append(pairs[["source", "row"]])
+        waiting, arrived = waiting.drop(pairs["source"]), arrived.drop(pairs["row"])
+    return pd.concat(found)

@@ -1,0 +1,3 @@
+from typing import Any
+
+LinkedFit = Part = HistoryModel = IndependentRows = dict[str, Any]
