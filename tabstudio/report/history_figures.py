@@ -107,9 +107,13 @@ class Histories:
             nouns, attack, nearness = test.of, test.membership.overall, test.nearness
             about = f"Membership, {nouns}"
             tests += [
-                (f"{about}: those of training told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"),
-                (f"{about}: those of training caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"),
-                (f"Nearness: {nouns} that lie by one of training", f"{nearness.synthetic:.1%}", f"{nearness.real:.1%}"),
+                (f"{about}: training ones told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"),
+                (f"{about}: training ones caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"),
+                (
+                    f"Nearness, {nouns}: close to a single training one",
+                    f"{nearness.synthetic:.1%}",
+                    f"{nearness.real:.1%}",
+                ),
                 (f"Near copies among {nouns}", f"{test.membership.near_copies:,}", "0"),
             ]
         if echo := self.echo:

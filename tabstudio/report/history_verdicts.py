@@ -84,7 +84,7 @@ def _leaks(histories: Histories) -> Iterator[str]:
         yield from membership_leaks(test.membership, nouns, is_on_few=test.unseen < MANY_UNSEEN)
         if nearness.synthetic > nearness.real + TOO_NEAR + 3 * test.nearness_error:
             yield (
-                f"{nearness.synthetic:.0%} of the synthetic {nouns} lie by a single real one, against "
+                f"{nearness.synthetic:.0%} of the synthetic {nouns} are close to a single real one, against "
                 f"{nearness.real:.0%} of unseen real ones."
             )
     if (echo := histories.echo) and echo.correlation > echo.limit:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tabstudio.errors import InputError
+from tabstudio.linked.fitting import fit_synthesizer
+from tabstudio.linked.generation import synthesize
 from tabstudio.privacy.outlook import subjects_sentence
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
@@ -21,9 +23,8 @@ from tabstudio.report.sides import Sides
 from tabstudio.report.structures import ignored_structure, measure_histories
 from tabstudio.report.tiers import level_codes
 from tabstudio.report.verdicts import Checks
-from tabstudio.report.versus import ColumnShares, Evidence, Versus
-from tabstudio.synthesis.fitting import FEW_ROWS, fit_synthesizer
-from tabstudio.synthesis.generation import SAMPLE, Generation, synthesize
+from tabstudio.synthesis.fitting import FEW_ROWS
+from tabstudio.synthesis.generation import SAMPLE, Generation
 from tabstudio.synthesis.sampling import meets
 from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.table import Table
@@ -58,7 +59,9 @@ def make_report(
     """
     info, request = generation.synthesizer.info, generation.request
     comparison = _Comparison(real, generation)
-    notes = [note for note in generation.validation.notes if note != OLD_FIT]
+    # The structure's sentence has the size of the longest history, which is one subject's extreme.
+    withheld = OLD_FIT, comparison.structure and f"{comparison.structure.sentence}."
+    notes = [note for note in generation.validation.notes if note not in withheld]
     evidence, untested_because = None, comparison.why_untested()
     shapes, joints = comparison.shares()
     histories, meant_to_differ = comparison.histories()

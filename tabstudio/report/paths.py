@@ -46,12 +46,13 @@ def group_paths(real: Tiers, synthetic: Tiers, name: str) -> list[Paths]:
             points = np.where((places < 0) | np.isnan(values), -1, np.searchsorted(cuts, starts) * len(shown) + places)
             holders = (subjects if tiers is real else subjects_of(tiers, name)).take(each.rows)
             sides.append(_averages(values, points, holders, (len(names), len(shown))))
-        about = f"Along a history's {tier.nouns}. Each point is the average of at least five subjects."
+        about = f"By the place of each {tier.noun} in its history. Each point is the average of at least five subjects."
         kept = [place for place, line in enumerate(sides[0]) if sum(value is not None for value in line) > 1]
         if kept:
             real_lines, lines = ([side[place] for place in kept] for side in sides)
+            title = f"{tier.table}.{column.name}" if tier.table else column.name
             steps = [str(position + 1) for position in shown]
-            charts.append(Paths(column.name, about, steps, [names[place] for place in kept], real_lines, lines))
+            charts.append(Paths(title, about, steps, [names[place] for place in kept], real_lines, lines))
     return charts
 
 
