@@ -23,6 +23,7 @@ from tabstudio.report.sides import Sides
 from tabstudio.report.structures import ignored_structure, measure_histories
 from tabstudio.report.tiers import level_codes
 from tabstudio.report.verdicts import Checks
+from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.synthesis.fitting import FEW_ROWS
 from tabstudio.synthesis.generation import SAMPLE, Generation
 from tabstudio.synthesis.sampling import meets
