@@ -38,6 +38,7 @@ class ByEntity(Generation):
         super().__init__(synthesizer, settings, request, RuleTally(synthesizer.rules.rules), progress)
         self._forest = Forest(synthesizer.parts, settings)
         self._harvest = Harvest(synthesizer.layout, self._forest, may_run_on)
+        self._has_roster = bool(synthesizer.layout.roster)
         self._namings: dict[str, Naming] = {}
         self._used = {id(rule): HashSet() for rule in self._tally.in_force if self._can_repeat_later(rule)}
         unbounded = [rule for rule in self._tally.in_force if rule.ordering and not rule.ordering.within]
@@ -79,6 +80,10 @@ class ByEntity(Generation):
             self._progress(done / self.total, "Drawing rows")
             yield table
         self._count_repairs()
+
+    def _sample_size(self, batch: Table) -> int:
+        """A few long histories cannot stand for each other, so the report gets them all."""
+        return len(batch) if self._has_roster else super()._sample_size(batch)
 
     def _in_order(self, drafts: Drafts) -> Drafts:
         """Sorted as the file will be, so that keys which count up do so down the rows."""

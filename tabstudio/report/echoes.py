@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import fft
 
+from tabstudio.privacy.subjects import FEWEST_SUBJECTS
 from tabstudio.report.history_figures import Echo
 from tabstudio.report.panels import Panel, scales
 from tabstudio.report.seasons import unexplained_changes
@@ -86,6 +87,8 @@ def _deviation(correlations: np.ndarray, count: int) -> float:
 def _surprises(real: Panel, wide: pd.DataFrame, lag: int) -> np.ndarray:
     """(series, times): the changes that trend and season do not explain, as ranks around 0. A blank is 0."""
     left = unexplained_changes(real, wide, lag)
+    if len(wide.columns) >= FEWEST_SUBJECTS:  # what so many share is none's own
+        left = left.sub(left.median(axis=1), axis=0)
     ranks = left.mask(left.abs() <= 1e-9 * wide.abs().max()).rank(pct=True)
     return (ranks - ranks.mean()).fillna(0).to_numpy().T
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from tabstudio.privacy.audit import Exposure
 from tabstudio.report.departures import Departure
 from tabstudio.report.history_figures import Histories
-from tabstudio.report.history_verdicts import privacy_with_histories, realism_of_rows_alone, realism_with_histories
+from tabstudio.report.history_verdicts import judge_series, privacy_with_histories, realism_of_rows_alone, realism_with_histories
 from tabstudio.report.verdicts import Checks, Verdict, judge_privacy, judge_realism, judge_validity
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.rules.ruleset import Finding
@@ -52,15 +52,19 @@ class Report:
     def verdict(self) -> list[Verdict]:
         """Realistic, valid and private, in that order."""
         untested = self.untested_because or ""
-        gaps = {shape.column: shape.gap for shape in self.shapes if shape.gap}
-        realism = judge_realism(self.evidence, untested, self.departures, gaps)
-        privacy = judge_privacy(self.evidence, untested, self.checks)
+        realism, privacy = self._realism(), judge_privacy(self.evidence, untested, self.checks)
         if self.histories:
-            realism = realism_with_histories(realism, self.departures, self.histories)
             privacy = privacy_with_histories(privacy, self.histories)
         if self.ignored_structure:
             realism = realism_of_rows_alone(realism, self.ignored_structure)
         return [realism, judge_validity(self.findings, self.rows), privacy]
+
+    def _realism(self) -> Verdict:
+        if self.histories and self.histories.is_series:
+            return judge_series(self.histories, self.departures)
+        gaps = {shape.column: shape.gap for shape in self.shapes if shape.gap}
+        of_rows = judge_realism(self.evidence, self.untested_because or "", self.departures, gaps)
+        return realism_with_histories(of_rows, self.histories) if self.histories else of_rows
 
     @property
     def tests(self) -> list[tuple[str, str, str]]:

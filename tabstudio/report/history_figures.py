@@ -110,7 +110,7 @@ class Histories:
                 (f"{about}: training ones told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"),
                 (f"{about}: training ones caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"),
                 (
-                    f"Nearness, {nouns}: close to a single training one",
+                    f"Nearness, {nouns}: close to a training one",
                     f"{nearness.synthetic:.1%}",
                     f"{nearness.real:.1%}",
                 ),

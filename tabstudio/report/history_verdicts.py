@@ -41,11 +41,14 @@ def judge_histories(histories: Histories, departures: Sequence[Departure] = ()) 
     return Verdict(True, REALISTIC if worst.excess < FAIR else FAIRLY_REALISTIC, scores)
 
 
-def realism_with_histories(of_rows: Verdict, departures: Sequence[Departure], histories: Histories) -> Verdict:
-    """The worse of the two. A series is a new path, so of its rows only the `departures` count."""
-    if histories.is_series:
-        about = "A synthetic series is a new path, so it is judged by its changes, and not by its level on a given day."
-        return judge_histories(histories, departures).adding(about)
+def judge_series(histories: Histories, departures: Sequence[Departure]) -> Verdict:
+    """Of its single rows, only the `departures` of the columns that do not drift count."""
+    about = "A synthetic series is a new path, so it is judged by its changes, and not by its level on a given day."
+    return judge_histories(histories, departures).adding(about)
+
+
+def realism_with_histories(of_rows: Verdict, histories: Histories) -> Verdict:
+    """The worse of the two."""
     of_histories = judge_histories(histories)
     if of_histories.heading == REALISM_NOT_MEASURED and of_rows.is_good:
         return of_histories._replace(heading="Histories not measured").adding(of_rows.text)

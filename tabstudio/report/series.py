@@ -42,7 +42,7 @@ def has_paths(table: Table, structure: Structure) -> bool:
 
 
 class SeriesComparison:
-    """For tables with roles, the real one clipped by the policy. `compared` names the columns that are drawn and vary."""
+    """For tables with roles, the real one clipped. `compared` names the columns that are drawn and vary."""
 
     def __init__(
         self, real: Table, synthetic: Table, structure: Structure, compared: list[str], policy: Policy

@@ -66,7 +66,7 @@ def test_other_patients_are_realistic_and_private():
 
 def test_weights_that_are_dealt_out_anew_are_not_realistic_though_each_row_is():
     found = against(shuffled(visits(1), "weight"))
-    assert realism_with_histories(GOOD, [], found)[:2] == (False, "Unlike the real histories in weight")
+    assert realism_with_histories(GOOD, found)[:2] == (False, "Unlike the real histories in weight")
     assert all(each.score.synthetic > 0.9 > 0.6 > each.score.real for each in found.detections)
     low, _, high = found.paths[0].real
     drawn_low, _, drawn_high = found.paths[0].synthetic
@@ -88,7 +88,7 @@ def test_real_histories_under_new_keys_fail_both_privacy_tests(noise):
 
 def test_a_few_patients_are_not_measured_and_none_has_a_path():
     found = against(visits(1, 8), visits(0, 8))
-    assert realism_with_histories(GOOD, [], found)[:2] == (False, "Histories not measured")
+    assert realism_with_histories(GOOD, found)[:2] == (False, "Histories not measured")
     assert privacy_with_histories(GOOD, found)[:2] == (False, "Privacy not measured")
     assert not found.paths and not found.counts
 
@@ -120,8 +120,7 @@ def sales(seed, weekend=120, summer=60, growth=0.2):
 @pytest.mark.parametrize("make", [prices, sales])
 def test_a_new_path_is_realistic_and_private(make):
     found = measured(make(0), make(1))
-    red_rows = Verdict(False, "Easy to tell from real rows", "")
-    assert realism_with_histories(red_rows, [], found).is_good and privacy_with_histories(GOOD, found).is_good
+    assert judge_histories(found).is_good and privacy_with_histories(GOOD, found).is_good
 
 
 @pytest.mark.parametrize(
