@@ -21,6 +21,15 @@ class Ambiguous(InputError):
         self.question, self.option, self.choices = message, option, choices
 
 
+class WhichTable(InputError):
+    """A database, where one of its tables is needed."""
+
+    def __init__(self, message: str, names: list[str]) -> None:
+        shown = ", ".join(names[:30]) + (" and more" if len(names) > 30 else "")
+        super().__init__(f"{message} Name one with --table, or give a --query. It has: {shown}.")
+        self.names = names
+
+
 OUT_OF_MEMORY = "The computer ran out of memory. Use fewer rows or columns, or close other programs."
 DISK_FULL = "The disk is full. Free some space and try again; what was saved before is unharmed."
 

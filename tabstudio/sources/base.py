@@ -31,6 +31,7 @@ class Source(ABC, Generic[OriginT]):
 
     titles: ClassVar[tuple[str, ...]] = ()  # what help texts call it
     suffixes: ClassVar[tuple[str, ...]] = ()  # of the files that it writes, in lower case
+    takes_queries: ClassVar[bool] = False  # and the name of a table
     max_rows: ClassVar[int | None] = None
     too_many_rows: ClassVar[str] = "This format holds at most {max_rows:,} rows. Export to another."
 

@@ -14,8 +14,11 @@ Database = duckdb.DuckDBPyConnection
 THREADS = max(2, min(8, os.cpu_count() or 1))
 
 
-def connect(path: Path | None = None, read_only: bool = False) -> Database:
-    """Open a file, or a database in memory. What exceeds the memory limit spills to a folder of its own."""
+def connect(path: Path | None = None, read_only: bool = False, is_confined: bool = False) -> Database:
+    """Open a file, or a database in memory. What exceeds the memory limit spills to a folder of its own.
+
+    No query in a confined one, such as the analyst's own, can reach another file or the network.
+    """
     database_id = zlib.crc32(bytes(path.resolve())) if path else secrets.token_hex(4)
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
@@ -26,6 +29,8 @@ def connect(path: Path | None = None, read_only: bool = False) -> Database:
         config["storage_compatibility_version"] = "v1.3.0"
     database = duckdb.connect(path or ":memory:", read_only=read_only, config=config)
     database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    if is_confined:
+        database.execute("SET enable_external_access = false")
     return database
 
 

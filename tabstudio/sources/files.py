@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeGuard
 
 from tabstudio.errors import InputError
+from tabstudio.sources import urls
 from tabstudio.sources.base import Origin
 from tabstudio.sources.reading import MAX_FILE_BYTES
 
@@ -17,12 +18,12 @@ CHUNK_BYTES = 16 * 2**20
 _GZIP_SIGNATURE = b"\x1f\x8b"
 
 
-def is_file(origin: Origin) -> TypeGuard[Path]:
+def is_file(origin: object) -> TypeGuard[Path]:
     """As opposed to a folder, or to something that is not on disk."""
     return isinstance(origin, Path) and origin.is_file()
 
 
-def starts_with(origin: Origin, *signatures: bytes) -> bool:
+def starts_with(origin: object, *signatures: bytes) -> bool:
     """Whether the origin is a file whose first bytes are one of these."""
     if not is_file(origin):
         return False
@@ -33,7 +34,9 @@ def starts_with(origin: Origin, *signatures: bytes) -> bool:
 @contextmanager
 def prepared(origin: Origin) -> Iterator[Origin]:
     """The origin as a source gets it. A gzipped file gives way to an unpacked copy, for the length of the block."""
-    if isinstance(origin, str | os.PathLike) and Path(origin).exists():
+    if urls.is_url(origin):
+        origin = urls.locate(origin)
+    elif isinstance(origin, str | os.PathLike) and Path(origin).exists():
         origin = Path(origin)
     if is_file(origin):
         _check_size(origin)

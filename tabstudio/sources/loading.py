@@ -39,6 +39,7 @@ from tabstudio.wording import listed
 MAX_LEARNING_ROWS = 1_000_000
 MAX_LEARNING_CELLS = 40_000_000
 CELLS_A_BATCH = 2_000_000
+_ONLY_A_HEADER = "The table has a header but no rows. If its only line is data, pass --header no."
 
 
 @dataclass(frozen=True)
@@ -253,11 +254,23 @@ def load(
 ) -> LoadedTable:
     """Store the origin's cells and decide its columns. Those that are also in `like` are read as they were there."""
     database = database or connect()
-    summary = _load_cells(database, origin, reading)
-    size = count_rows(database)
-    if not size:
-        raise InputError("The table has a header but no rows. If its only line is data, pass --header no.")
+    create_set_aside(database)
+    summary = load_cells(database, origin, reading)
+    if not count_rows(database):
+        is_of_a_database = reading.table or reading.query
+        raise InputError("The table has no rows." if is_of_a_database else _ONLY_A_HEADER)
+    return decide(database, summary, reading, edits, like)
 
+
+def decide(
+    database: Database,
+    summary: LoadSummary,
+    reading: Reading,
+    edits: Mapping[str, Edit] | None = None,
+    like: Sequence[Column] = (),
+) -> LoadedTable:
+    """Decide the columns of cells that have been stored."""
+    size = count_rows(database)
     summary = replace(summary, notes=[*summary.notes, *unused_descriptions(summary.names, edits or {})])
     edits = edits_by_name(summary.names, edits or {})
     earlier_columns = earlier_by_name(summary.names, like)
@@ -279,10 +292,15 @@ def load(
     return LoadedTable(database, Schema(columns, size, reading, summary, notes, corrected, plain), counts)
 
 
-def _load_cells(database: Database, origin: Origin, reading: Reading) -> LoadSummary:
-    create_set_aside(database)
+def load_cells(database: Database, origin: Origin, reading: Reading) -> LoadSummary:
+    """Create `cells`, in a database that has `set_aside`."""
+    if reading.all_sheets:
+        raise InputError("--all-sheets makes a database of a workbook, and this takes one table. Name it with --sheet.")
     with files.prepared(origin) as prepared:
-        return source_to_read(prepared).load(database, prepared, reading)
+        source = source_to_read(prepared)
+        if (reading.table or reading.query) and not source.takes_queries:
+            raise InputError("--table and --query are for an SQLite or DuckDB file, or a URL. A workbook has --sheet.")
+        return source.load(database, prepared, reading)
 
 
 def read(
@@ -292,7 +310,9 @@ def read(
     columns: Mapping[str, Any] | None = None,
     like: Sequence[Column] = (),
 ) -> Table:
-    """Read a file or a DataFrame. `columns` maps names to descriptions or settings; `like` is a model's columns.
+    """Read a file, a DataFrame, or the table or query of a database that `reading` names.
+
+    `columns` maps names to descriptions or settings; `like` is a model's columns.
 
     >>> table = ts.read(pd.DataFrame({"price": ["$1,200.50", "$7", "$3"]}), columns={"price": "Price of one item"})
     >>> table.column("price").kind, table.rows["price"].tolist()

@@ -48,3 +48,6 @@ class Reading(Settings):
     durations: Literal["hours-first", "minutes-first"] | None = setting(
         None, "Durations of two parts", "Whether 3:45 is hours and minutes, or minutes and seconds."
     )
+    table: str | None = setting(None, "Table", "One table or view of a database.")
+    query: str | None = setting(None, "Query", "SQL that gives one table from a database, which is opened read-only.")
+    all_sheets: bool = setting(False, "All sheets", "Read a workbook as a database, with a table for each sheet.")

@@ -8,6 +8,7 @@ from tabstudio.sources.base import Origin, Source
 from tabstudio.sources.dataframes import DataFrames
 from tabstudio.sources.delimited import DelimitedText
 from tabstudio.sources.parquet import Parquet
+from tabstudio.sources.sql.source import SqlTables
 from tabstudio.sources.workbooks import Workbooks
 
 # Add a source at the end. Later ones get the first look at an origin, and delimited text takes any file that is left.
@@ -16,6 +17,7 @@ SOURCES: list[Source[Any]] = [
     Parquet(),
     Workbooks(),
     DataFrames(),
+    SqlTables(),
 ]
 
 

@@ -3,7 +3,7 @@
 import datetime
 import itertools
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -61,23 +61,37 @@ class Workbooks(Source[Path]):
         return replace(summary, sheets=book.sheet_names)
 
     def write(self, batches: Iterator[Table], path: Path, options: TextOptions) -> int:
-        import xlsxwriter
+        write_sheets({"Sheet1": batches}, path, options.as_read)
+        return 0
 
-        with (
-            replacing(path) as draft,
-            draft.open("wb") as file,
-            xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book,
-        ):
-            sheet = book.add_worksheet()
+
+def write_sheets(sheets: Mapping[str, Iterator[Table]], path: Path, as_read: bool) -> None:
+    """A workbook with the batches of a table under each name."""
+    import xlsxwriter
+
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as file,
+        xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book,
+    ):
+        for sheet_name, batches in sheets.items():
+            sheet = book.add_worksheet(sheet_name)
             rows_written = 0
             for table in batches:
                 if not rows_written:
-                    for position, name in enumerate(header_as_read(table.columns) if options.as_read else table.names):
+                    for position, name in enumerate(header_as_read(table.columns) if as_read else table.names):
                         sheet.write_string(0, position, name)
                     formats = [_cell_format(book, column.type.workbook_format) for column in table.columns]
                 _write_rows(sheet, table, rows_written + 1, formats)
                 rows_written += len(table)
-        return 0
+
+
+def list_sheets(path: Path) -> tuple[list[str], list[str]]:
+    """The names of the visible sheets that have cells, and those of the others."""
+    with _as_input_errors():
+        book = _open(path)
+        names = [sheet.name for sheet in _sheets_with_cells(book, _names_to_try(book, None))]
+    return names, [name for name in book.sheet_names if name not in names]
 
 
 @dataclass(frozen=True)
@@ -142,11 +156,11 @@ def _cell_text(value: object) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ")
     if isinstance(value, datetime.timedelta):
-        return _duration_text(value)
+        return duration_text(value)
     return str(value)
 
 
-def _duration_text(duration: datetime.timedelta) -> str:
+def duration_text(duration: datetime.timedelta) -> str:
     """As the cell shows it, with days counted in the hours: 27:15:00."""
     hours, rest = divmod(abs(duration), datetime.timedelta(hours=1))
     sign = "-" if duration < datetime.timedelta() else ""

@@ -110,7 +110,8 @@ class Clocks(Notation):
             r"bool_or(regexp_matches(v, '^[-+]?\d:[\d:.,]+$'))",
             r"max(strlen(regexp_extract(v, '[.,](\d+)', 1)))",
         )
-        kind = survey.wish.kind or survey.hints.kind or self._kind().name
+        declared = survey.hints.kind if survey.hints.kind in (TimeOfDay.name, Duration.name) else None
+        kind = survey.wish.kind or declared or self._kind().name
         is_ambiguous = kind == Duration.name and has_two_parts
         if is_ambiguous:
             parts = "minutes and seconds" if variant == _MINUTES_FIRST else "hours and minutes"

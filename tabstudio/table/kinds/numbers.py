@@ -57,7 +57,7 @@ class Numbers(Notation):
 
     @classmethod
     def recognise(cls, survey: Survey, is_forced: bool) -> Self | None:
-        """Unless the analyst chose the kind, codes and mixed currencies stay text."""
+        """Unless the analyst chose the kind, codes, mixed currencies and digits that are declared text stay text."""
         if is_forced:
             return super().recognise(survey, is_forced)
         if survey.has_codes:
@@ -68,7 +68,7 @@ class Numbers(Notation):
             f"count(DISTINCT {currency})",
         )
         if is_all_digits:
-            return cls(survey, cls.variants)
+            return None if survey.hints.kind == "text" else cls(survey, cls.variants)
         return super().recognise(survey, is_forced) if currencies < 2 else None
 
     @classmethod

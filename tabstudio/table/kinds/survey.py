@@ -9,7 +9,7 @@ from tabstudio.table import sql
 from tabstudio.table.spelling import Note, Spelling
 
 FEW_CELLS = 5_000  # distinct ones, up to which a column's questions are asked together with those of others
-_CODE = r"^-?[0０][\d０-９]|^\+\d{9}|^\d{16,}$"  # leading zeros, phone numbers, and more digits than a float keeps
+_CODE = r"^-?[0０][\d０-９]|^\+\d{9}|^-?\d{16,}$"  # leading zeros, phone numbers, and more digits than a float keeps
 
 
 class DistinctCells(Protocol):

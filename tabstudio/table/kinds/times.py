@@ -103,7 +103,7 @@ class Dates(Notation):
         return f"coalesce(iso, {_time_sql('v', variant)})"
 
     def describe(self, variant: Any) -> tuple[str, Spelling]:
-        """A column is of dates if every time is at midnight."""
+        """A column is of dates if every time is at midnight, unless it is declared to have times."""
         survey = self.survey
         (has_clock,) = survey.ask(f"bool_or(({self.value_sql(variant)})::TIME != TIME '00:00')")
         is_zoned, needs_order = survey.ask(
@@ -118,7 +118,7 @@ class Dates(Notation):
             survey.note("Converted times to UTC")
         if has_clock and survey.wish.kind == Date.name:
             survey.note("Left out the time of day")
-        kind = survey.wish.kind or (Timestamp if has_clock else Date).name
+        kind = survey.wish.kind or (Timestamp if has_clock or survey.hints.kind == Timestamp.name else Date).name
         order = variant if needs_order else None
         return kind, Spelling(dates=order, utc=bool(is_zoned), first_year=first_year, zone=survey.hints.zone)
 

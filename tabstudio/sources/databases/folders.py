@@ -1,0 +1,167 @@
+"""A folder with a file for each table, and a ZIP archive of one."""
+
+import gzip
+import re
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tabstudio.errors import InputError
+from tabstudio.sources import export
+from tabstudio.sources.base import TextOptions
+from tabstudio.sources.databases.base import Contents, Delivery, Part, Store, refuse_existing
+from tabstudio.sources.decoding import find_encoding, text_lines
+from tabstudio.sources.delimited import write_delimited
+from tabstudio.sources.loading import load_cells
+from tabstudio.sources.reading import SEPARATORS, Reading
+from tabstudio.sources.sql.source import sql_database_of
+from tabstudio.storage.replacing import check_file, check_parent, draft_in, replacing
+from tabstudio.table.spelling import Note
+from tabstudio.table.table import Table
+from tabstudio.wording import counted, listed, unused_name
+
+_TABLE_FILE = re.compile(r"(?is)(?!~\$|\.)(.+)\.(csv|tsv|tab|psv|txt|dat|asc|parquet|pq|xlsx|xlsm|xls)(\.gz)?")
+_ABOUT_THE_DATA = re.compile(r"(?i)(read_?me|licen[sc]e|changelog|copying)(\b|_).*")
+_MAY_BE_PROSE = ("txt", "dat", "asc")
+_REWRITTEN = {"xls": ".xlsx", "xlsm": ".xlsx", "xlsx": ".xlsx", "pq": ".parquet", "parquet": ".parquet"}
+
+
+def _table_name(path: Path) -> str | None:
+    """None for a file that is no table."""
+    match = _TABLE_FILE.fullmatch(path.name)
+    if not match or not path.is_file() or not path.stat().st_size:
+        return None
+    is_prose = match[2].lower() in _MAY_BE_PROSE and not match[3] and not _has_columns(path)
+    return None if is_prose or _ABOUT_THE_DATA.fullmatch(match[1]) and match[2].lower() == "txt" else match[1]
+
+
+def _has_columns(path: Path) -> bool:
+    """Whether nearly all of the first lines have some separator."""
+    try:
+        lines = [line for line, _ in zip(text_lines(path, find_encoding(path)), range(50)) if line.strip()]
+    except InputError:
+        return False
+    counts = ([line.count(mark) for line in lines] for mark in ",;\t|")
+    return len(lines) > 1 and any(row[0] and sum(n >= row[0] for n in row) >= 0.9 * len(row) for row in counts)
+
+
+class Folders(Store):
+    """Each file is written with the real one's name and format, or as CSV."""
+
+    def reads(self, origin: Path | str, reading: Reading) -> bool:
+        return isinstance(origin, Path) and origin.is_dir()
+
+    @contextmanager
+    def open(self, origin: Path | str, reading: Reading) -> Iterator[Contents]:
+        parts: dict[str, Part] = {}
+        others = []
+        for path in sorted(Path(origin).iterdir()):
+            name = _table_name(path)
+            if name is None:
+                others.append(path.name)
+            elif name in parts:
+                both = f"{parts[name].file_name} and {path.name}"
+                raise InputError(f'{both} would both be the table "{name}". Move or rename one of them.')
+            else:
+                load = partial(load_cells, origin=path, reading=replace(reading, all_sheets=False))
+                parts[name] = Part(name, load, file_name=path.name)
+        if not parts:
+            inside = [name for name in others if sql_database_of(Path(origin) / name)]
+            advice = f" To read {inside[0]}, name that file." if inside else ""
+            raise InputError(f"The folder {origin} has no CSV, TSV, Parquet or Excel file.{advice}")
+        notes = [Note(f"Passed over what is no table: {listed(others, 12)}.")] if others else []
+        yield Contents(list(parts.values()), notes)
+
+    def writes(self, target: Path | str) -> bool:
+        return isinstance(target, Path) and (target.is_dir() or not _TABLE_FILE.fullmatch(target.name))
+
+    def check(self, target: Path | str, names: Sequence[str]) -> None:
+        folder = Path(target)
+        check_parent(folder)
+        if folder.is_dir():
+            existing = [match[1] for path in folder.iterdir() if (match := _TABLE_FILE.fullmatch(path.name))]
+            refuse_existing([_safe(name) for name in names], existing, str(folder))
+        elif folder.exists():
+            raise InputError(f"{folder} is a file, and no database. Choose another --out.")
+
+    def write(self, delivery: Delivery, target: Path | str) -> Iterator[str]:
+        folder = Path(target)
+        is_there = folder.is_dir()
+        draft = draft_in(folder if is_there else folder.parent)
+        draft.mkdir()
+        moved: list[Path] = []
+        try:
+            yield from _write_files(delivery, draft)
+            if is_there:
+                moved.extend(path.rename(folder / path.name) for path in list(draft.iterdir()))
+            else:
+                draft.rename(folder)
+        except BaseException:
+            for path in moved:
+                path.unlink()
+            raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+class Archives(Folders):
+    """For one download that holds all. It is written, and not read."""
+
+    def reads(self, origin: Path | str, reading: Reading) -> bool:
+        return False
+
+    def writes(self, target: Path | str) -> bool:
+        return isinstance(target, Path) and target.suffix.lower() == ".zip" and not target.is_dir()
+
+    def check(self, target: Path | str, names: Sequence[str]) -> None:
+        check_new_file(Path(target))
+
+    def write(self, delivery: Delivery, target: Path | str) -> Iterator[str]:
+        with tempfile.TemporaryDirectory() as folder, replacing(Path(target)) as draft:
+            yield from _write_files(delivery, Path(folder))
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+                for path in sorted(Path(folder).iterdir()):
+                    archive.write(path, path.name)
+
+
+def check_new_file(path: Path) -> None:
+    """Refuse a file that exists, as it may hold tables."""
+    check_file(path)
+    if path.exists():
+        raise InputError(f"{path} exists, and no table is written over. Delete it, or choose another --out.")
+
+
+def _safe(name: str) -> str:
+    """A table's name, as every disk takes it."""
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", name)
+
+
+def _write_files(delivery: Delivery, folder: Path) -> Iterator[str]:
+    stems: list[str] = []
+    escaped = 0
+    for name, table in delivery.tables.items():
+        real_name = delivery.like.file_names.get(name)
+        stem = name if real_name else _safe(name)
+        stem += unused_name(stem.casefold(), stems).removeprefix(stem.casefold())
+        stems.append(stem.casefold())
+        ending = real_name.removeprefix(name) if real_name else ".csv"
+        path = folder / (stem + _REWRITTEN.get(ending.split(".")[1].lower(), ending))
+        if path.name != (real_name or f"{name}.csv"):
+            yield f'Wrote the table "{name}" as {path.name}.'
+        escaped += _write_file(table, path, delivery.like.separators.get(name), delivery.escape)
+    if escaped:
+        yield f"Put an apostrophe before {counted(escaped, 'cell')} that a spreadsheet would run. (--no-escape)"
+
+
+def _write_file(table: Table, path: Path, separator: str | None, escape: bool) -> int:
+    """Text keeps its separator. Returns how many cells were escaped as formulas."""
+    if path.suffix in _REWRITTEN.values():
+        return export.write(table, path, escape=escape, as_read=True)
+    open_file = gzip.open if path.suffix.lower() == ".gz" else open
+    with open_file(path, "wt", encoding="utf-8", newline="") as file:
+        return write_delimited([table], file, TextOptions(escape, True), SEPARATORS[separator or "comma"])

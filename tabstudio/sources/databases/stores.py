@@ -1,0 +1,109 @@
+"""The list of stores, and reading and writing through the one that suits."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tabstudio.errors import InputError
+from tabstudio.progress import Progress, silent
+from tabstudio.sources import urls
+from tabstudio.sources.databases.base import Delivery, ReadDatabase, Store
+from tabstudio.sources.databases.folders import Archives, Folders
+from tabstudio.sources.databases.reading import read_contents
+from tabstudio.sources.databases.sheets import Sheets
+from tabstudio.sources.databases.sql_stores import SqlStore
+from tabstudio.sources.reading import Reading
+from tabstudio.sources.sql.source import SQL_DATABASES
+from tabstudio.table.database import Database, Links
+from tabstudio.table.edits import parse_edits
+from tabstudio.table.table import Table
+from tabstudio.wording import listed
+
+# Earlier ones get the first look. A target that none of the others takes is a folder.
+STORES: list[Store] = [*map(SqlStore, SQL_DATABASES), Sheets(), Archives(), Folders()]
+_SORTS = "a folder, a .xlsx, .sqlite or .duckdb file, or a URL such as postgresql://user@host/database"
+
+
+def is_database(source: str | Path, reading: Reading | None = None) -> bool:
+    """Whether it is several tables: a folder, a database without `table` or `query`, or a workbook with `all_sheets`."""
+    reading = reading or Reading()
+    return not (reading.table or reading.query) and any(store.reads(urls.locate(source), reading) for store in STORES)
+
+
+def _store_to_read(origin: Path | str, reading: Reading) -> Store:
+    for store in STORES:
+        if store.reads(origin, reading):
+            return store
+    if not Path(origin).exists():
+        raise InputError(f"There is no file or folder {origin}.")
+    raise InputError(f"{origin} is one table. A database is {_SORTS}. A workbook needs --all-sheets.")
+
+
+def _store_to_write(target: Path | str) -> Store:
+    for store in STORES:
+        if store.writes(target):
+            return store
+    raise InputError(f"{target} would hold one table. Write a database to a .zip, {_SORTS}.")
+
+
+def read_database(
+    source: str | Path,
+    reading: Reading | None = None,
+    *,
+    columns: Mapping[str, Mapping[str, Any]] | None = None,
+    progress: Progress = silent,
+) -> ReadDatabase:
+    """All tables, with the keys that are declared. `columns` has the settings of `read` under each table's name."""
+    origin, reading = urls.locate(source), reading or Reading()
+    if reading.table or reading.query:
+        raise InputError("--table and --query give one table. Leave them out to read the whole database.")
+    with _store_to_read(origin, reading).open(origin, reading) as contents:
+        names = [part.name for part in contents.parts]
+        edits = {_table_named(name, names): parse_edits(own) for name, own in (columns or {}).items()}
+        database = read_contents(contents, reading, edits, progress)
+    return replace(database, origin=origin.resolve() if isinstance(origin, Path) else urls.shown(origin))
+
+
+def _table_named(name: str, names: list[str]) -> str:
+    matches = [name] if name in names else [other for other in names if other.casefold() == name.casefold()]
+    if not matches:
+        raise InputError(
+            f'There is no table "{name}". The column settings of a database go by table, as in '
+            f'{{"{names[0]}": {{"COLUMN": {{"role": "key"}}}}}}. The tables are: {listed(names, 30)}.'
+        )
+    return matches[0]
+
+
+def check_target(target: str | Path, source: str | Path) -> None:
+    """Refuse, before any work, a target that the source's tables could not be written to."""
+    origin, everything = urls.locate(source), Reading(all_sheets=True)
+    with _store_to_read(origin, everything).open(origin, everything) as contents:
+        names = [part.name for part in contents.parts]
+    _check(urls.locate(target), origin, names)
+
+
+def _check(target: Path | str, origin: Path | str | None, names: list[str]) -> Store:
+    store = _store_to_write(target)
+    if origin is not None and _is_within(target, origin, store):
+        raise InputError(f"{urls.shown(target)} is the source, which is never written to. Choose another --out.")
+    store.check(target, names)
+    return store
+
+
+def _is_within(target: Path | str, origin: Path | str, store: Store) -> bool:
+    """Also through a link, or under another name of the same server."""
+    if isinstance(target, Path) and isinstance(origin, Path):
+        places = (target.resolve(), *target.resolve().parents[:1])
+        return origin.exists() and any(place.exists() and place.samefile(origin) for place in places)
+    return urls.is_url(target) and store.writes(origin) and store.identity(target) == store.identity(origin)
+
+
+def write_database(
+    tables: Mapping[str, Table], links: Links, target: str | Path, *, like: Database, escape: bool = True
+) -> list[str]:
+    """Write all tables or none, in the form of `like`. Returns notes on what could not be kept as it was there."""
+    real = like if isinstance(like, ReadDatabase) else ReadDatabase(like.tables, like.declared, like.unique)
+    place = urls.locate(target)
+    store = _check(place, real.origin, list(tables))
+    return list(store.write(Delivery(tables, links, real, escape), place))

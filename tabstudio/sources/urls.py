@@ -1,0 +1,81 @@
+"""Where a table or a database is: a path, or a URL that is kept apart from its password.
+
+A password that was typed into a URL moves to this process's environment. Steps and background runs inherit it from
+there, and it ends with them, so whatever is stored, logged or shown has the URL alone.
+"""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Annotated, TypeGuard
+from urllib.parse import parse_qsl, unquote, urlencode
+
+import pydantic
+
+_SCHEME = r"[A-Za-z][\w+]+://"
+_LOGIN = re.compile(rf"(?s)({_SCHEME}[^:/]*):(.*)@(.*)")  # up to the last @, as few people escape a password
+_SECRET = re.compile(r"(?is)[?&](\w*(?:password|passwd|pwd|token|secret|odbc_connect))=([^&]*)")
+_FILE_URL = re.compile(r"(?is)(?:sqlite|duckdb)(?:\+\w+)?:///([^?]+).*")
+
+
+def is_url(origin: object) -> TypeGuard[str]:
+    """Whether it is text such as postgresql://host/shop."""
+    return isinstance(origin, str) and bool(re.match(_SCHEME, origin))
+
+
+def split_secrets(url: str) -> tuple[str, dict[str, str]]:
+    """The URL without its password, and that by the name of its parameter. The one after the user has no name."""
+    secrets = {name: unquote(value) for name, value in _SECRET.findall(url)}
+    url = _SECRET.sub("", url)
+    if secrets and "?" not in url and (rest := re.search(r"&[^@]*$", url)):
+        url = f"{url[: rest.start()]}?{rest[0][1:]}"
+    if login := _LOGIN.fullmatch(url):
+        url, secrets[""] = f"{login[1]}@{login[3]}", unquote(login[2])
+    return url, secrets
+
+
+def secrets_for(url: str) -> dict[str, str]:
+    """Those in the URL, or else those that `detach_password` took out of it."""
+    bare, secrets = split_secrets(url)
+    return secrets or dict(parse_qsl(os.environ.get(_variable(bare), "")))
+
+
+def detach_password(text: str) -> str:
+    """A URL without its password, which this process and those that it starts still know. Other text is unchanged."""
+    if not is_url(text) or _FILE_URL.fullmatch(text):
+        return text
+    bare, secrets = split_secrets(text)
+    if secrets:
+        os.environ[_variable(bare)] = urlencode(secrets)
+    return bare
+
+
+def _variable(url: str) -> str:
+    return f"TABSTUDIO_LOGIN_{hashlib.sha256(url.encode()).hexdigest()[:16].upper()}"
+
+
+def locate(origin: str | Path) -> Path | str:
+    """The path of what is on disk, even if it is given as sqlite:///shop.db, or else the URL of a server."""
+    if not is_url(origin):
+        return Path(origin)
+    file = _FILE_URL.fullmatch(origin)
+    return Path(file[1]) if file else origin
+
+
+def location(origin: str | Path) -> Path | str:
+    """As `locate`, in the form that may be stored and shown."""
+    return locate(detach_password(origin) if isinstance(origin, str) else origin)
+
+
+def shown(origin: str | Path) -> str:
+    """For a message."""
+    return split_secrets(origin)[0] if is_url(origin) else str(origin)
+
+
+def last_name(origin: str | Path) -> str:
+    """Of the file, or of the database on a server."""
+    return shown(origin).split("?")[0].rstrip("/").rsplit("/", 1)[-1] if is_url(origin) else Path(origin).name
+
+
+Location = Annotated[Path | str, pydantic.AfterValidator(location)]  # for a task's field
