@@ -114,11 +114,8 @@ def _may_point(child: KeyedTable, column: KeyColumn, parent: KeyedTable, key: Ke
     if key.is_number:
         return key.is_named_as_key and (named == Match.SAME or parent.is_own(key))
     is_a_name = not vocabulary.NAMES.isdisjoint(key.said.words) and parent.is_own(key)
-    return (
-        key.is_named_as_key
-        or "email" in key.said.words
-        or (named >= Match.PART and (is_a_name or named == Match.TABLE))
-    )
+    is_asked_for = named == Match.TABLE or (named >= Match.PART and is_a_name)
+    return key.is_named_as_key or "email" in key.said.words or is_asked_for
 
 
 def _is_contained(column: KeyColumn, key: KeyColumn, is_held: np.ndarray, named: Match) -> bool:

@@ -18,7 +18,7 @@ class FoundLinks:
     links: Links
     link_reasons: dict[Link, str]
     table_reasons: dict[str, str]  # why it is a lookup, or is made new
-    notes: list[str]
+    near_misses: dict[tuple[str, str], str]  # why a column is no link, by table and column
 
 
 def find_links(database: Database) -> Links:
@@ -39,9 +39,9 @@ def search_links(database: Database) -> FoundLinks:
     return FoundLinks(links, reasons, table_reasons, _near_misses(tables, links))
 
 
-def _near_misses(tables: dict[str, KeyedTable], links: Links) -> list[str]:
+def _near_misses(tables: dict[str, KeyedTable], links: Links) -> dict[tuple[str, str], str]:
     """Columns that have another table's name and are still no link, so that this does not pass unseen."""
-    notes = []
+    notes = {}
     for child in tables.values():
         linked = {name for link in links.from_table(child.name) for name in link.columns}
         for column in child.columns.values():
@@ -51,7 +51,8 @@ def _near_misses(tables: dict[str, KeyedTable], links: Links) -> list[str]:
             own = [key for key in parent.columns.values() if key.is_named_as_key and parent.is_own(key)]
             repeating = [key.name for key in own if not key.is_unique]
             cause = f'"{repeating[0]}" repeats there' if repeating else "too few of its values are found there"
-            notes.append(f'"{column.name}" of "{child.name}" is not linked to "{parent.name}", as {cause}.')
+            note = f'"{column.name}" of "{child.name}" is not linked to "{parent.name}", as {cause}.'
+            notes[child.name, column.name] = note
     return notes
 
 
@@ -76,6 +77,14 @@ def check_links(database: Database, links: Links) -> None:
                 f'"{link.child}" cannot be kept as a lookup, as it points to "{link.parent}", which is made new and '
                 f'gets other keys. Make "{link.child}" new too, or keep both, or remove the link.'
             )
+
+
+def table_named(database: Database, name: str) -> str:
+    """The name as the database spells it, which may be in another letter case."""
+    loose = [other for other in database.tables if other.casefold() == name.casefold()]
+    name = loose[0] if len(loose) == 1 else name
+    check_table(database, name)
+    return name
 
 
 def check_table(database: Database, name: str) -> None:

@@ -161,7 +161,7 @@ def test_declared_keys_stand_whatever_their_names():
 
 def test_a_key_that_repeats_is_named_as_the_reason_for_a_missing_link():
     result = search_links(database(customers={"id": [1, 2, 2, 3]}, orders={"customer_id": [1, 1, 2, 3]}))
-    assert result.notes == ['"customer_id" of "orders" is not linked to "customers", as "id" repeats there.']
+    assert list(result.near_misses.values()) == ['"customer_id" of "orders" is not linked to "customers", as "id" repeats there.']
 
 
 @pytest.mark.parametrize(
