@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.tasks.inputs import Upload
-from tabstudio.ui import charts, downloads, forms, layout, loading, state, text
+from tabstudio.ui import charts, downloads, layout, loading, state, text
 from tabstudio.wording import counted
 from tabstudio.workspace.stored_table import StoredTable
 
@@ -55,27 +55,27 @@ def preview(table: StoredTable) -> None:
     downloads.formula_notice(rows)
 
 
-def newer_copy(table: StoredTable) -> Path | Upload | None:
-    """An upload, or else a path."""
+def newer_copy(table: StoredTable) -> Path | str | Upload | None:
+    """An upload, or else a path or a URL."""
     left, right = st.columns(2)
     upload = left.file_uploader("A newer copy of the file, if there is one", key=f"newer {table.info.cells}")
-    path = right.text_input("Or its path").strip() if state.may_use_paths() else ""
+    typed = (
+        right.text_input("Or its path or URL", help=loading.ABOUT_URLS, key=f"place {table.info.cells}")
+        if state.may_use_paths()
+        else ""
+    )
     if upload:
         return loading.as_upload(upload)
-    return Path(path).expanduser() if path else None
+    return loading.as_location(typed)
 
 
 def reading(table: StoredTable) -> None:
     """Read the same file with other options, or a newer copy."""
     schema, key = table.info.schema, f"reading {table.info.cells}"
-    if schema.loaded.sheets:
-        chosen = forms.settings(schema.reading, key, choices={"sheet": schema.loaded.sheets}, unpicked="automatic")
-    else:
-        chosen = forms.settings(schema.reading, key, skip=["sheet", "stack_sheets"])
+    chosen = loading.reading_form(schema.reading, key, schema.loaded.sheets)
     file = newer_copy(table)
     text.note("Descriptions, kinds and your own rules are kept. Earlier results stay, marked as stale.")
-    origin = table.info.origin
-    can_read_origin = origin is not None and (state.may_use_paths() or not Path(origin).is_absolute())
+    can_read_origin = table.info.origin is not None and (state.may_use_paths() or table.cells.is_upload)
     if st.button("Read again", type="primary", disabled=not (file or can_read_origin)):
         with st.spinner("Reading the file", show_time=True):
             table.reload(file, chosen)

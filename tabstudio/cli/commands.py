@@ -10,6 +10,7 @@ import click
 
 from tabstudio.cluster.connection import WARNING
 from tabstudio.sources.registry import readable_formats
+from tabstudio.sources.urls import is_url, location
 from tabstudio.tasks import Listing
 from tabstudio.tasks.base import Task
 from tabstudio.tasks.flags import (
@@ -29,7 +30,16 @@ from tabstudio.tasks.running import run_and_show
 
 RAY, WORKSPACE = "--ray", "--workspace"
 SECONDS_BETWEEN_LINES = 5
-_PATH = click.Path(path_type=Path, readable=False)
+
+
+class _PathOrUrl(click.Path):
+    """A Path would lose one of a URL's two slashes."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return location(value) if is_url(value) else super().convert(value, param, ctx)
+
+
+_PATH = _PathOrUrl(path_type=Path, readable=False)
 
 
 def tell(line: str) -> None:

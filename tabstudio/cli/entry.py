@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from tabstudio.errors import explain
+from tabstudio.sources.urls import detach_password
 from tabstudio.workspace import ALL_TASKS
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -46,12 +47,19 @@ def tabstudio(ctx: click.Context, port: int | None, no_browser: bool, workspace:
         serve(address, port, not no_browser, workspace)
 
 
+def _without_password(word: str) -> str:
+    """Before anything can quote the word, as a message about a misplaced one does."""
+    flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+    return flag + equals + detach_password(value)
+
+
 def main(words: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # results are UTF-8 whatever the locale
+    words = [_without_password(word) for word in (sys.argv[1:] if words is None else words)]
     try:
-        with tabstudio.make_context("tabstudio", list(sys.argv[1:] if words is None else words)) as ctx:
+        with tabstudio.make_context("tabstudio", words) as ctx:
             return tabstudio.invoke(ctx) or 0
     except click.exceptions.Exit as stop:
         return stop.exit_code

@@ -41,7 +41,7 @@ class Source(ABC, Generic[OriginT]):
 
     @abstractmethod
     def load(self, database: Database, origin: OriginT, reading: Reading) -> LoadSummary:
-        """Create the table `cells`. Of an origin that holds several tables, `reading.sheet` names one."""
+        """Create the table `cells`. Of an origin that holds several tables, `reading` names one."""
 
     def write(self, batches: Iterator[Table], path: Path, options: TextOptions) -> int:
         """Write every batch, or leave `path` as it was. Returns how many cells were escaped as formulas."""

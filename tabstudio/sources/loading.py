@@ -257,8 +257,7 @@ def load(
     create_set_aside(database)
     summary = load_cells(database, origin, reading)
     if not count_rows(database):
-        is_of_a_database = reading.table or reading.query
-        raise InputError("The table has no rows." if is_of_a_database else _ONLY_A_HEADER)
+        raise InputError("The table has no rows." if reading.picks_from_database else _ONLY_A_HEADER)
     return decide(database, summary, reading, edits, like)
 
 
@@ -298,7 +297,7 @@ def load_cells(database: Database, origin: Origin, reading: Reading) -> LoadSumm
         raise InputError("--all-sheets makes a database of a workbook, and this takes one table. Name it with --sheet.")
     with files.prepared(origin) as prepared:
         source = source_to_read(prepared)
-        if (reading.table or reading.query) and not source.takes_queries:
+        if reading.picks_from_database and not source.takes_queries:
             raise InputError("--table and --query are for an SQLite or DuckDB file, or a URL. A workbook has --sheet.")
         return source.load(database, prepared, reading)
 

@@ -51,3 +51,8 @@ class Reading(Settings):
     table: str | None = setting(None, "Table", "One table or view of a database.")
     query: str | None = setting(None, "Query", "SQL that gives one table from a database, which is opened read-only.")
     all_sheets: bool = setting(False, "All sheets", "Read a workbook as a database, with a table for each sheet.")
+
+    @property
+    def picks_from_database(self) -> bool:
+        """Whether it names one table or a query."""
+        return bool(self.table or self.query)

@@ -13,9 +13,11 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 import pydantic
 
-_SCHEME = r"[A-Za-z][\w+]+://"
-_LOGIN = re.compile(rf"(?s)({_SCHEME}[^:/]*):(.*)@(.*)")  # up to the last @, as few people escape a password
-_SECRET = re.compile(r"(?is)[?&](\w*(?:password|passwd|pwd|token|secret|odbc_connect))=([^&]*)")
+_SCHEME = r"(?:[A-Za-z][\w+:-]+://|postgres[\w+]*:/)"  # a mistyped URL has a password all the same
+_WELL_FORMED = re.compile(rf"(?s)({_SCHEME}[^:/?]*?)(?::([^@/]*))?(@[^@/?]*/[^@?]*\?\w+=.*)")
+_WITHOUT_USER = re.compile(rf"(?s){_SCHEME}[^:@/?]*(:\d+)?/[^@?]*\?\w+=.*")
+_UP_TO_LAST_AT = re.compile(rf"(?s)({_SCHEME}[^:/]*):(.*)(@.*)")  # as few people escape a password
+_SECRET = re.compile(r"(?is)(\w*(?:password|passwd|pwd|token|secret|odbc_connect))=(.*)")
 _FILE_URL = re.compile(r"(?is)(?:sqlite|duckdb)(?:\+\w+)?:///([^?]+).*")
 
 
@@ -26,12 +28,18 @@ def is_url(origin: object) -> TypeGuard[str]:
 
 def split_secrets(url: str) -> tuple[str, dict[str, str]]:
     """The URL without its password, and that by the name of its parameter. The one after the user has no name."""
-    secrets = {name: unquote(value) for name, value in _SECRET.findall(url)}
-    url = _SECRET.sub("", url)
-    if secrets and "?" not in url and (rest := re.search(r"&[^@]*$", url)):
-        url = f"{url[: rest.start()]}?{rest[0][1:]}"
-    if login := _LOGIN.fullmatch(url):
-        url, secrets[""] = f"{login[1]}@{login[3]}", unquote(login[2])
+    secrets = {}
+    login = None if _WITHOUT_USER.fullmatch(url) else _WELL_FORMED.fullmatch(url) or _UP_TO_LAST_AT.fullmatch(url)
+    if login and login[2] is not None:
+        url, secrets[""] = login[1] + login[3], unquote(login[2])
+    place, _, query = url.partition("?")
+    kept = []
+    for parameter in filter(None, query.split("&")):
+        if secret := _SECRET.fullmatch(parameter):
+            secrets[secret[1]] = unquote(secret[2])
+        else:
+            kept.append(parameter)
+    url = f"{place}?{'&'.join(kept)}" if kept else place
     return url, secrets
 
 
@@ -46,8 +54,9 @@ def detach_password(text: str) -> str:
     if not is_url(text) or _FILE_URL.fullmatch(text):
         return text
     bare, secrets = split_secrets(text)
-    if secrets:
-        os.environ[_variable(bare)] = urlencode(secrets)
+    if not secrets:
+        return text
+    os.environ[_variable(bare)] = urlencode(secrets)
     return bare
 
 

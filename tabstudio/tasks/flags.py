@@ -154,6 +154,6 @@ def settings_words(settings: Settings) -> list[str]:
     return [word for o in changed for word in _flag_words(Flag(o.flag, o), getattr(settings, o.name))]
 
 
-def _path_word(path: Path) -> str:
+def _path_word(path: Path | str) -> str:
     """A name that starts with a dash would be taken for a flag."""
     return f"./{path}" if str(path).startswith("-") else str(path)

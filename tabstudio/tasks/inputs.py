@@ -15,6 +15,7 @@ from tabstudio.sources import export
 from tabstudio.sources.database import connect, limit_memory
 from tabstudio.sources.loading import LoadedTable, Schema, load
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.urls import Location, last_name
 from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit, decode_edits, encode_edits, merge_edits
 from tabstudio.table.table import Table
@@ -43,26 +44,26 @@ def default_name(file_name: str) -> str:
 
 @frozen
 class TableFile:
-    """A file, and how to read it."""
+    """A file, or the URL of a database without its password, and how to read it."""
 
-    path: Path
+    path: Location
     reading: Reading = Reading()
     columns: str | None = None  # their settings: a JSON file, or the JSON itself
 
     @property
     def name(self) -> str:
         """Of the table."""
-        return default_name(self.path.name)
+        return self.reading.table or default_name(last_name(self.path))
 
     @property
     def title(self) -> str:
         """Of a report about it."""
-        return self.path.name
+        return self.reading.table or last_name(self.path)
 
     @property
     def paths(self) -> list[Path]:
         """The files that it reads."""
-        return [path for path in (self.path, json_path(self.columns)) if path]
+        return [path for path in (self.path, json_path(self.columns)) if isinstance(path, Path)]
 
     @contextmanager
     def open(self, like: Sequence[Column] = (), edits: Mapping[str, Edit] | None = None) -> Iterator[LoadedTable]:
@@ -83,7 +84,7 @@ class StoredCells:
     schema: Schema
     name: str
     file_name: str
-    origin: Path | None  # the file that it was read from; an upload is kept beside the cells
+    origin: Location | None  # the file or URL that it was read from; an upload is kept beside the cells
 
     @property
     def title(self) -> str:
@@ -94,6 +95,11 @@ class StoredCells:
     def paths(self) -> list[Path]:
         """The files that it reads."""
         return [self.cells]
+
+    @property
+    def is_upload(self) -> bool:
+        """Whether its origin is the workspace's own copy."""
+        return isinstance(self.origin, Path) and self.origin.parent == self.cells.parent
 
     @contextmanager
     def open(self, like: Sequence[Column] = (), edits: Mapping[str, Edit] | None = None) -> Iterator[LoadedTable]:
@@ -122,13 +128,13 @@ class StoredCells:
         """
         suffix = f"_{number}" if number else ""
         attachments: Attachments = {}
+        path: Path | str
         if self.origin is None or number:
             path, reading = Path(f"table{suffix}.csv"), Reading(exact_text=self.schema.reading.exact_text)
             edits = edits_to_read_back(self.schema.columns)
-            attachments[path.name] = lambda: written_bytes(self.batches(), path.suffix)
+            attachments[path.name] = lambda: written_bytes(self.batches(), ".csv")
         else:
-            is_upload = self.origin.parent == self.cells.parent
-            path, reading = Path(self.file_name) if is_upload else self.origin, self.schema.reading
+            path, reading = Path(self.file_name) if self.is_upload else self.origin, self.schema.reading
             edits = self.schema.edits()
         if all(edit.is_empty for edit in edits.values()):
             return TableFile(path, reading), attachments

@@ -1,12 +1,14 @@
-"""Adding a table: an upload, a path or a sample."""
+"""Adding a table: an upload, a path, a URL or a sample."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from tabstudio.errors import Ambiguous, explain
+from tabstudio.errors import Ambiguous, WhichTable, explain
+from tabstudio.sources import urls
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.samples import SAMPLES
 from tabstudio.tasks.inputs import TableFile, Upload, default_name
@@ -15,11 +17,23 @@ from tabstudio.workspace.runs import Run
 from tabstudio.workspace.table_tasks import AddTable
 
 PENDING, UPLOADS = "pending", "uploads"  # keys of the session state: the file that waits, and how many have
+_OF_FILES = ("sheet", "stack_sheets", "all_sheets", "encoding", "separator", "skip", "header", "footer", "units")
+ABOUT_URLS = (
+    "Such as `postgresql://user:password@host/database`. It is only read. The password is kept in memory until the app "
+    "stops, and never stored. You can leave it out if the app was started with `PGPASSWORD` set."
+)
 
 
 def as_upload(file: Any) -> Upload | None:
     """What a file uploader holds."""
     return Upload(file.name, file.getvalue()) if file else None
+
+
+def as_location(typed: str) -> Path | str | None:
+    """A path, or a URL without its password."""
+    typed = typed.strip().strip("\"'")
+    place = urls.location(typed) if typed else None
+    return place.expanduser() if isinstance(place, Path) else place
 
 
 def sources() -> None:
@@ -28,15 +42,16 @@ def sources() -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         st.file_uploader(
-            "Upload a CSV, TSV, Excel or Parquet file",
+            "Upload a CSV, TSV, Excel, Parquet, SQLite or DuckDB file",
             key=key,
             on_change=lambda: _queue(as_upload(st.session_state[key])),
         )
         if state.may_use_paths():
-            with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-                path = st.text_input("Or give a path, which suits big files").strip().strip("\"'")
-                if st.form_submit_button("Load") and path:
-                    _queue(Path(path).expanduser())
+            form = st.form("path", border=False, clear_on_submit=True)  # so that no password stays on the screen
+            with form, st.container(horizontal=True, vertical_alignment="bottom"):
+                typed = st.text_input("Or give a path, which suits big files, or a database's URL", help=ABOUT_URLS)
+                if st.form_submit_button("Load"):
+                    _queue(as_location(typed))
     with right:
         st.caption("Or try a sample")
         with st.container(horizontal=True):
@@ -55,7 +70,7 @@ def pending() -> None:
         _load(*st.session_state[PENDING])
 
 
-def _queue(file: Path | Upload | None) -> None:
+def _queue(file: Path | str | Upload | None) -> None:
     if file:
         st.session_state[PENDING] = file, Reading()
         state.raise_count(UPLOADS)
@@ -79,25 +94,27 @@ def _follow(run: Run[AddTable]) -> None:
         _load_in_background(task.table.path, reading)
 
 
-def _load_in_background(path: Path, reading: Reading) -> None:
+def _load_in_background(path: Path | str, reading: Reading) -> None:
     workspace = state.workspace()
-    workspace.start(AddTable(table=TableFile(path.resolve(), reading), workspace=workspace.folder), None)
+    place = path.resolve() if isinstance(path, Path) else path
+    workspace.start(AddTable(table=TableFile(place, reading), workspace=workspace.folder), None)
     st.session_state.pop(PENDING, None)
     st.rerun()
 
 
-def _load(file: Path | Upload, reading: Reading) -> None:
+def _load(file: Path | str | Upload, reading: Reading) -> None:
     """If the file cannot be read as it is, ask."""
-    if isinstance(file, Path) and AddTable.is_slow(file):
+    if not isinstance(file, Upload) and AddTable.is_slow(file, reading):
         _load_in_background(file, reading)
+    name = file.name if isinstance(file, Upload) else urls.last_name(file)
     try:
         with st.spinner("Reading the file", show_time=True):
-            table = state.workspace().tables.add(file, default_name(file.name), reading)
+            table = state.workspace().tables.add(file, reading.table or default_name(name), reading)
     except Exception as error:
         message = explain(error)
         if message is None:
             raise
-        answer = _ask(error, message, file.name, reading)
+        answer = _ask(error, message, name, reading)
         if answer:
             st.session_state[PENDING] = file, answer
             st.rerun()
@@ -107,6 +124,8 @@ def _load(file: Path | Upload, reading: Reading) -> None:
 
 def _ask(error: Exception, message: str, name: str, reading: Reading) -> Reading | None:
     """Say what went wrong. Returns another way to read the file once the analyst has chosen one."""
+    if isinstance(error, WhichTable):
+        return _which_table(name, error.names, reading)
     answers: dict[str, Reading] = {}
     if isinstance(error, Ambiguous):
         text.box(error.question, "warn", f"How should {name} be read?")
@@ -124,7 +143,32 @@ def _ask(error: Exception, message: str, name: str, reading: Reading) -> Reading
     return _other_reading(reading, f"pending {state.count(UPLOADS)} {reading}")
 
 
+def _which_table(name: str, tables: list[str], reading: Reading) -> Reading | None:
+    with st.container(border=True):
+        text.lead(f"{name} is a database. Which table should be loaded?")
+        left, right = st.columns([2, 3])
+        table = left.selectbox("Table", tables)
+        query = right.text_area("Or a query, which can only read", placeholder="SELECT * FROM ...", height=68).strip()
+        with st.container(horizontal=True):
+            is_chosen = st.button("Load the query's rows" if query else "Load this table", type="primary")
+            st.button("Dismiss", on_click=st.session_state.pop, args=(PENDING, None))
+    return replace(reading, table=None if query else table, query=query or None) if is_chosen else None
+
+
+def reading_form(reading: Reading, key: str, names: Sequence[str] | None = None) -> Reading:
+    """The options that suit one table. `names` are those of the sheets or tables beside it, if they are known."""
+    if reading.picks_from_database:
+        chosen = forms.settings(reading, key, skip=_OF_FILES, choices={"table": names or ()})
+        if chosen.query and chosen.query != reading.query:
+            return replace(chosen, table=None)
+        return replace(chosen, query=None) if chosen.table else chosen
+    skip = ["table", "query", "all_sheets"]
+    if names:
+        return forms.settings(reading, key, skip=skip, choices={"sheet": names}, unpicked="automatic")
+    return forms.settings(reading, key, skip=skip if names is None else [*skip, "sheet", "stack_sheets"])
+
+
 def _other_reading(reading: Reading, key: str) -> Reading | None:
-    with st.expander("Reading options"):
-        chosen = forms.settings(reading, key)
+    with st.expander("Reading options", expanded=reading.picks_from_database):
+        chosen = reading_form(reading, key)
         return chosen if st.button("Read it this way", key=f"again {key}") else None

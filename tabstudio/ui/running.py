@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from tabstudio.sources.urls import is_url
 from tabstudio.tasks.base import Task
 from tabstudio.ui import downloads, state, text
 from tabstudio.wording import duration
@@ -114,6 +115,8 @@ def command(run: Run[Any]) -> None:
         return
     with st.expander("The command that reproduces this", icon=":material/terminal:"):
         st.code(str(command), "bash", wrap_lines=True)
+        if any(map(is_url, command.words)):
+            st.caption("The URL has no password. Set `PGPASSWORD` before you run it, or keep one in `~/.pgpass`.")
         if command.attachments:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.caption("Run it in a folder with", width="content")

@@ -20,7 +20,8 @@ def carry_over(
     old_names, new_names = ([column.name for column in schema.columns] for schema in (old, new))
     matches = earlier_by_name(new_names, [Column(name, "label") for name in said])
     former_names = {name: column.name for name, column in matches.items()}
-    if is_same_file and old.reading.sheet == new.reading.sheet and len(old_names) == len(new_names):
+    is_same_table = all(getattr(old.reading, key) == getattr(new.reading, key) for key in ("sheet", "table", "query"))
+    if is_same_file and is_same_table and len(old_names) == len(new_names):
         renamed = {name: former for name, former in zip(new_names, old_names) if name not in old_names}
         former_names |= {name: former for name, former in renamed.items() if former in said and former not in new_names}
     kept = {name: said[former] for name, former in former_names.items()}

@@ -14,6 +14,7 @@ from tabstudio.model.settings import DEFAULT_ENCODER
 from tabstudio.progress import Progress, silent
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Rules, limits_of
+from tabstudio.sources import urls
 from tabstudio.sources.database import connect
 from tabstudio.sources.loading import Schema, load
 from tabstudio.sources.profile import Profile, profile, profile_column
@@ -28,7 +29,7 @@ from tabstudio.wording import counted
 from tabstudio.workspace.carrying import carry_over
 from tabstudio.workspace.folder import new_id
 
-Origin: TypeAlias = Path | Upload | pd.DataFrame
+Origin: TypeAlias = Path | str | Upload | pd.DataFrame  # text is the URL of a database
 NO_FILE_NAME = "table.csv"  # of a table that came from no file
 
 
@@ -38,7 +39,7 @@ class TableInfo:
 
     name: str
     cells: str  # the DuckDB file; reading the table again makes a new one, and earlier runs keep theirs
-    origin: str | None  # an absolute path, or the name of the kept copy of an upload
+    origin: str | None  # an absolute path, a URL without its password, or the name of the kept copy of an upload
     file_name: str
     schema: Schema
     profiles: tuple[Profile, ...]
@@ -100,7 +101,7 @@ class StoredTable:
     def cells(self) -> StoredCells:
         """The table as a task takes it."""
         info = self.info
-        origin = self.folder / info.origin if info.origin else None
+        origin = self.folder / info.origin if info.origin and not urls.is_url(info.origin) else info.origin
         return StoredCells(self.folder / info.cells, info.schema, info.name, info.file_name, origin)
 
     @property
@@ -197,7 +198,7 @@ class StoredTable:
                     profiles[position] = profile_column(edited, position)
         return replace(self.info, schema=edited.schema, profiles=tuple(profiles))
 
-    def reload(self, file: Path | Upload | None, reading: Reading, progress: Progress = silent) -> "StoredTable":
+    def reload(self, file: Path | str | Upload | None, reading: Reading, progress: Progress = silent) -> "StoredTable":
         """Read a newer copy, or the same file with other options. All that the analyst said or wrote is kept."""
         origin = file or self.cells.origin
         if origin is None:
@@ -263,7 +264,7 @@ def reading_into(
 ) -> Iterator[TableInfo]:
     """Read a table into a new cells file in `folder`. What was written is removed again if the block fails."""
     cells, kept_copy = new_cells_path(folder), folder / f"upload-{new_id()}"
-    readable: Path | pd.DataFrame
+    readable: Path | str | pd.DataFrame
     try:
         match origin:
             case Upload():
@@ -271,6 +272,8 @@ def reading_into(
                 readable, stored_origin, file_name = kept_copy, kept_copy.name, origin.name
             case Path():
                 readable, stored_origin, file_name = origin, str(origin.resolve()), origin.name
+            case str():
+                readable, stored_origin, file_name = origin, urls.shown(origin), urls.last_name(origin)
             case _:
                 readable, stored_origin, file_name = origin, "", NO_FILE_NAME
         progress(0, "Reading the file")

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tabstudio.settings import frozen_by_keyword, setting
+from tabstudio.sources.reading import Reading
+from tabstudio.sources.sql.source import sql_database_of
 from tabstudio.storage import formats
 from tabstudio.tasks.base import Context, TableTask, Task
 from tabstudio.tasks.inputs import Attachments, StoredCells, TableFile, read_edits
@@ -32,8 +34,12 @@ class AddTable(TableTask[AddedTable]):
     workspace: Path | None = setting(None, "Workspace", "The workspace folder.")
 
     @staticmethod
-    def is_slow(path: Path) -> bool:
-        """Whether the file is too big to wait for at a page."""
+    def is_slow(path: Path | str, reading: Reading) -> bool:
+        """Whether the file is too big to wait for at a page, as a server's table may be. Listing tables is quick."""
+        if sql_database_of(path) and not reading.picks_from_database:
+            return False
+        if isinstance(path, str):
+            return True
         unpacking = 5 if path.suffix == ".gz" else 1
         return path.is_file() and path.stat().st_size * unpacking > 20 * 2**20
 

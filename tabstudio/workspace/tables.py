@@ -64,7 +64,7 @@ class Tables:
         edits: Mapping[str, Edit] | None = None,
         progress: Progress = silent,
     ) -> StoredTable:
-        """From a path, an upload or a DataFrame."""
+        """From a path, a URL, an upload or a DataFrame."""
         with (
             self._new(name) as (folder, name),
             reading_into(folder, origin, name, reading or Reading(), edits or {}, (), progress) as info,

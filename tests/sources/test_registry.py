@@ -60,7 +60,10 @@ def test_a_listed_source_writes_and_reads(listed, shop, tmp_path):
 
 
 def test_a_listed_source_is_offered_and_kept_to_its_limit(listed, shop, tmp_path):
-    assert registry.readable_formats() == "CSV, TSV (gzipped too), Parquet, XLSX, XLS or JSON lines"
+    assert registry.readable_formats() == (
+        "CSV, TSV (gzipped too), Parquet, XLSX, XLS, a database (SQLite, DuckDB or a URL, with --table or --query) "
+        "or JSON lines"
+    )
     assert output_suffixes(2_000)[-1] == ".jsonl"
     assert ".jsonl" not in output_suffixes(2_001)
     with pytest.raises(ts.InputError, match="at most 2,000 rows"):

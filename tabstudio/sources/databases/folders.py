@@ -36,8 +36,10 @@ def _table_name(path: Path) -> str | None:
     match = _TABLE_FILE.fullmatch(path.name)
     if not match or not path.is_file() or not path.stat().st_size:
         return None
-    is_prose = match[2].lower() in _MAY_BE_PROSE and not match[3] and not _has_columns(path)
-    return None if is_prose or _ABOUT_THE_DATA.fullmatch(match[1]) and match[2].lower() == "txt" else match[1]
+    name, suffix, packed = match.groups()
+    if suffix.lower() in _MAY_BE_PROSE and not packed and (_ABOUT_THE_DATA.fullmatch(name) or not _has_columns(path)):
+        return None
+    return name
 
 
 def _has_columns(path: Path) -> bool:

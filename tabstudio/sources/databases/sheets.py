@@ -17,6 +17,7 @@ from tabstudio.sources.loading import load_cells
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.workbooks import Workbooks, list_sheets, write_sheets
 from tabstudio.table.spelling import Note
+from tabstudio.table.table import Table
 from tabstudio.wording import listed, unused_name
 
 _MAX_NAME_LENGTH = 31
@@ -45,7 +46,7 @@ class Sheets(Store):
         check_new_file(Path(target))
 
     def write(self, delivery: Delivery, target: Path | str) -> Iterator[str]:
-        sheets = {}
+        sheets: dict[str, Iterator[Table]] = {}
         for name, table in delivery.tables.items():
             check_output(Path(target), len(table))
             sheet = _sheet_name(name, list(sheets))

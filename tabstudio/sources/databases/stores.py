@@ -26,9 +26,9 @@ _SORTS = "a folder, a .xlsx, .sqlite or .duckdb file, or a URL such as postgresq
 
 
 def is_database(source: str | Path, reading: Reading | None = None) -> bool:
-    """Whether it is several tables: a folder, a database without `table` or `query`, or a workbook with `all_sheets`."""
+    """Whether it is a folder, an SQL database without `table` or `query`, or a workbook with `all_sheets`."""
     reading = reading or Reading()
-    return not (reading.table or reading.query) and any(store.reads(urls.locate(source), reading) for store in STORES)
+    return not reading.picks_from_database and any(store.reads(urls.locate(source), reading) for store in STORES)
 
 
 def _store_to_read(origin: Path | str, reading: Reading) -> Store:
@@ -56,7 +56,7 @@ def read_database(
 ) -> ReadDatabase:
     """All tables, with the keys that are declared. `columns` has the settings of `read` under each table's name."""
     origin, reading = urls.locate(source), reading or Reading()
-    if reading.table or reading.query:
+    if reading.picks_from_database:
         raise InputError("--table and --query give one table. Leave them out to read the whole database.")
     with _store_to_read(origin, reading).open(origin, reading) as contents:
         names = [part.name for part in contents.parts]

@@ -56,7 +56,7 @@ class SqlType:
     def parse(cls, declared: str, dialect: str) -> "SqlType":
         """From text such as NUMERIC(10,2)."""
         name = " ".join(re.sub(r"\([\d\s,]*\)", " ", declared.lower()).split())
-        sort = next((sort for pattern, sort in _SORTS.items() if re.fullmatch(pattern, name)), "other")
+        sort: Sort = next((_SORTS[pattern] for pattern in _SORTS if re.fullmatch(pattern, name)), "other")
         in_brackets = re.search(r"\(([\d\s,]*)\)", declared)
         sizes = tuple(map(int, re.findall(r"\d+", in_brackets[1]))) if in_brackets else ()
         if sort == "integer":

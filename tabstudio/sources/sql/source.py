@@ -61,7 +61,7 @@ class SqlTables(Source[Path | str]):
                 rows = source.query_rows(reading.query)
             else:
                 rows = source.table_rows(_chosen(reading.table, tables, names))
-            return replace(store_cells(database, rows), sheets=names)
+            return replace(store_cells(database, rows), sheets=names if reading.picks_from_database else [])
 
 
 def _chosen(wanted: str | None, tables: list[str], names: list[str]) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tabstudio.sources.database import connect
+from tabstudio.table.sql import literal
 
 _SAMPLE = 30
 _ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%-d %-m %Y", "%-m %-d %Y", "%-m %-d %y")
@@ -47,5 +48,5 @@ def spell(times: pd.Series, layout: str) -> pd.Series:
     """The times as text."""
     with closing(connect()) as database:
         database.register("times", pa.table({"time": times}))
-        texts = database.execute("SELECT strftime(time, ?) FROM times", [layout]).to_arrow_table()
+        texts = database.sql(f"SELECT strftime(time, {literal(layout)}) FROM times").to_arrow_table()
     return pd.Series(texts.column(0), dtype="str")
