@@ -11,6 +11,7 @@ from tabstudio.linked.key_names import Match, column_names, match, speaks_of_a_s
 from tabstudio.linked.keys import WIDEST_KEY, KeyColumn, KeyedTable
 from tabstudio.table.database import BLANK, Link
 from tabstudio.table.roles import vocabulary
+from tabstudio.table.roles.headings import Heading
 
 # The share that must have a parent. The plainer the name, the more orphans it outweighs.
 _LEAST_SHARE = {Match.TABLE: 0.5, Match.SAME: 0.8, Match.PART: 0.8, Match.ROLE: 0.9, Match.NONE: 0.9}
@@ -130,9 +131,16 @@ def _is_contained(column: KeyColumn, key: KeyColumn, is_held: np.ndarray, named:
     has_one_stray = (~is_held).sum() == 1 and is_held.sum() >= 2  # such as 0 for "none"
     if max(of_values, of_rows) < least and not has_one_stray:
         return False
-    # Small numbers under a bare noun, such as "rooms" or "children", are as likely to be counts.
-    is_plural = column.name.casefold().endswith("s") and not column.name.casefold().endswith(column.said.words[-1:])
-    return not (column.is_number and is_plural and not column.is_named_as_key)
+    return column.is_named_as_key or not column.is_number or not _may_count(column, key, named)
+
+
+def _may_count(column: KeyColumn, key: KeyColumn, named: Match) -> bool:
+    """Whether numbers under a name without "id" are as likely to be counts or ranks: "rooms", or "order"."""
+    is_plural = not column.said.words or column.said.words[-1] != Heading(column.name).words[-1]
+    if is_plural or (named == Match.PART and column.said.may_be_a_figure):
+        return True
+    highest = pd.to_numeric(pd.Series(column.counts.index)).max()
+    return named != Match.ROLE and highest <= len(key.counts) / 4 and highest <= 1.5 * len(column.counts)
 
 
 def _chance(column: KeyColumn, key: KeyColumn, is_held: np.ndarray) -> float:

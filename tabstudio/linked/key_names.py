@@ -20,8 +20,18 @@ _MARKERS = vocabulary.IDS | vocabulary.NUMBERS | vocabulary.CODES | {"sk"}
 _GLUED_MARKERS = ("id", "key", "code")
 _TABLE_TAGS = word_set("tbl tb t table dim d fact fct f stg raw src lkp lu lookup master data dataset export")
 _COUNTERS = vocabulary.ROW_NUMBERS | word_set("record rec entry line rank position pos object o f")
-_ABOVE = word_set("parent super superior upper root previous prev prior next predecessor reply referrer")
+_ABOVE = word_set(
+    "parent super superior upper root previous prev prior next predecessor prereq prerequisite reply referrer"
+)
 _ABOVE_A_PERSON = word_set("manager mgr boss supervisor mentor lead head sponsor spouse father mother")
+_SIDES = word_set("home away source src target dest destination origin start end first second winning losing via by")
+_STAFF = word_set("""
+    employee emp staff worker personnel doctor physician nurse clinician surgeon therapist attending agent rep
+    representative salesman manager mgr boss supervisor cashier clerk operator technician engineer inspector officer
+    teacher instructor tutor professor advisor adviser coach driver courier seller approver assignee
+""")
+_SERVED = word_set("customer cust client patient student pupil passenger guest buyer shopper subscriber player")
+_PERSONS = vocabulary.PEOPLE | _ABOVE_A_PERSON | _STAFF | word_set("guarantor follower followee friend winner loser")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "movies": "movie"}
 
 
@@ -96,6 +106,12 @@ class KeyName:
         is_id = not vocabulary.IDS.isdisjoint(self.words)
         return not is_id and (self.noun in vocabulary.MEASURES or Heading(" ".join(self.words)).is_a_count)
 
+    @property
+    def may_be_a_figure(self) -> bool:
+        """Whether a noun is all that speaks for it, after a word such as the first of "sort order"."""
+        sides = _SIDES | _ABOVE | _PERSONS | vocabulary.FILLERS
+        return not self.is_marked and len(self.words) > 1 and sides.isdisjoint(self.words)
+
     def names(self, table: Words) -> bool:
         """Whether it is the table's name, with or without "id" or "name"."""
         said = tuple(word for word in self.stem if word not in vocabulary.NAMES)
@@ -149,8 +165,10 @@ def match(column: KeyName, key: KeyName, parent: Words, *, is_own_table: bool, i
         return Match.PART
     if is_own_table and not _ABOVE.isdisjoint(column.stem):
         return Match.ROLE
-    is_a_person = column.noun in vocabulary.PEOPLE | _ABOVE_A_PERSON or _reports_to(column)
-    return Match.ROLE if is_of_people and is_a_person else Match.NONE
+    nouns = {column.noun, *parent[-1:]}
+    is_another_sort = not (_STAFF.isdisjoint(nouns) or _SERVED.isdisjoint(nouns))  # a driver is none of the customers
+    is_a_person = column.noun in _PERSONS or _reports_to(column)
+    return Match.ROLE if is_of_people and is_a_person and not is_another_sort else Match.NONE
 
 
 def speaks_of_a_superior(column: KeyName) -> bool:

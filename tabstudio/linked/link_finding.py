@@ -18,6 +18,7 @@ class FoundLinks:
     links: Links
     link_reasons: dict[Link, str]
     table_reasons: dict[str, str]  # why it is a lookup, or is made new
+    of_people: set[str]  # the tables whose rows are people
     near_misses: dict[tuple[str, str], str]  # why a column is no link, by table and column
 
 
@@ -36,7 +37,8 @@ def search_links(database: Database) -> FoundLinks:
     treated = treatments(tables, links)
     links = replace(links, lookups=tuple(name for name, treatment in treated.items() if treatment.is_lookup))
     table_reasons = {name: treatment.reason for name, treatment in treated.items()}
-    return FoundLinks(links, reasons, table_reasons, _near_misses(tables, links))
+    of_people = {name for name, table in tables.items() if table.is_of_people}
+    return FoundLinks(links, reasons, table_reasons, of_people, _near_misses(tables, links))
 
 
 def _near_misses(tables: dict[str, KeyedTable], links: Links) -> dict[tuple[str, str], str]:

@@ -10,6 +10,7 @@ from tabstudio.table.roles.cells import OFFICIAL_NUMBERS, WITH_A_CONTACT, Cells
 from tabstudio.table.roles.guessing import Guess, guess_roles
 from tabstudio.table.roles.headings import Heading
 from tabstudio.table.roles.personal import find_contact
+from tabstudio.wording import listed
 
 _PRIVATE = vocabulary.PEOPLE | vocabulary.BELONGINGS | vocabulary.AMOUNTS_OR_BELONGINGS | vocabulary.KEYS | {"address"}
 _CREDITS = word_set("artist composer author director actor")  # printed on the work, so no secret
@@ -28,6 +29,7 @@ class Treatment(NamedTuple):
 
     is_lookup: bool
     reason: str
+    is_private: bool = False  # by something in the table itself
 
 
 def treatments(tables: dict[str, KeyedTable], links: Links) -> dict[str, Treatment]:
@@ -36,8 +38,10 @@ def treatments(tables: dict[str, KeyedTable], links: Links) -> dict[str, Treatme
     if all(treatment.is_lookup for treatment in found.values()):
         leaves = [name for name in found if not _children(name, links)] or list(found)
         found |= dict.fromkeys(leaves, Treatment(False, "Every other table would be kept as it is."))
-    while link := next((k for k in links.links if found[k.child].is_lookup and not found[k.parent].is_lookup), None):
-        found[link.child] = Treatment(False, f'It points to "{link.parent}", which is made new.')
+    for _ in tables:  # no chain of links is longer
+        for link in links.links:
+            if link.child != link.parent and not found[link.parent].is_lookup and not found[link.child].is_private:
+                found[link.child] = Treatment(False, f'It points to "{link.parent}", which is made new.')
     return found
 
 
@@ -51,17 +55,19 @@ def _on_its_own(keyed: KeyedTable, links: Links) -> Treatment:
     said = column_names(keyed.table.names)
     nouns = [*keyed.words[-1:], *(said[name].noun for name in key if name not in pointers)]
     if private := next((noun for noun in nouns if noun in _PRIVATE), None):
-        return Treatment(False, f'Its name or its key says "{private}", which speaks of people or of what is theirs.')
+        return Treatment(False, f'Its name or its key says "{private}": a person, or something of theirs.', True)
     thing = next((noun for noun in nouns if noun in _THINGS), None)
     others = [name for name in keyed.table.names if name not in pointers and name not in key]
     if reason := personal_column(keyed, [name for name in keyed.table.names if name not in pointers], thing):
-        return Treatment(False, reason)
+        return Treatment(False, reason, True)
     if not _children(keyed.name, links):
         if len(links.from_table(keyed.name)) > 1 and not others:
             return Treatment(True, "It only pairs the rows of other lookups.")
         return Treatment(False, "No table points to it, so it is no lookup.")
     if thing and not (thing in _OCCASIONS and any(keyed.table.column(name).is_time for name in others)):
-        return Treatment(True, f'Its name or its key says "{thing}", and no column is personal.')
+        credits = [f'"{name}"' for name in others if said[name].noun in _CREDITS]
+        exception = f" but {listed(credits)}, taken for the public credits of a work" if credits else ""
+        return Treatment(True, f'Its name or its key says "{thing}", and no column is personal{exception}.')
     if others and _FIRMS.isdisjoint(nouns) and all(Heading(name).has(_DESCRIPTIONS) for name in others):
         return Treatment(True, "It only gives names to codes, and they are not those of people.")
     return Treatment(False, "It is not clear whether its rows are private, so it is made new to be safe.")

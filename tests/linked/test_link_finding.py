@@ -65,6 +65,14 @@ def test_a_name_leads_to_its_table_among_others_that_count_from_one(table, key, 
 def test_columns_that_merely_count_from_one_are_no_link():
     assert not found(
         products={"id": count(50), "row_no": count(50), "rank": count(50)[::-1]},
+        orders={"id": count(200)},
+        customers={"id": count(60)},
+        menus={
+            "id": count(9),
+            "order": count(9)[::-1],
+            "sort_order": pick(count(99), 9),
+            "driver_id": pick(count(9), 9),
+        },
         rooms={"id": count(9), "row_no": count(9)},
         hotels={"id": count(40), "row_no": count(40), "rank": count(40), "rooms": pick(count(9), 40)},
         sales={
@@ -161,7 +169,9 @@ def test_declared_keys_stand_whatever_their_names():
 
 def test_a_key_that_repeats_is_named_as_the_reason_for_a_missing_link():
     result = search_links(database(customers={"id": [1, 2, 2, 3]}, orders={"customer_id": [1, 1, 2, 3]}))
-    assert list(result.near_misses.values()) == ['"customer_id" of "orders" is not linked to "customers", as "id" repeats there.']
+    assert list(result.near_misses.values()) == [
+        '"customer_id" of "orders" is not linked to "customers", as "id" repeats there.'
+    ]
 
 
 @pytest.mark.parametrize(
