@@ -14,6 +14,9 @@ from .invention.outline import load_outline as load_outline
 from .invention.seeds import invent as invent
 from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
+from .linked.databases import draw_database as draw_database
+from .linked.databases import fit_database as fit_database
+from .linked.link_finding import find_links as find_links
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
 from .model.inference import surprises as surprises
@@ -28,6 +31,8 @@ from .report.measuring import make_report as make_report
 from .rules.finding import find_rules as find_rules
 from .rules.ruleset import load_rules as load_rules
 from .rules.ruleset import validate as validate
+from .sources.databases.stores import read_database as read_database
+from .sources.databases.stores import write_database as write_database
 from .sources.export import write as write
 from .sources.loading import read as read
 from .sources.reading import Reading as Reading

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from tabstudio.cluster.connection import WARNING
+from tabstudio.errors import InputError
 from tabstudio.sources.registry import readable_formats
 from tabstudio.sources.urls import is_url, location
-from tabstudio.tasks import Listing
+from tabstudio.tasks import TASKS, Listing
 from tabstudio.tasks.base import Task
 from tabstudio.tasks.flags import (
     COLUMNS,
@@ -21,6 +22,7 @@ from tabstudio.tasks.flags import (
     WITH,
     Argument,
     Flag,
+    file_of,
     flags_of,
     from_flags,
     has_field,
@@ -64,11 +66,16 @@ class TaskCommand(click.Command):
 
     def __init__(self, name: str, listing: Listing) -> None:
         self.task_class = listing.load()
+        self.variants = [other.load() for other in TASKS.values() if other.command == name]
         params = [*_table_parameters(self.task_class), *map(_parameter, flags_of(self.task_class))]
+        for flag in (flag for kind in self.variants for flag in flags_of(kind)):
+            _add_to(params, flag)
         if self.task_class.can_use_cluster:
             about = "Send the rows to this Ray cluster, and do the work there."
             params.append(click.Option([RAY], metavar="ADDRESS", help=about))
-        about_file = f" {FILE} is {readable_formats()}." if has_field(self.task_class, TABLE) else ""
+        own = self.task_class.about_file or readable_formats()
+        about_file = f" {FILE} is {own}." if has_field(self.task_class, TABLE) else ""
+        about_file += "".join(f" For {kind.subject}, it is {kind.about_file}." for kind in self.variants)
         super().__init__(name, params=params, help=f"{listing.about}{about_file}")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -83,7 +90,25 @@ class TaskCommand(click.Command):
         }
         if ctx.parent and ctx.parent.params["workspace"]:  # it may also stand before the command
             given.setdefault(WORKSPACE, ctx.parent.params["workspace"])
-        return from_flags(self.task_class, given)
+        return from_flags(self._task_class_for(given) if self.variants else self.task_class, given)
+
+    def _task_class_for(self, given: dict[str, Any]) -> type[Task[Any]]:
+        """The one that suits the FILE. A flag that only the others have is refused."""
+        file, kinds = file_of(given), [*self.variants, self.task_class]
+        if isinstance(file.path, Path) and not file.path.exists():
+            raise InputError(f"There is no file {file.path}.")
+        chosen = next(kind for kind in kinds if kind.suits(file))
+        own = {flag.name: flag for flag in flags_of(chosen)}
+        for kind in kinds:
+            if unsuited := [flag.name for flag in flags_of(kind) if flag.name in given and flag.name not in own]:
+                raise InputError(
+                    f"{unsuited[0]} applies to {kind.subject}, and {file.path} is read as {chosen.subject}. Leave it "
+                    f"out, or give {kind.subject}: {kind.about_file or readable_formats()}."
+                )
+        for flag in own.values():
+            if _is_required(flag) and flag.name not in given:
+                raise InputError(f"{flag.name} is needed. {flag.option.about}")
+        return chosen
 
     def invoke(self, ctx: click.Context) -> int:
         task, cluster = self.task(ctx), ctx.params.get("ray")
@@ -111,14 +136,27 @@ def _parameter(flag: Flag) -> click.Parameter:
         return click.Argument([flag.name.lower()], required=False)
     if option.type is bool:
         return click.Option([flag.name], is_flag=True, flag_value=not option.default, help=_help(flag))
-    writes = option.marker(Writes)
     return click.Option(
         [flag.name],
         type=click.Choice(option.choices) if option.choices else {Path: _PATH}.get(option.type, option.type),
         multiple=option.is_repeated,
-        required=option.default is MISSING or bool(writes and writes.is_required),
+        required=_is_required(flag),
         help=_help(flag),
     )
+
+
+def _add_to(params: list[click.Parameter], flag: Flag) -> None:
+    """A flag of another task of the same command. If there is one of that name, it gets the other's help too."""
+    shared = next((param for param in params if isinstance(param, click.Option) and flag.name in param.opts), None)
+    if shared is None:
+        params.append(_parameter(flag))
+    elif _help(flag) not in (shared.help or ""):
+        shared.help = f"{shared.help} {_help(flag)}"
+
+
+def _is_required(flag: Flag) -> bool:
+    writes = flag.option.marker(Writes)
+    return flag.option.default is MISSING or bool(writes and writes.is_required)
 
 
 def _help(flag: Flag) -> str:

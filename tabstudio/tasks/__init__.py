@@ -11,6 +11,7 @@ class Listing:
 
     path: str  # of its class
     about: str | None = None  # a task with this line of help is a command
+    command: str | None = None  # another task's, which stands for this one where its FILE `suits`
 
     def load(self) -> Any:
         """The subclass of Task."""
@@ -21,8 +22,8 @@ class Listing:
         return self.path == f"{task_class.__module__}:{task_class.__name__}"
 
 
-def _task(path: str, about: str | None = None) -> Listing:
-    return Listing(f"{__name__}.{path}", about)
+def _task(path: str, about: str | None = None, command: str | None = None) -> Listing:
+    return Listing(f"{__name__}.{path}", about, command)
 
 
 # By the name of the command. Runs are stored under these names.
@@ -43,7 +44,10 @@ TASKS = {
     "transform": _task("features:Transform", "Add a recipe's features to new rows."),
     "rules": _task("rules:FindRules", "Find the rules that a table obeys."),
     "validate": _task("rules:Validate", "Check a table against rules; exit 1 if one is broken."),
-    "synth": _task("synthesizing:Synthesize", "Make a synthetic table that obeys the real one's rules."),
+    "synth": _task("synthesizing:Synthesize", "Make a synthetic table or database that obeys the real one's rules."),
+    "synth database": _task("synthesizing_databases:SynthesizeDatabase", command="synth"),
+    "links": _task("databases:ShowLinks", "Show a database's keys, links and lookups."),
+    "widen": _task("databases:Widen", "Give a database's --table the columns of its parents and sums of its children."),
     "draft schema": _task("inventing:DraftSchema"),
     "invent": _task("inventing:Invent", "Make up a table from a description alone."),
 }

@@ -105,6 +105,8 @@ class Task(Generic[R]):
 
     title: ClassVar[str]  # of the work while it goes on
     result_class: ClassVar[type[Result]]
+    subject: ClassVar[str] = "one table"  # what it works on
+    about_file: ClassVar[str | None] = None  # what its FILE may be, if that is not one table
     is_quick: ClassVar[bool] = False  # in a workspace, it skips the queue
     can_use_cluster: ClassVar[bool] = False
     learns_from_a_sample: ClassVar[bool] = False  # of a very long table, which a page says before it is started
@@ -142,6 +144,11 @@ class Task(Generic[R]):
             path = getattr(self, option.name)
             if option.marker(Reads) and path:
                 yield Use(path, f"what {option.flag} reads")
+
+    @classmethod
+    def suits(cls, file: TableFile) -> bool:
+        """Whether this is the task for a file, among those that share a command."""
+        return True
 
     @classmethod
     def implied_flags(cls, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -65,6 +65,12 @@ def flags_of(task_class: type[Task[Any]]) -> list[Flag]:
     return flags
 
 
+def file_of(given: Mapping[str, Any]) -> TableFile:
+    """The FILE that these values of flags name, and how to read it."""
+    reading = Reading(**{option.name: given[option.flag] for option in options(Reading) if option.flag in given})
+    return TableFile(given[FILE], reading, given.get(COLUMNS))
+
+
 def from_flags(task_class: type[Task[Any]], given: Mapping[str, Any]) -> Task[Any]:
     """The task that these values of flags ask for. A flag that was not given is absent."""
     given = task_class.implied_flags(given) | dict(given)
@@ -97,8 +103,10 @@ class Command:
 
 def command_of(task: Task[Any], folder: Path | None = None) -> Command | None:
     """The command that does what the task does, if there is one. Files of the task's in `folder` are attached."""
-    commands = {name: listing for name, listing in TASKS.items() if listing.about}
-    names = [name for kind in type(task).__mro__ for name, listing in commands.items() if listing.lists(kind)]
+    commands = [
+        (listing.command or name, listing) for name, listing in TASKS.items() if listing.about or listing.command
+    ]
+    names = [name for kind in type(task).__mro__ for name, listing in commands if listing.lists(kind)]
     if not names:
         return None
     task, attachments = task.with_files()

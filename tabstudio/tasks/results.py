@@ -60,8 +60,10 @@ class KeptRows:
         documents.save_in(self.folder, formats.columns_of(self.name), first.columns)
 
     def batches(self, size: int = 100_000) -> Iterator[Table]:
-        """The rows, `size` at a time."""
+        """The rows, `size` at a time. An empty table is one batch."""
         columns = documents.load_in(self.folder, formats.columns_of(self.name), tuple[Column, ...])
+        if not len(self):
+            yield Table.blank(columns)
         with documents.undamaged("result", self._path):
             for batch in pyarrow.parquet.ParquetFile(self._path).iter_batches(size):
                 yield Table(batch.to_pandas(), columns)

@@ -40,12 +40,14 @@ def columns_of(rows: str) -> Format:
 WORKSPACE = Format("workspace", dict[str, Any])
 LAST_TABLE = Format("last table", str, "last-table.json")
 TABLE = Format("table", tables.Table)
+DATABASE = Format("database", tables.Database)
 RUN = Format("run", tables.Run)
 RUN_STATE = Format("state", tables.RunState)
 RUN_PROCESS = Format("process", tuple[int, float])
 
 # Files of their own.
 RULES = Format("rules file", synthesis.Rules, "rules.json", indent=1)
+LINKS = Format("links file", tables.Links, "links.json", indent=1)
 RECIPE = Format("recipe", features.Recipe)
 OUTLINE = Format("schema", synthesis.Outline, indent=1)
 
@@ -68,6 +70,8 @@ CHECKPOINT_NAME = r"[0-9a-f]{16}\.safetensors"
 # Results, in a run's folder.
 ADDED_TABLE = Format("table", str)
 BASE_TABLES = Format("tables", list[str])
+TABLE_NAMES = Format("table names", list[str])
+DECLARED_LINKS = Format("declared links", tables.Links)
 DRAFTED_DESCRIPTIONS = Format("drafts", dict[str, str])
 TRAINING_HISTORY = Format("history", tables.History)
 RELATIONS = Format("relations", models.Relations)

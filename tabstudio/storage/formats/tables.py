@@ -99,6 +99,34 @@ class Table(TypedDict):
     shelved: dict[str, Settings]
 
 
+class Link(TypedDict):
+    """A foreign key."""
+
+    child: str
+    columns: list[str]
+    parent: str
+    parent_columns: list[str]
+
+
+class Links(TypedDict):
+    """What holds a database together."""
+
+    keys: dict[str, list[str]]
+    links: list[Link]
+    lookups: list[str]
+
+
+class Database(TypedDict):
+    """A database of a workspace."""
+
+    name: str
+    origin: str
+    reading: Settings
+    roles: dict[str, dict[str, str]]
+    links: Links | None
+    read_at: float
+
+
 class NumberBins(TypedDict):
     """The ranges of an ordered column."""
 
