@@ -10,7 +10,12 @@ from tabstudio.ui.guard import Guard
 HERE = Path(__file__).parent
 PAGES = {
     "": [("start", "Start", "home")],
-    "Prepare": [("data", "Data", "table"), ("columns", "Columns", "edit_note"), ("pretrain", "Pretrain", "neurology")],
+    "Prepare": [
+        ("data", "Data", "table"),
+        ("database", "Database", "schema"),
+        ("columns", "Columns", "edit_note"),
+        ("pretrain", "Pretrain", "neurology"),
+    ],
     "Understand": [("relations", "Relations", "hub"), ("permutation_lab", "Permutation lab", "science")],
     "Use": [
         ("predict", "Predict", "target"),

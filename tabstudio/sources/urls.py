@@ -60,6 +60,11 @@ def detach_password(text: str) -> str:
     return bare
 
 
+def remember_password(url: str, password: str) -> None:
+    """For a URL that has none, as `detach_password` would."""
+    os.environ[_variable(url)] = urlencode({"": password})
+
+
 def _variable(url: str) -> str:
     return f"TABSTUDIO_LOGIN_{hashlib.sha256(url.encode()).hexdigest()[:16].upper()}"
 

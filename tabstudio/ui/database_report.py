@@ -21,8 +21,8 @@ def verdict(figures: DatabaseReport) -> None:
     report.verdict(figures)
 
 
-def tabs(figures: DatabaseReport) -> None:
-    """One for each part of the report."""
+def tabs(figures: DatabaseReport, **more: Callable[[DatabaseReport], None]) -> None:
+    """One for each part of the report, and `more`."""
     views: dict[str, Callable[[DatabaseReport], None]] = {
         "Integrity": _integrity,
         "Children": lambda figures: report.histories(figures.histories),
@@ -32,7 +32,7 @@ def tabs(figures: DatabaseReport) -> None:
         "Real values": partial(_of_one_table, report.real_values),
         "Validation": partial(_of_one_table, lambda table: rules.findings(table.findings)),
     }
-    layout.tabs(views, "database report", figures)
+    layout.tabs({**views, **more}, "database report", figures)
 
 
 def _grid(lines: list, headings: list[str]) -> None:
@@ -54,7 +54,14 @@ def _relations(figures: DatabaseReport) -> None:
         return
     text.note(ABOUT_RELATIONS)
     lines = [
-        (each.child_column, each.parent_column, round(each.strength.real, 2), round(each.strength.synthetic, 2), each.is_lost, each.link)
+        (
+            each.child_column,
+            each.parent_column,
+            round(each.strength.real, 2),
+            round(each.strength.synthetic, 2),
+            each.is_lost,
+            each.link,
+        )
         for each in sorted(figures.relations, key=lambda each: not each.is_lost)
     ]
     _grid(lines, ["Child's column", "Parent's column", "Real", "Synthetic", "Lost", "Link"])

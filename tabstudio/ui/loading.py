@@ -1,7 +1,7 @@
-"""Adding a table: an upload, a path, a URL or a sample."""
+"""Adding a table or a database: an upload, a path, a URL or a sample."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from tabstudio.sources import urls
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.samples import SAMPLES
 from tabstudio.tasks.inputs import TableFile, Upload, default_name
-from tabstudio.ui import forms, running, state, text
+from tabstudio.ui import databases, forms, layout, running, state, text
+from tabstudio.wording import counted, listed
+from tabstudio.workspace.databases import Origin
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.table_tasks import AddTable
 
@@ -22,6 +24,19 @@ ABOUT_URLS = (
     "Such as `postgresql://user:password@host/database`. It is only read. The password is kept in memory until the app "
     "stops, and never stored. You can leave it out if the app was started with `PGPASSWORD` set."
 )
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """Something that waits to be loaded as a database, and not as one table."""
+
+    origin: Origin
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.origin, Path | str):
+            return urls.last_name(self.origin)
+        return listed((upload.name for upload in self.origin), 3)
 
 
 def as_upload(file: Any) -> Upload | None:
@@ -56,10 +71,31 @@ def sources() -> None:
         st.caption("Or try a sample")
         with st.container(horizontal=True):
             clicked = [name for name, sample in SAMPLES.items() if st.button(name, help=sample.about)]
+        layout.link_onward("database", "Several linked tables? Load a database")
     for name in clicked:
         with st.spinner("Loading the sample"):
             table = state.workspace().tables.add_sample(name)
         _open(table.id)
+
+
+def database_sources() -> None:
+    """The ways to give a whole database, which then waits for `pending`."""
+    left, right = st.columns(2, gap="large")
+    files = left.file_uploader(
+        "Upload an SQLite or DuckDB file, a workbook, or a file for each table",
+        accept_multiple_files=True,
+        key=f"database upload {state.count(UPLOADS)}",
+    )
+    origin: Origin | None = None
+    if files and left.button(f"Load {counted(len(files), 'file')}", type="primary"):
+        origin = [Upload(file.name, file.getvalue()) for file in files]
+    if state.may_use_paths():
+        form = right.form("database path", border=False, clear_on_submit=True)
+        with form, st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input("Or give the path of a folder or a file, or a URL", help=ABOUT_URLS)
+            origin = as_location(typed) if st.form_submit_button("Load") else origin
+    if origin:
+        _queue(_Whole(origin))
 
 
 def pending() -> None:
@@ -70,7 +106,9 @@ def pending() -> None:
         _load(*st.session_state[PENDING])
 
 
-def _queue(file: Path | str | Upload | None) -> None:
+def _queue(file: Path | str | Upload | _Whole | None) -> None:
+    if isinstance(file, Path) and file.is_dir():
+        file = _Whole(file)
     if file:
         st.session_state[PENDING] = file, Reading()
         state.raise_count(UPLOADS)
@@ -102,12 +140,16 @@ def _load_in_background(path: Path | str, reading: Reading) -> None:
     st.rerun()
 
 
-def _load(file: Path | str | Upload, reading: Reading) -> None:
+def _load(file: Path | str | Upload | _Whole, reading: Reading) -> None:
     """If the file cannot be read as it is, ask."""
-    if not isinstance(file, Upload) and AddTable.is_slow(file, reading):
+    if isinstance(file, Path | str) and AddTable.is_slow(file, reading):
         _load_in_background(file, reading)
-    name = file.name if isinstance(file, Upload) else urls.last_name(file)
+    name = urls.last_name(file) if isinstance(file, Path | str) else file.name
     try:
+        if isinstance(file, _Whole):
+            databases.add(file.origin, reading)
+            del st.session_state[PENDING]
+            st.switch_page("pages/database.py")
         with st.spinner("Reading the file", show_time=True):
             table = state.workspace().tables.add(file, reading.table or default_name(name), reading)
     except Exception as error:
@@ -145,14 +187,20 @@ def _ask(error: Exception, message: str, name: str, reading: Reading) -> Reading
 
 def _which_table(name: str, tables: list[str], reading: Reading) -> Reading | None:
     with st.container(border=True):
-        text.lead(f"{name} is a database. Which table should be loaded?")
+        text.lead(f"{name} is a database. Open all of it, or load one table.")
+        st.button("Open the whole database", type="primary", on_click=_open_whole)
         left, right = st.columns([2, 3])
         table = left.selectbox("Table", tables)
         query = right.text_area("Or a query, which can only read", placeholder="SELECT * FROM ...", height=68).strip()
         with st.container(horizontal=True):
-            is_chosen = st.button("Load the query's rows" if query else "Load this table", type="primary")
+            is_chosen = st.button("Load the query's rows" if query else "Load this table")
             st.button("Dismiss", on_click=st.session_state.pop, args=(PENDING, None))
     return replace(reading, table=None if query else table, query=query or None) if is_chosen else None
+
+
+def _open_whole() -> None:
+    file, reading = st.session_state[PENDING]
+    st.session_state[PENDING] = _Whole([file] if isinstance(file, Upload) else file), reading
 
 
 def reading_form(reading: Reading, key: str, names: Sequence[str] | None = None) -> Reading:

@@ -1,6 +1,7 @@
 """Starting tasks, following them, and finding their results."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ import streamlit as st
 
 from tabstudio.sources.urls import is_url
 from tabstudio.tasks.base import Task
+from tabstudio.tasks.flags import Command, command_of
 from tabstudio.ui import downloads, state, text
 from tabstudio.wording import duration
 from tabstudio.workspace.runs import Run, State
@@ -110,7 +112,18 @@ def stale(why: str) -> None:
 
 def command(run: Run[Any]) -> None:
     """The command line that gives the run's result, with the files that it needs."""
-    command = run.command()
+    _show_command(run.command(), run.id)
+
+
+def task_command(task: Task[Any], files: Mapping[Path, bytes]) -> None:
+    """The command line of a task that the page does itself, with `files` beside it."""
+    command = command_of(task)
+    assert command
+    command.attachments.update({path.name: partial(bytes, data) for path, data in files.items()})
+    _show_command(command, task.title)
+
+
+def _show_command(command: Command | None, key: str) -> None:
     if command is None:
         return
     with st.expander("The command that reproduces this", icon=":material/terminal:"):
@@ -121,6 +134,6 @@ def command(run: Run[Any]) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.caption("Run it in a folder with", width="content")
                 for name, data in command.attachments.items():
-                    downloads.file_download(f"`{name}`", data, name, key=f"attached {run.id} {name}")
-            if set(command.attachments) - {"columns.json", "schema.json"}:
+                    downloads.file_download(f"`{name}`", data, name, key=f"attached {key} {name}")
+            if set(command.attachments) - {"columns.json", "schema.json", "links.json"}:
                 downloads.real_values_notice("A file of rules or rows")

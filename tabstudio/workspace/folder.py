@@ -12,7 +12,7 @@ import platformdirs
 from tabstudio.storage import documents, formats
 
 VARIABLE = "TABSTUDIO_WORKSPACE"
-TABLES, RUNS = "tables", "runs"
+TABLES, DATABASES, RUNS = "tables", "databases", "runs"
 
 
 def prepare(given: str | Path | None) -> Path:

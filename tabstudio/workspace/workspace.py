@@ -14,7 +14,8 @@ from tabstudio.storage import documents, formats
 from tabstudio.storage.replacing import draft_in
 from tabstudio.tasks.base import Task
 from tabstudio.workspace import ALL_TASKS
-from tabstudio.workspace.folder import RUNS, TABLES, new_id, prepare, remove_folder
+from tabstudio.workspace.databases import Databases, StoredDatabase
+from tabstudio.workspace.folder import DATABASES, RUNS, TABLES, new_id, prepare, remove_folder
 from tabstudio.workspace.runs import Run, RunInfo, State
 from tabstudio.workspace.stored_table import StoredTable
 from tabstudio.workspace.tables import Tables
@@ -24,13 +25,14 @@ NO_TABLE = "new"  # in place of a table's id, in the name of a run that belongs 
 
 
 class Workspace:
-    """Tables, their runs, and what the app remembers between visits."""
+    """Tables and databases, their runs, and what the app remembers between visits."""
 
     def __init__(self, folder: str | Path | None = None) -> None:
         self.folder = prepare(folder)
         self.tables = Tables(self.folder / TABLES)
+        self.databases = Databases(self.folder / DATABASES)
 
-    def runs(self, table: StoredTable | None, kind: type[T]) -> list[Run[T]]:
+    def runs(self, table: StoredTable | StoredDatabase | None, kind: type[T]) -> list[Run[T]]:
         """Newest first. With no table, the runs that belong to none."""
         return [run for run in self._runs_of(table.id if table else NO_TABLE) if issubclass(run.task_class, kind)]
 
@@ -49,7 +51,7 @@ class Workspace:
     def start(
         self,
         task: T,
-        table: StoredTable | None,
+        table: StoredTable | StoredDatabase | None,
         files: Mapping[Path, bytes] | None = None,
         cluster: str | None = None,
     ) -> Run[T]:
@@ -63,7 +65,7 @@ class Workspace:
             task_name=next(name for name, listing in ALL_TASKS.items() if listing.lists(type(task))),
             task=documents.plain(task.with_paths(movable)),
             table_id=table.id if table else None,
-            table=table.info if table else None,
+            table=table.info if isinstance(table, StoredTable) else None,
             started=time.time(),
             cluster=cluster if cluster and task.can_use_cluster else None,
         )
@@ -82,10 +84,11 @@ class Workspace:
         return run
 
     def delete(self, table_id: str) -> None:
-        """The table's jobs are stopped, and its runs go with it."""
+        """A table or a database. Its jobs are stopped, and its runs go with it."""
         for run in self._runs_of(table_id):
             run.remove()
         remove_folder(self.tables.folder / table_id)
+        remove_folder(self.databases.folder / table_id)
 
     def last_table_id(self) -> str | None:
         """Of the table that the analyst last chose, which may be gone."""
