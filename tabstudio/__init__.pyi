@@ -16,6 +16,7 @@ from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
 from .linked.databases import draw_database as draw_database
 from .linked.databases import fit_database as fit_database
+from .linked.finding import find_structure as find_structure
 from .linked.link_finding import find_links as find_links
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
