@@ -59,11 +59,8 @@ def newer_copy(table: StoredTable) -> Path | str | Upload | None:
     """An upload, or else a path or a URL."""
     left, right = st.columns(2)
     upload = left.file_uploader("A newer copy of the file, if there is one", key=f"newer {table.info.cells}")
-    typed = (
-        right.text_input("Or its path or URL", help=loading.ABOUT_URLS, key=f"place {table.info.cells}")
-        if state.may_use_paths()
-        else ""
-    )
+    key = f"newer place {table.info.cells}"
+    typed = right.text_input("Or its path or URL", help=loading.ABOUT_URLS, key=key) if state.may_use_paths() else ""
     if upload:
         return loading.as_upload(upload)
     return loading.as_location(typed)

@@ -125,6 +125,8 @@ def write_delimited(batches: Iterable[Table], file: TextIO, options: TextOptions
         for column in table.columns:
             if not column.is_ordered:
                 rows[column.name] = escaped(rows[column.name])
+            elif separator == ";" and column.spelling.decimal == "comma":  # the two go together
+                rows[column.name] = rows[column.name].str.replace(".", ",")
         names = header_as_read(table.columns) if options.as_read else table.names
         header = escaped(pd.Series(names, dtype="str")).tolist() if number == 0 else False
         rows.to_csv(file, sep=separator, index=False, header=header, lineterminator="\r\n")

@@ -17,6 +17,7 @@ from tabstudio.sources.cells import LoadSummary, count_rows, create_set_aside
 from tabstudio.sources.counts import CellCounts
 from tabstudio.sources.database import Database, connect
 from tabstudio.sources.detection import Decision, decide_columns
+from tabstudio.sources.folder_files import table_files
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.registry import source_to_read
 from tabstudio.sources.wishes import (
@@ -295,6 +296,9 @@ def load_cells(database: Database, origin: Origin, reading: Reading) -> LoadSumm
     """Create `cells`, in a database that has `set_aside`."""
     if reading.all_sheets:
         raise InputError("--all-sheets makes a database of a workbook, and this takes one table. Name it with --sheet.")
+    if reading.table and isinstance(origin, str | Path) and Path(origin).is_dir():
+        paths = table_files(Path(origin))
+        origin, reading = paths[reading.chosen_table(list(paths), list(paths))], replace(reading, table=None)
     with files.prepared(origin) as prepared:
         source = source_to_read(prepared)
         if reading.picks_from_database and not source.takes_queries:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tabstudio.errors import InputError
+from tabstudio.errors import InputError, WhichTable
 from tabstudio.settings import Settings, frozen, setting
 
 MAX_FILE_BYTES = 16 * 2**30  # also the limit on a gzipped file's unpacked size
@@ -56,3 +56,16 @@ class Reading(Settings):
     def picks_from_database(self) -> bool:
         """Whether it names one table or a query."""
         return bool(self.table or self.query)
+
+    def chosen_table(self, tables: list[str], names: list[str]) -> str:
+        """The one of `names`, which include views, that `table` gives in any letter case; or else the only table."""
+        if not names:
+            raise InputError("The database has no tables.")
+        if not self.table:
+            if len(tables) != 1:
+                raise WhichTable("This takes one table of the database.", names)
+            return tables[0]
+        alike = [name for name in names if name.casefold() == self.table.casefold()]
+        if self.table not in names and len(alike) != 1:
+            raise WhichTable(f'There is no table "{self.table}".', names)
+        return self.table if self.table in names else alike[0]

@@ -13,6 +13,7 @@ from tabstudio.errors import InputError
 from tabstudio.settings import frozen
 from tabstudio.sources import export
 from tabstudio.sources.database import connect, limit_memory
+from tabstudio.sources.folder_files import table_files
 from tabstudio.sources.loading import LoadedTable, Schema, load
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.urls import Location, last_name
@@ -63,7 +64,8 @@ class TableFile:
     @property
     def paths(self) -> list[Path]:
         """The files that it reads."""
-        return [path for path in (self.path, json_path(self.columns)) if isinstance(path, Path)]
+        paths = [path for path in (self.path, json_path(self.columns)) if isinstance(path, Path)]
+        return [*paths, *(file for path in paths if path.is_dir() for file in table_files(path).values())]
 
     @contextmanager
     def open(self, like: Sequence[Column] = (), edits: Mapping[str, Edit] | None = None) -> Iterator[LoadedTable]:

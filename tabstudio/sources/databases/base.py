@@ -24,6 +24,7 @@ class ReadDatabase(Database):
     """With all that is needed to write tables in the form that these had. Each dictionary goes by table."""
 
     origin: Path | str | None = None  # without its password
+    identity: object = None  # as `Store.identity`
     notes: tuple[Note, ...] = ()  # what the reader did
     definitions: dict[str, Definition] = field(default_factory=dict)  # in an SQL database
     file_names: dict[str, str] = field(default_factory=dict)  # in a folder
@@ -48,6 +49,7 @@ class Contents:
 
     parts: list[Part]
     notes: list[Note]  # on what is no table
+    identity: object = None  # as `Store.identity`
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Store(ABC):
         """Write every table or none, as the notes on what had to change are taken."""
 
     def identity(self, origin: Path | str) -> object:
-        """Equal for two spellings of one database that is not on disk."""
+        """Equal for two spellings of one database on a server, and None for what is on disk."""
         return None
 
 

@@ -63,8 +63,6 @@ def written_column(delivery: Delivery, table_name: str, name: str, database: Sql
         texts = _spelled_like(table, real, name, real_cells, declared)
     if field.is_required and declared.sort in ("text", "binary") and not is_key:
         texts = texts.fillna("")  # which was read as a blank
-    elif declared.sort == "boolean" and not is_native:
-        texts = texts.str.lower().replace({word: str(int(value)) for word, value in BOOLEANS.items()})
 
     needed = _type_for(table.column(name), texts)
     if declared.sort == "any":
@@ -87,7 +85,7 @@ def _spelled_like(table: Table, real: Table, name: str, real_cells: pd.Series, d
     if column.is_time and real.column(name).is_time and not real_cells.equals(real.texts(name)):
         layout = layout_of(real.column(name).spelling) or find_layout(real.rows[name], real_cells)
         if layout:
-            texts = spell(table.rows[name], layout)
+            (texts,) = spell(table.rows[name], [layout])
             return texts.str.lstrip("0") if declared.sort == "integer" else texts
     return table.texts(name, as_read=declared.sort in ("text", "any"))
 

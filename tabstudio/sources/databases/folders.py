@@ -15,8 +15,8 @@ from tabstudio.errors import InputError
 from tabstudio.sources import export
 from tabstudio.sources.base import TextOptions
 from tabstudio.sources.databases.base import Contents, Delivery, Part, Store, refuse_existing
-from tabstudio.sources.decoding import find_encoding, text_lines
 from tabstudio.sources.delimited import write_delimited
+from tabstudio.sources.folder_files import TABLE_FILE, table_files
 from tabstudio.sources.loading import load_cells
 from tabstudio.sources.reading import SEPARATORS, Reading
 from tabstudio.sources.sql.source import sql_database_of
@@ -25,31 +25,7 @@ from tabstudio.table.spelling import Note
 from tabstudio.table.table import Table
 from tabstudio.wording import counted, listed, unused_name
 
-_TABLE_FILE = re.compile(r"(?is)(?!~\$|\.)(.+)\.(csv|tsv|tab|psv|txt|dat|asc|parquet|pq|xlsx|xlsm|xls)(\.gz)?")
-_ABOUT_THE_DATA = re.compile(r"(?i)(read_?me|licen[sc]e|changelog|copying)(\b|_).*")
-_MAY_BE_PROSE = ("txt", "dat", "asc")
 _REWRITTEN = {"xls": ".xlsx", "xlsm": ".xlsx", "xlsx": ".xlsx", "pq": ".parquet", "parquet": ".parquet"}
-
-
-def _table_name(path: Path) -> str | None:
-    """None for a file that is no table."""
-    match = _TABLE_FILE.fullmatch(path.name)
-    if not match or not path.is_file() or not path.stat().st_size:
-        return None
-    name, suffix, packed = match.groups()
-    if suffix.lower() in _MAY_BE_PROSE and not packed and (_ABOUT_THE_DATA.fullmatch(name) or not _has_columns(path)):
-        return None
-    return name
-
-
-def _has_columns(path: Path) -> bool:
-    """Whether nearly all of the first lines have some separator."""
-    try:
-        lines = [line for line, _ in zip(text_lines(path, find_encoding(path)), range(50)) if line.strip()]
-    except InputError:
-        return False
-    counts = ([line.count(mark) for line in lines] for mark in ",;\t|")
-    return len(lines) > 1 and any(row[0] and sum(n >= row[0] for n in row) >= 0.9 * len(row) for row in counts)
 
 
 class Folders(Store):
@@ -60,33 +36,27 @@ class Folders(Store):
 
     @contextmanager
     def open(self, origin: Path | str, reading: Reading) -> Iterator[Contents]:
-        parts: dict[str, Part] = {}
-        others = []
-        for path in sorted(Path(origin).iterdir()):
-            name = _table_name(path)
-            if name is None:
-                others.append(path.name)
-            elif name in parts:
-                both = f"{parts[name].file_name} and {path.name}"
-                raise InputError(f'{both} would both be the table "{name}". Move or rename one of them.')
-            else:
-                load = partial(load_cells, origin=path, reading=replace(reading, all_sheets=False))
-                parts[name] = Part(name, load, file_name=path.name)
+        paths, of_one = table_files(Path(origin)), replace(reading, all_sheets=False)
+        parts = [
+            Part(name, partial(load_cells, origin=path, reading=of_one), file_name=path.name)
+            for name, path in paths.items()
+        ]
+        others = sorted(path.name for path in Path(origin).iterdir() if path not in paths.values())
         if not parts:
             inside = [name for name in others if sql_database_of(Path(origin) / name)]
             advice = f" To read {inside[0]}, name that file." if inside else ""
             raise InputError(f"The folder {origin} has no CSV, TSV, Parquet or Excel file.{advice}")
         notes = [Note(f"Passed over what is no table: {listed(others, 12)}.")] if others else []
-        yield Contents(list(parts.values()), notes)
+        yield Contents(parts, notes)
 
     def writes(self, target: Path | str) -> bool:
-        return isinstance(target, Path) and (target.is_dir() or not _TABLE_FILE.fullmatch(target.name))
+        return isinstance(target, Path) and (target.is_dir() or not TABLE_FILE.fullmatch(target.name))
 
     def check(self, target: Path | str, names: Sequence[str]) -> None:
         folder = Path(target)
         check_parent(folder)
         if folder.is_dir():
-            existing = [match[1] for path in folder.iterdir() if (match := _TABLE_FILE.fullmatch(path.name))]
+            existing = [match[1] for path in folder.iterdir() if (match := TABLE_FILE.fullmatch(path.name))]
             refuse_existing([_safe(name) for name in names], existing, str(folder))
         elif folder.exists():
             raise InputError(f"{folder} is a file, and no database. Choose another --out.")

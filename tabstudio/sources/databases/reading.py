@@ -61,6 +61,7 @@ def read_contents(
         {name: one.table for name, one in read.items()},
         Links({name: definition.key for name, definition in definitions.items() if definition.key}, tuple(links)),
         {name: definition.unique for name, definition in definitions.items() if definition.unique},
+        identity=contents.identity,
         notes=(*contents.notes, *notes),
         definitions=definitions,
         file_names={part.name: part.file_name for part in contents.parts if part.file_name},

@@ -36,7 +36,7 @@ class SqlStore(Store):
             note = f"Passed over views, and the tables of other schemas: {others}."
             if not parts:
                 raise InputError(f"{urls.shown(origin)} has no tables. {note if others else ''}".strip())
-            yield Contents(parts, [Note(note)] if others else [])
+            yield Contents(parts, [Note(note)] if others else [], source.identity())
 
     def writes(self, target: Path | str) -> bool:
         if found := sql_database_of(target):

@@ -80,23 +80,25 @@ def check_target(target: str | Path, source: str | Path) -> None:
     origin, everything = urls.locate(source), Reading(all_sheets=True)
     with _store_to_read(origin, everything).open(origin, everything) as contents:
         names = [part.name for part in contents.parts]
-    _check(urls.locate(target), origin, names)
+    _check(urls.locate(target), names, origin, contents.identity)
 
 
-def _check(target: Path | str, origin: Path | str | None, names: list[str]) -> Store:
+def _check(target: Path | str, names: list[str], origin: Path | str | None, identity: object) -> Store:
     store = _store_to_write(target)
-    if origin is not None and _is_within(target, origin, store):
+    if isinstance(target, Path):
+        is_source = isinstance(origin, Path) and _is_within(target, origin)
+    else:
+        is_source = identity is not None and store.identity(target) == identity
+    if is_source:
         raise InputError(f"{urls.shown(target)} is the source, which is never written to. Choose another --out.")
     store.check(target, names)
     return store
 
 
-def _is_within(target: Path | str, origin: Path | str, store: Store) -> bool:
-    """Also through a link, or under another name of the same server."""
-    if isinstance(target, Path) and isinstance(origin, Path):
-        places = (target.resolve(), *target.resolve().parents[:1])
-        return origin.exists() and any(place.exists() and place.samefile(origin) for place in places)
-    return urls.is_url(target) and store.writes(origin) and store.identity(target) == store.identity(origin)
+def _is_within(target: Path, origin: Path) -> bool:
+    """Whether it is the origin, or lies in that folder, even through a link."""
+    places = (target.resolve(), target.resolve().parent)
+    return origin.exists() and any(place.exists() and place.samefile(origin) for place in places)
 
 
 def write_database(
@@ -105,5 +107,5 @@ def write_database(
     """Write all tables or none, in the form of `like`. Returns notes on what could not be kept as it was there."""
     real = like if isinstance(like, ReadDatabase) else ReadDatabase(like.tables, like.declared, like.unique)
     place = urls.locate(target)
-    store = _check(place, real.origin, list(tables))
+    store = _check(place, list(tables), real.origin, real.identity)
     return list(store.write(Delivery(tables, links, real, escape), place))

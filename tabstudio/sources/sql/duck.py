@@ -66,7 +66,7 @@ class Duck(SqlDatabase):
         return self.connection.execute(query, values).fetchall()
 
     def table_names(self) -> list[str]:
-        query = f"SELECT table_name FROM duckdb_tables() WHERE {_HERE} AND schema_name = 'main' ORDER BY table_oid"
+        query = f"SELECT table_name FROM duckdb_tables() WHERE {_HERE} AND schema_name = 'main' ORDER BY 1"
         return [name for (name,) in self._all(query)]
 
     def _places(self) -> dict[str, str]:

@@ -188,7 +188,7 @@ class Server(SqlDatabase):
         keys = [f"c{position}" for position in range(len(table.definition.fields))]
         columns = (sa.Column(field.name, key=key, quote=True) for field, key in zip(table.definition.fields, keys))
         insert = sa.Table(table.definition.name, sa.MetaData(), *columns, quote=True).insert()
-        for rows in driver_rows(table):
+        for rows in driver_rows(table, self.dialect):
             self.connection.execute(insert, [dict(zip(keys, row)) for row in rows])
 
 

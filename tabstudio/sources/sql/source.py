@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tabstudio.errors import InputError, WhichTable
+from tabstudio.errors import InputError
 from tabstudio.sources.base import Origin, Source
 from tabstudio.sources.cells import LoadSummary, cell_fields
 from tabstudio.sources.database import Database, limit_memory
@@ -60,22 +60,8 @@ class SqlTables(Source[Path | str]):
             if reading.query:
                 rows = source.query_rows(reading.query)
             else:
-                rows = source.table_rows(_chosen(reading.table, tables, names))
+                rows = source.table_rows(reading.chosen_table(tables, names))
             return replace(store_cells(database, rows), sheets=names if reading.picks_from_database else [])
-
-
-def _chosen(wanted: str | None, tables: list[str], names: list[str]) -> str:
-    """The wanted table in any letter case, or the only one."""
-    if not names:
-        raise InputError("The database has no tables.")
-    if wanted is None:
-        if len(tables) != 1:
-            raise WhichTable("The database has several tables.", names)
-        return tables[0]
-    matches = [wanted] if wanted in names else [name for name in names if name.casefold() == wanted.casefold()]
-    if len(matches) != 1:
-        raise WhichTable(f'There is no table "{wanted}".', names)
-    return matches[0]
 
 
 def store_cells(database: Database, rows: Rows) -> LoadSummary:

@@ -119,5 +119,5 @@ class Sqlite(SqlDatabase):
             definition = table.definition
             self.connection.execute(self.create_sql(definition, definition.links))
             insert = f"INSERT INTO {self.quote(definition.name)} VALUES ({', '.join('?' * len(definition.fields))})"
-            for rows in driver_rows(table, as_text=("boolean",)):
+            for rows in driver_rows(table, self.dialect):
                 self.connection.executemany(insert, rows)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from tabstudio.sources.sql.base import NewTable, rows_a_batch
-from tabstudio.sources.sql.catalog import Sort
+from tabstudio.sources.sql.catalog import Sort, SqlType
 from tabstudio.sources.workbooks import duration_text
 
 BINARY = (bytes, bytearray, memoryview)
@@ -52,10 +52,16 @@ _CONVERSIONS: dict[Sort, Callable[[str], Any]] = {
 }
 
 
-def driver_rows(table: NewTable, as_text: tuple[Sort, ...] = ()) -> Iterator[list[tuple[Any, ...]]]:
+def _conversion(sql_type: SqlType, dialect: str) -> Callable[[str], Any]:
+    """A database takes back its own words for true and false, which in SQLite may be any."""
+    is_own_boolean = sql_type.sort == "boolean" and sql_type.dialect == dialect
+    return str if is_own_boolean else _CONVERSIONS.get(sql_type.sort, str)
+
+
+def driver_rows(table: NewTable, dialect: str) -> Iterator[list[tuple[Any, ...]]]:
     """The rows in batches, as values for a driver. The database itself reads dates and decimals from their text."""
     fields = table.definition.fields
-    conversions = [str if field.type.sort in as_text else _CONVERSIONS.get(field.type.sort, str) for field in fields]
+    conversions = [_conversion(field.type, dialect) for field in fields]
     size = rows_a_batch(len(fields))
     for start in range(0, len(table.cells), size):
         batch = table.cells.iloc[start : start + size]
