@@ -79,8 +79,12 @@ def make_table(stored: StoredDatabase, linked: Linked) -> None:
 
 
 def source(stored: StoredDatabase, linked: Linked | None = None) -> None:
-    """Read it again, go back to the links that were found, or delete it."""
-    text.bullets(note.text for note in (linked.database.notes if linked else ()))
+    """Rename it, read it again, go back to the links that were found, or delete it."""
+    name = st.text_input("Name", stored.name, key=f"name {stored.id} {stored.name}", width=400)
+    if name.strip() != stored.name:
+        with text.errors_as_messages():
+            stored.rename(name)
+            st.rerun()
     if not stored.is_upload:
         text.note(f"It is read from {stored.place}, which is never written to.")
     reading = stored.info.reading
@@ -128,6 +132,9 @@ def show(stored: StoredDatabase) -> None:
         f"{described.treatment} An arrow leads from a child to its parent, with a fork at the end that has many rows. "
         "It is dashed unless the database declares it."
     )
+    if notes := linked.database.notes:
+        with st.expander(f"What the reader did ({len(notes)})"):
+            text.bullets(note.text for note in notes)
     link_editor.remark()
     if described.warnings:
         text.box(" ".join(described.warnings), "warn", "To check")

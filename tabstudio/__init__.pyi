@@ -14,10 +14,9 @@ from .invention.outline import load_outline as load_outline
 from .invention.seeds import invent as invent
 from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
-from .linked.databases import draw_database as draw_database
-from .linked.databases import fit_database as fit_database
 from .linked.finding import find_structure as find_structure
 from .linked.link_finding import find_links as find_links
+from .linked.synthesizing import synthesize_database as synthesize_database
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
 from .model.inference import surprises as surprises

@@ -9,6 +9,7 @@ import tabstudio
 from tabstudio.invention import seeds
 from tabstudio.sources.samples import orders
 from tabstudio.workspace import ALL_TASKS
+from tests.small_shop import write_shop_sqlite
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,6 +39,7 @@ def test_the_shown_commands_run(cli, monkeypatch, page):
     monkeypatch.setattr(seeds, "SEEDS", 4)
     orders(300).to_csv("orders.csv", index=False)
     orders(5)[["city", "price"]].to_csv("partial.csv", index=False)
+    write_shop_sqlite("shop.sqlite")
     Path("about.json").write_text('{"price": "Price of one item"}')
     texts = [f"Visit {n} was quite {('dull', 'nice')[n % 2]}" for n in range(50)]
     pd.DataFrame({"stars": [1, 5] * 25, "size": [2, 3, 4, 5, 6] * 10, "review": texts}).to_csv(

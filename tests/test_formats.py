@@ -80,6 +80,16 @@ def test_every_kind_of_run_opens_whole(stored, tmp_path):
     assert all(has_rules_of(run, table) for run in workspace.runs(table, Synthesize))
 
 
+@pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
+def test_a_database_opens_with_its_links_and_its_run(version, tmp_path):
+    workspace = Workspace(shutil.copytree(TESTS / f"format_{version}/with_database", tmp_path / "copy"))
+    (database,), faults = workspace.databases.all()
+    (run,) = workspace.runs(database, Task)
+    assert not faults and database.is_as_in(run.task) and database.info.links.lookups == ("products",)
+    assert read_whole(run.result) == {"names", "links", "report"}
+    assert run.result.tables().keys() == database.read().tables.keys()
+
+
 def test_a_stopped_run_goes_on_from_its_checkpoint(stored, tmp_path, at_once):
     workspace, table = opened(stored / "every_task", tmp_path)
     (run,) = (run for run in workspace.runs(table, Pretrain) if run.state().status == "cancelled")

@@ -20,13 +20,16 @@ from tabstudio.tasks.inputs import TableFile, Upload
 from tabstudio.tasks.inventing import DraftSchema, Invent
 from tabstudio.tasks.predicting import FindSurprises, Impute, Predict
 from tabstudio.tasks.synthesizing import Synthesize
+from tabstudio.tasks.synthesizing_databases import SynthesizeDatabase
 from tabstudio.tasks.tables import Describe
 from tabstudio.tasks.training import PretrainAndExplore, PretrainTogether
 from tabstudio.workspace import worker
+from tabstudio.workspace.databases import StoredDatabase
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.synthesizing import prepared
 from tabstudio.workspace.table_tasks import RefreshRules
 from tabstudio.workspace.workspace import Workspace
+from tests.small_shop import shop_tables
 
 FIRST = Path(__file__).with_name("format_1")
 SHORT = ts.Pretraining(encoder="none", epochs=4, device="cpu")
@@ -93,6 +96,16 @@ def write_workspace():
     outline.save("schema.json")
 
 
+def write_database():
+    workspace = Workspace("with_database")
+    uploads = [Upload(f"{name}.csv", rows.to_csv(index=False).encode()) for name, rows in shop_tables().items()]
+    stored = workspace.databases.add(uploads, ts.Reading(), StoredDatabase.read)
+    stored = stored.keep_links(ts.find_links(stored.read())).keep_role("customers", "segment", "plain")
+    task = SynthesizeDatabase(table=stored.source, fitting=ts.Fitting(engine="copula"), report=Path("report.html"))
+    task, files = stored.prepared(task)
+    workspace.start(task, stored, files)
+
+
 def write_rules_and_fits():
     table = ts.read(FIRST / "orders.csv")
     rules = ts.find_rules(table)
@@ -114,6 +127,7 @@ if __name__ == "__main__":
     Run.launch, worker.ProgressOnDisk, drafting.MAX_FIELDS = launch_here, StopsEarly, 5
     write_tiny_model()
     write_workspace()
+    write_database()
     write_rules_and_fits()
     shutil.rmtree(TINY)
     for lock in folder.rglob("*.lock"):

@@ -23,7 +23,14 @@ class FoundLinks:
 
 
 def find_links(database: Database) -> Links:
-    """The keys and links that are declared, those that names and values show, and which tables are lookups."""
+    """The keys and links that are declared, those that names and values show, and which tables are lookups.
+
+    >>> _ = ts.write(orders, "orders.csv")
+    >>> orders.rows[["city"]].drop_duplicates().to_csv("cities.csv", index=False)
+    >>> links = ts.find_links(ts.read_database("."))
+    >>> print(*links.links, links.lookups)
+    orders (city) → cities (city) ('cities',)
+    """
     return search_links(database).links
 
 

@@ -97,10 +97,13 @@ def _rows_above(database: Database, upward: tuple[Link, ...]) -> np.ndarray:
 
 def _from_parent(database: Database, links: Links, route: _Route, title: str) -> Iterator[tuple[Column, pd.Series]]:
     parent, rows = database.tables[route.end], _rows_above(database, route.links)
+    guesses = {} if route.end in links.lookups else guess_roles(parent.sample(_SAMPLE))
+    # Once they repeat under another name, personal values could pass for labels.
+    private = {name: guess.role for name, guess in guesses.items() if guess.role != "plain"}
     for column in parent.columns:
         if column.name not in route.links[-1].parent_columns:
             cells = pd.Series(parent.rows[column.name].array.take(rows, allow_fill=True))
-            yield replace(column, name=f"{title}.{column.name}"), cells
+            yield replace(column, name=f"{title}.{column.name}", role=private.get(column.name, column.role)), cells
 
 
 def _from_children(database: Database, links: Links, route: _Route, title: str) -> Iterator[tuple[Column, pd.Series]]:

@@ -32,7 +32,7 @@ from tabstudio.tasks.paths import Use, Writes
 from tabstudio.tasks.results import Result, RowsResult
 from tabstudio.wording import counted, listed
 
-_NO_TABLES = (".json", ".html")  # the endings of what may be kept in a database's folder, and written again
+NO_TABLES = (".json", ".html")  # the endings of what may be kept in a database's folder, and written again
 
 
 def read_source(source: TableFile, progress: Progress) -> ReadDatabase:
@@ -83,7 +83,7 @@ class DatabaseTask(Task[R]):
             yield Use(path, "the source")
             if path.is_dir():
                 yield from (
-                    Use(file, "a file of the source") for file in path.iterdir() if file.suffix not in _NO_TABLES
+                    Use(file, "a file of the source") for file in path.iterdir() if file.suffix not in NO_TABLES
                 )
         yield from super().inputs()
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from tabstudio.errors import InputError
+from tabstudio.linked.databases import draw_database, fit_database
+from tabstudio.linked.synthesizing import check_settings, check_something_new
 from tabstudio.progress import part
 from tabstudio.report.database_figures import DatabaseReport
-from tabstudio.settings import frozen_by_keyword, options, setting
+from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.sources.databases import check_target, write_database
 from tabstudio.sources.urls import Location
 from tabstudio.storage import formats
@@ -21,7 +22,6 @@ from tabstudio.tasks.databases import DatabaseTask, Linked
 from tabstudio.tasks.paths import Use, Writes, check_apart
 from tabstudio.tasks.results import Document, KeptRows, Result
 
-ONE_TABLE_ONLY = ("rows", "where", "balance", "entity", "time")  # fields of Drawing and Fitting
 _TARGETS = "a folder, a .zip, .xlsx, .sqlite or .duckdb file, or a database URL"
 
 
@@ -66,15 +66,7 @@ class SynthesizeDatabase(DatabaseTask[SynthesizedDatabase]):
         return ((writes, use) for writes, use in super().outputs() if use.what != "--out")
 
     def check(self) -> None:
-        for settings in (self.fitting, self.drawing):
-            for option in options(type(settings)):
-                if option.name in ONE_TABLE_ONLY and getattr(settings, option.name) != option.default:
-                    raise InputError(
-                        f"{option.flag} does not apply to a database. Set its size with --scale, and its structure "
-                        "with --links, or take one table of it."
-                    )
-        if not 0 < self.scale <= 10_000:
-            raise InputError(f"Scale (--scale) must be above 0 and at most 10,000, not {self.scale:g}.")
+        check_settings(self.fitting, self.drawing, self.scale)
         super().check()
         if isinstance(self.out, Path):
             check_apart([use for _, use in self.outputs()], [Use(self.out, "--out")])
@@ -82,12 +74,9 @@ class SynthesizeDatabase(DatabaseTask[SynthesizedDatabase]):
             check_target(self.out, self.table.path)
 
     def run(self, context: Context[SynthesizedDatabase]) -> None:
-        from tabstudio.linked.databases import draw_database, fit_database
-
         linked = self.read(context, part(context.progress, 0, 0.05))
         database, links = linked.database, linked.links
-        if set(links.lookups) >= set(database.tables):
-            raise InputError("Every table is a lookup, so the result would be the real data. Have one made new.")
+        check_something_new(database, links)
         context.say(linked.description.summary, *linked.description.warnings)
         progress = part(context.progress, 0.05, 0.8 if self.report else 0.98)
         fit = fit_database(database, links, self.fitting, hold_out=bool(self.report), progress=part(progress, 0, 0.6))

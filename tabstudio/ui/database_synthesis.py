@@ -9,11 +9,12 @@ from pathlib import Path
 import streamlit as st
 
 from tabstudio.errors import InputError
+from tabstudio.linked.synthesizing import MAX_SCALE, ONE_TABLE_ONLY
 from tabstudio.report.databases import render
 from tabstudio.sources.databases import ReadDatabase, write_database
 from tabstudio.synthesis.settings import Drawing, Fitting, unused_settings
 from tabstudio.tasks.databases import Linked
-from tabstudio.tasks.synthesizing_databases import ONE_TABLE_ONLY, SynthesizeDatabase
+from tabstudio.tasks.synthesizing_databases import SynthesizeDatabase
 from tabstudio.ui import database_report, downloads, forms, layout, loading, privacy, running, state, text
 from tabstudio.workspace.databases import StoredDatabase
 from tabstudio.workspace.runs import Run
@@ -57,7 +58,7 @@ def _chosen_task(stored: StoredDatabase, earlier: list[SynthesizeDatabase]) -> S
     left, middle, right = st.columns([1, 1, 4])
     about = "2 makes twice as many subjects, with all that is under them. Flag: `--scale`"
     scale = left.number_input(
-        "Scale", 0.01, 10_000.0, scale, 1.0, key=f"{key} scale", help=about, persist_state="session"
+        "Scale", 0.01, MAX_SCALE, scale, 1.0, key=f"{key} scale", help=about, persist_state="session"
     )
     with middle:
         fitting = forms.settings(fitting, key, only=["engine"], across=1)
@@ -77,7 +78,7 @@ def _chosen_task(stored: StoredDatabase, earlier: list[SynthesizeDatabase]) -> S
 
 def _warn_if_stale(stored: StoredDatabase, run: Run[SynthesizeDatabase], task: SynthesizeDatabase) -> None:
     made = run.task
-    if not stored.is_as_in(made) or run.info.started < stored.info.read_at:
+    if not stored.is_as_in(made) or run.info.started < stored.changed_at:
         running.stale("The database, its links or its roles have changed since these tables were made.")
     if (made.scale, made.fitting, replace(made.drawing, seed=0)) != (
         task.scale,

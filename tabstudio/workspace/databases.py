@@ -20,9 +20,9 @@ from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Role
 from tabstudio.table.database import Links
 from tabstudio.table.table import Table
-from tabstudio.tasks.databases import DatabaseTask, read_source
+from tabstudio.tasks.databases import NO_TABLES, DatabaseTask, read_source
 from tabstudio.tasks.inputs import TableFile, Upload, default_name
-from tabstudio.wording import unused_name
+from tabstudio.wording import listed, unused_name
 from tabstudio.workspace.folder import new_id
 
 T = TypeVar("T", bound=DatabaseTask[Any])
@@ -75,9 +75,18 @@ class StoredDatabase:
         return isinstance(self.place, Path) and self.place.is_relative_to(self.folder)
 
     @property
+    def changed_at(self) -> float:
+        """When its files last changed, or the analyst last had it read again. A server does not say."""
+        place, files = self.place, []
+        if isinstance(place, Path) and place.exists() and not self.is_upload:
+            files = [file for file in place.iterdir() if file.is_file()] if place.is_dir() else [place]
+        times = [file.stat().st_mtime for file in files if file.suffix not in NO_TABLES]
+        return max([self.info.read_at, *(moment for moment in times if moment <= time.time())])
+
+    @property
     def cells_version(self) -> str:
         """Differs whenever it has to be read again, for a cache."""
-        return repr((str(self.folder), self.info.reading, self.info.read_at))
+        return repr((str(self.folder), self.info.reading, self.changed_at))
 
     @property
     def source(self) -> TableFile:
@@ -115,6 +124,12 @@ class StoredDatabase:
             info = change(StoredDatabase.open(self.folder).info)
             documents.save_in(self.folder, formats.DATABASE, info)
         return StoredDatabase(self.folder, info)
+
+    def rename(self, name: str) -> "StoredDatabase":
+        """Its id and its runs stay."""
+        if not name.strip():
+            raise InputError("A database needs a name.")
+        return self.change(lambda now: replace(now, name=name.strip()))
 
     def keep_links(self, links: Links) -> "StoredDatabase":
         """In place of those that are declared or found."""
@@ -160,7 +175,8 @@ class Databases:
             place = place.resolve() if isinstance(place, Path) else place
             reading = replace(reading, all_sheets=not is_database(place, replace(reading, all_sheets=False)))
             is_upload = isinstance(place, Path) and place.is_relative_to(folder)
-            name = unused_name(default_name(urls.last_name(place)), (other.name for other in self.all()[0]))
+            files = [urls.last_name(place)] if isinstance(origin, Path | str) else [upload.name for upload in origin]
+            name = unused_name(listed(map(default_name, files), 2), (other.name for other in self.all()[0]))
             stored = Path(place).relative_to(folder).as_posix() if is_upload else str(place)
             database = StoredDatabase(folder, DatabaseInfo(name, stored, reading))
             read(database)

@@ -66,6 +66,7 @@ def test_a_widened_table_joins_the_workspace(shop_page, workspace, succeeds):
     app.click("Add to the workspace as a new table")
     (table,), _ = workspace.tables.all()
     assert table.name == "orders, widened" and "customers.age" in table.learnable_names
+    assert table.learning_rows().column("customers.email").role == "personal"
     assert table.learning_rows().rows["customers.age"].tolist() == pd.read_csv("wide.csv")["customers.age"].tolist()
 
 

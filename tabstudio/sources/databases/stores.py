@@ -54,7 +54,12 @@ def read_database(
     columns: Mapping[str, Mapping[str, Any]] | None = None,
     progress: Progress = silent,
 ) -> ReadDatabase:
-    """All tables, with the keys that are declared. `columns` has the settings of `read` under each table's name."""
+    """All tables, with the keys that are declared. `columns` has the settings of `read` under each table's name.
+
+    >>> _ = ts.write(orders, "orders.csv")
+    >>> list(ts.read_database(".").tables)
+    ['orders']
+    """
     origin, reading = urls.locate(source), reading or Reading()
     if reading.picks_from_database:
         raise InputError("--table and --query give one table. Leave them out to read the whole database.")
@@ -104,7 +109,15 @@ def _is_within(target: Path, origin: Path) -> bool:
 def write_database(
     tables: Mapping[str, Table], links: Links, target: str | Path, *, like: Database, escape: bool = True
 ) -> list[str]:
-    """Write all tables or none, in the form of `like`. Returns notes on what could not be kept as it was there."""
+    """Write all tables or none, in the form of `like`. Returns notes on what could not be kept as it was there.
+
+    >>> import os
+    >>> os.mkdir("shop")
+    >>> _ = ts.write(orders, "shop/orders.csv")
+    >>> shop = ts.read_database("shop")
+    >>> ts.write_database(shop.tables, ts.find_links(shop), "shop.sqlite", like=shop)
+    []
+    """
     real = like if isinstance(like, ReadDatabase) else ReadDatabase(like.tables, like.declared, like.unique)
     place = urls.locate(target)
     store = _check(place, list(tables), real.origin, real.identity)

@@ -30,7 +30,7 @@ def _box(table: TableLine) -> str:
 
 def _arrow(link: LinkLine) -> str:
     facts = [counted(link.orphans, "orphan")] if link.orphans else []
-    tail = "crow" if link.shape == "one to many" else "tee"
+    tail = "crow" if link.shape == "one to many" else "none"
     style = "solid" if link.basis == "declared" else "dashed"
     label = _quoted(", ".join(link.columns), *facts)
     return f'label={label}, tooltip=" ", labeltooltip=" ", dir=both, arrowtail={tail}, style={style}'
