@@ -7,7 +7,15 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.key_names import Match, column_names, match, speaks_of_a_superior, word_set
+from tabstudio.linked.key_names import (
+    Match,
+    column_names,
+    is_a_variant,
+    match,
+    numbers_in,
+    speaks_of_a_superior,
+    word_set,
+)
 from tabstudio.linked.keys import WIDEST_KEY, KeyColumn, KeyedTable
 from tabstudio.table.database import BLANK, Link
 from tabstudio.table.roles import vocabulary
@@ -16,6 +24,7 @@ from tabstudio.table.roles.headings import Heading
 # The share that must have a parent. The plainer the name, the more orphans it outweighs.
 _LEAST_SHARE = {Match.TABLE: 0.5, Match.SAME: 0.8, Match.PART: 0.8, Match.ROLE: 0.9, Match.NONE: 0.9}
 _BY_CHANCE = 1e-6  # below which contained values need no name to speak for them
+_FOR_NONE = ("0", "-1")
 _EXTENSIONS = word_set("profile detail details info extra extension ext setting attribute demographic")
 _REASONS = {
     Match.TABLE: "Its name is that of the table, whose key holds its values.",
@@ -70,14 +79,21 @@ def _rank(candidate: Candidate) -> tuple[float, ...]:
 def _match(child: KeyedTable, column: KeyColumn, parent: KeyedTable, key: KeyColumn) -> Match:
     if column.is_time != key.is_time:
         return Match.NONE
-    return match(column.said, key.said, parent.words, is_own_table=child is parent, is_of_people=parent.is_of_people)
+    named = match(column.said, key.said, parent.words, is_own_table=child is parent, is_of_people=parent.is_of_people)
+    # A bare "id" that repeats cannot be the row's own.
+    is_anothers = column.name == key.name and not (column.said.stem or column.is_unique) and parent.key == (key.name,)
+    return Match.SAME if is_anothers and len(column.counts) >= len(key.counts) / 2 else named
 
 
 def _single_links(child: KeyedTable, parent: KeyedTable) -> Iterator[Candidate]:
     keys = [key for key in parent.columns.values() if key.is_unique and len(key.counts)]
     for column, key in product(child.columns.values(), keys):
         named = _match(child, column, parent, key)
-        if column is key or not _may_point(child, column, parent, key, named):
+        if (
+            column is key
+            or not (named or _may_be_telling(column, key))
+            or not _may_point(child, column, parent, key, named)
+        ):
             continue
         is_held = key.counts.index.get_indexer(column.counts.index) >= 0
         if not _is_contained(column, key, is_held, named):
@@ -90,8 +106,23 @@ def _single_links(child: KeyedTable, parent: KeyedTable) -> Iterator[Candidate]:
         # A name tells which table owns a key. Without one, the key that the values fill best is the likeliest.
         fit = is_held.sum() / len(key.counts) if named <= Match.PART else len(key.counts)
         share = round(is_held.mean(), 1) if len(is_held) else 1
-        rank = (named, is_superior, share, is_primary, parent.is_own(key), fit, *_standing(parent, key))
+        is_numbered_alike = numbers_in(column.name) in (numbers_in(parent.name), numbers_in(key.name))
+        rank = (
+            named,
+            is_numbered_alike or not numbers_in(column.name),
+            is_superior,
+            share,
+            is_primary,
+            parent.is_own(key),
+            fit,
+            *_standing(parent, key),
+        )
         yield Candidate(Link(child.name, (column.name,), parent.name, (key.name,)), named, rank)
+
+
+def _may_be_telling(column: KeyColumn, key: KeyColumn) -> bool:
+    """A quick look at whether the values alone could show a link."""
+    return 3 <= len(column.counts) <= 1.25 * len(key.counts) and not key.counts_rows
 
 
 def _may_point(child: KeyedTable, column: KeyColumn, parent: KeyedTable, key: KeyColumn, named: Match) -> bool:
@@ -108,8 +139,8 @@ def _may_point(child: KeyedTable, column: KeyColumn, parent: KeyedTable, key: Ke
     if column.is_number and column.said.is_measure:
         return False
     if parent.key == (key.name,):
-        is_a_count = column.is_number and not (column.is_named_as_key or key.is_named_as_key or parent.is_own(key))
-        return not (is_a_count and named == Match.SAME and key.said.noun not in vocabulary.NOUNS)
+        is_of_nothing_known = named == Match.SAME and key.said.noun not in vocabulary.NOUNS and not parent.is_own(key)
+        return not (is_of_nothing_known and column.counts_rows and key.counts_rows)
     if child is parent and not speaks_of_a_superior(column.said):
         return False
     if key.is_number:
@@ -128,7 +159,8 @@ def _is_contained(column: KeyColumn, key: KeyColumn, is_held: np.ndarray, named:
         return (
             min(of_values, of_rows) >= least - 0.1 and of_rows >= least and _chance(column, key, is_held) < _BY_CHANCE
         )
-    has_one_stray = (~is_held).sum() == 1 and is_held.sum() >= 2  # such as 0 for "none"
+    strays = list(column.counts.index[~is_held][:2])
+    has_one_stray = len(strays) == 1 and is_held.sum() >= (1 if strays[0] in _FOR_NONE else 2)
     if max(of_values, of_rows) < least and not has_one_stray:
         return False
     return column.is_named_as_key or not column.is_number or not _may_count(column, key, named)
@@ -139,17 +171,16 @@ def _may_count(column: KeyColumn, key: KeyColumn, named: Match) -> bool:
     is_plural = not column.said.words or column.said.words[-1] != Heading(column.name).words[-1]
     if is_plural or (named == Match.PART and column.said.may_be_a_figure):
         return True
-    highest = pd.to_numeric(pd.Series(column.counts.index)).max()
+    highest = column.numbers.max()
     return named != Match.ROLE and highest <= len(key.counts) / 4 and highest <= 1.5 * len(column.counts)
 
 
 def _chance(column: KeyColumn, key: KeyColumn, is_held: np.ndarray) -> float:
     """How likely a column that has nothing to do with the key would be to share this many values with it."""
     held = pd.Series(column.counts.index[is_held])
-    numbers = pd.to_numeric(pd.Series(key.counts.index), errors="coerce")
-    if numbers.isna().mean() > 0.5:
+    if np.isnan(key.numbers).mean() > 0.5:
         return 0.0 if len(held) >= 3 and held.str.len().mean() >= 2 else 1.0
-    keys, values = np.unique(numbers.dropna()), pd.to_numeric(held, errors="coerce").dropna().to_numpy()
+    keys, values = (np.unique(numbers[~np.isnan(numbers)]) for numbers in (key.numbers, column.numbers[is_held]))
     if len(keys) < 3 or len(values) < 3:
         return 1.0
     step = np.diff(keys).min()
@@ -204,7 +235,8 @@ def _composite_links(child: KeyedTable, parent: KeyedTable) -> Iterator[Candidat
             share = _share_with_parent(link, child, parent) if is_below else 0
             if share >= _LEAST_SHARE[Match.ROLE]:
                 is_named = any(key.said.hints_at(parent.words) for key in keys)
-                yield Candidate(link, Match.SAME, (is_named, round(share, 1), *_standing(parent, *keys)))
+                fit = 0 if link.columns == names else -len(parent.table)  # under other names, the tightest key
+                yield Candidate(link, Match.SAME, (is_named, round(share, 1), fit, *_standing(parent, *keys)))
 
 
 def _namesakes(child: KeyedTable, parent: KeyedTable, key: KeyColumn) -> list[KeyColumn]:
@@ -212,8 +244,8 @@ def _namesakes(child: KeyedTable, parent: KeyedTable, key: KeyColumn) -> list[Ke
     found = []
     is_own = parent.is_own(key) or (key.name,) == parent.key[-1:]
     for column in child.columns.values():
-        is_qualified = bool(key.said.words) and column.said.words[-len(key.said.words) :] == key.said.words
-        is_same = column.name == key.name or (is_qualified and not key.said.is_generic)
+        is_its_own_id = not column.said.stem and column.said.words[:1] == ("id",) and column.name in child.key
+        is_same = (column.name == key.name and not is_its_own_id) or is_a_variant(column.said, key.said)
         named = _match(child, column, parent, key) if is_own else Match.NONE
         if is_same or named >= Match.PART or (named and child is parent and speaks_of_a_superior(column.said)):
             found.append(column)

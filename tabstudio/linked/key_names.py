@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.headings import Heading
@@ -18,8 +19,9 @@ def word_set(text: str) -> frozenset[str]:
 
 _MARKERS = vocabulary.IDS | vocabulary.NUMBERS | vocabulary.CODES | {"sk"}
 _GLUED_MARKERS = ("id", "key", "code")
+_WITHOUT_MARKERS = word_set("paid unpaid valid invalid void grid fluid acid liquid solid hybrid covid bid kid lipid")
 _TABLE_TAGS = word_set("tbl tb t table dim d fact fct f stg raw src lkp lu lookup master data dataset export")
-_COUNTERS = vocabulary.ROW_NUMBERS | word_set("record rec entry line rank position pos object o f")
+_COUNTERS = vocabulary.ROW_NUMBERS | word_set("record rec entry line rank position pos object")
 _ABOVE = word_set(
     "parent super superior upper root previous prev prior next predecessor prereq prerequisite reply referrer"
 )
@@ -31,7 +33,13 @@ _STAFF = word_set("""
     teacher instructor tutor professor advisor adviser coach driver courier seller approver assignee
 """)
 _SERVED = word_set("customer cust client patient student pupil passenger guest buyer shopper subscriber player")
-_PERSONS = vocabulary.PEOPLE | _ABOVE_A_PERSON | _STAFF | word_set("guarantor follower followee friend winner loser")
+_PERSONS = (
+    vocabulary.PEOPLE
+    | _ABOVE_A_PERSON
+    | _STAFF
+    | word_set("guarantor follower followee followed following friend winner loser")
+)
+_QUALIFIERS = vocabulary.FILLERS | word_set("via by a b")
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "movies": "movie"}
 
 
@@ -85,31 +93,32 @@ class KeyName:
     words: Words
     is_marked: bool
 
-    @property
+    @cached_property
     def stem(self) -> Words:
         """Without "id" and the like."""
         return tuple(word for word in self.words if word not in _MARKERS and word not in vocabulary.LINKS)
 
-    @property
+    @cached_property
     def is_generic(self) -> bool:
         """Whether any table might number its own rows under this name."""
-        return all(word in _COUNTERS | vocabulary.NAMES for word in self.stem)
+        is_an_initial = self.words[-1:] == ("id",) and len("".join(self.stem)) == 1  # "sid", for students
+        return not is_an_initial and all(word in _COUNTERS | vocabulary.NAMES for word in self.stem)
 
-    @property
+    @cached_property
     def noun(self) -> str:
         """What it is the id of, or else what it is."""
         return Heading(" ".join(self.words)).noun
 
-    @property
+    @cached_property
     def is_measure(self) -> bool:
         """Whether it says how many or how much."""
         is_id = not vocabulary.IDS.isdisjoint(self.words)
         return not is_id and (self.noun in vocabulary.MEASURES or Heading(" ".join(self.words)).is_a_count)
 
-    @property
+    @cached_property
     def may_be_a_figure(self) -> bool:
         """Whether a noun is all that speaks for it, after a word such as the first of "sort order"."""
-        sides = _SIDES | _ABOVE | _PERSONS | vocabulary.FILLERS
+        sides = _SIDES | _ABOVE | _PERSONS | _QUALIFIERS
         return not self.is_marked and len(self.words) > 1 and sides.isdisjoint(self.words)
 
     def names(self, table: Words) -> bool:
@@ -119,7 +128,7 @@ class KeyName:
 
     def hints_at(self, table: Words) -> bool:
         """Whether it holds the table's name among other words, or a part or a short form of it."""
-        said = tuple(word for word in self.stem if word not in vocabulary.FILLERS | {"via", "by"})
+        said = tuple(word for word in self.stem if word not in _QUALIFIERS)
         if not said or not table:
             return False
         if any("".join(said[start:]) == "".join(table) for start in range(len(said))):
@@ -146,9 +155,9 @@ def column_names(names: Iterable[str]) -> dict[str, KeyName]:
 
 def _key_name(words: Words) -> KeyName:
     last = words[-1] if words else ""
-    if last not in vocabulary.KNOWN and last not in ("paid", "valid", "void", "grid", "fluid", "acid", "liquid"):
+    if last not in vocabulary.KNOWN | _WITHOUT_MARKERS:
         for marker in _GLUED_MARKERS:
-            if last.endswith(marker) and len(last) > len(marker) + 1:
+            if last.endswith(marker) and len(last) > len(marker):
                 words = (*words[:-1], singular(last.removesuffix(marker)), marker)
     return KeyName(words, not _MARKERS.isdisjoint(words))
 
@@ -169,6 +178,18 @@ def match(column: KeyName, key: KeyName, parent: Words, *, is_own_table: bool, i
     is_another_sort = not (_STAFF.isdisjoint(nouns) or _SERVED.isdisjoint(nouns))  # a driver is none of the customers
     is_a_person = column.noun in _PERSONS or _reports_to(column)
     return Match.ROLE if is_of_people and is_a_person and not is_another_sort else Match.NONE
+
+
+def is_a_variant(column: KeyName, key: KeyName) -> bool:
+    """Whether it is the key's name after another word, as in "from branch"."""
+    before = column.words[: -len(key.words)]
+    ends_alike = bool(key.words) and column.words[-len(key.words) :] == key.words
+    return ends_alike and (not key.is_generic or (bool(before) and set(before) <= _SIDES | _QUALIFIERS))
+
+
+def numbers_in(name: str) -> list[str]:
+    """Words leave them out, but "t2_id" is no id of "t1"."""
+    return re.findall(r"\d+", name)
 
 
 def speaks_of_a_superior(column: KeyName) -> bool:

@@ -16,7 +16,7 @@ from tabstudio.table.table import Table
 WIDEST_KEY = 4  # columns
 _LEADING = 6  # columns, among which the parts of a key are looked for
 _LONGEST_VALUE = 80  # letters, on average
-_TELLING_COLLISIONS = 3  # that chance would give, for their absence to show a key
+_TELLING_COLLISIONS = 4  # that chance would give, for their absence to show a key
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,32 @@ class KeyColumn:
     is_time: bool
     is_number: bool
 
-    @property
+    @cached_property
     def is_unique(self) -> bool:
         """Whether no value repeats. Blanks do not count."""
         return bool((self.counts == 1).all())
 
-    @property
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """The values of `counts` as numbers, or NaN."""
+        return pd.to_numeric(pd.Series(self.counts.index), errors="coerce").to_numpy(float)
+
+    @cached_property
+    def counts_rows(self) -> bool:
+        """Whether it is 1, 2, 3 and so on, in any order."""
+        return self.is_unique and bool(np.isin(self.numbers, np.arange(len(self.numbers) + 1)).all())
+
+    @cached_property
     def is_named_as_key(self) -> bool:
         """Whether its name says id, number or code, or is that of an identifier such as an IBAN."""
         is_identifier = self.said.noun in vocabulary.KEYS | vocabulary.CLASSIFICATIONS
         return (self.said.is_marked or is_identifier) and not self.said.is_measure
 
-    @property
+    @cached_property
     def may_be_a_part(self) -> bool:
         """Whether it is the kind of column that keys of several columns are made of."""
         is_ordinal = self.said.noun in vocabulary.ORDINALS | vocabulary.ROW_NUMBERS
-        is_a_noun = self.said.noun in vocabulary.NOUNS and not self.said.is_measure
+        is_a_noun = (self.said.noun in vocabulary.NOUNS or self.place < 2) and not self.said.is_measure
         return self.is_named_as_key or self.is_time or is_ordinal or is_a_noun
 
 
@@ -83,7 +93,7 @@ class KeyedTable:
         """The primary key, or nothing."""
         return self.declared_key or self._single_key() or next(self._composite_keys(), ())
 
-    @property
+    @cached_property
     def is_of_people(self) -> bool:
         """Whether its name, its key or a column of first names says that its rows are people."""
         nouns = {*self.words[-1:], *(self.columns[name].said.noun for name in self.key[-1:] if name in self.columns)}

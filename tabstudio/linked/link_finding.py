@@ -54,7 +54,7 @@ def _near_misses(tables: dict[str, KeyedTable], links: Links) -> dict[tuple[str,
     for child in tables.values():
         linked = {name for link in links.from_table(child.name) for name in link.columns}
         for column in child.columns.values():
-            parent = next((other for other in tables.values() if column.said.names(other.words)), child)
+            parent = next((other for other in (child, *tables.values()) if column.said.names(other.words)), child)
             if parent is child or column.name in linked or not column.is_named_as_key or not len(column.counts):
                 continue
             own = [key for key in parent.columns.values() if key.is_named_as_key and parent.is_own(key)]

@@ -50,6 +50,9 @@ def found(**frames):
         ("Shippers", "ShipperID", "ShipVia"),
         ("kunden", "id", "kunde_id"),
         ("clientes", "id", "id_cliente"),
+        ("people", "pid", "pid"),
+        ("клиенты", "код_клиента", "код_клиента"),
+        ("users", "id", "user_a"),
         ("master", "player_id", "playerID"),
     ],
 )
@@ -150,6 +153,23 @@ def test_a_key_of_two_columns_stands_for_the_link_that_it_implies(own_id):
         "order_lines (order_id) → orders (id)",
         "returns (order_id, line_no) → order_lines (order_id, line_no)",
     }
+
+
+def test_two_links_of_two_columns_and_an_id_that_only_counts_within_its_branch():
+    accounts = pd.DataFrame({"branch": np.repeat(count(4), 10), "id": np.tile(count(10), 4)})
+    payer, payee = (accounts.iloc[pick(40, 200, seed)].reset_index(drop=True) for seed in (0, 1))
+    cards = {"branch": payer["branch"], "id": payer.groupby("branch").cumcount() + 1, "account_id": payer["id"]}
+    assert found(accounts=accounts, cards=cards, moves=payer.add_prefix("from_").join(payee.add_prefix("to_"))) == {
+        "cards (branch, account_id) → accounts (branch, id)",
+        "moves (from_branch, from_id) → accounts (branch, id)",
+        "moves (to_branch, to_id) → accounts (branch, id)",
+    }
+
+
+def test_a_bare_id_that_repeats_and_a_number_in_a_name_each_tell_the_table():
+    assert found(patients={"id": count(30)}, visits={"id": pick(count(30), 90)}) == {"visits (id) → patients (id)"}
+    tables = {"t2": {"id": count(9)}, "t3": {"id": count(9)}, "t1": {"id": count(9)}}
+    assert found(**tables, log={"t2_id": pick(count(9), 50)}) == {"log (t2_id) → t2 (id)"}
 
 
 def test_a_copy_of_the_parent_s_column_is_no_second_link():
