@@ -17,7 +17,9 @@ from .language.settings import Asking as Asking
 from .linked.finding import find_structure as find_structure
 from .linked.fitting import fit_synthesizer as fit_synthesizer
 from .linked.generation import synthesize as synthesize
+from .linked.link_finding import find_links as find_links
 from .linked.synthesizer import load_synthesizer as load_synthesizer
+from .linked.synthesizing import synthesize_database as synthesize_database
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
 from .model.inference import surprises as surprises
@@ -32,6 +34,8 @@ from .report.measuring import make_report as make_report
 from .rules.finding import find_rules as find_rules
 from .rules.ruleset import load_rules as load_rules
 from .rules.ruleset import validate as validate
+from .sources.databases.stores import read_database as read_database
+from .sources.databases.stores import write_database as write_database
 from .sources.export import write as write
 from .sources.loading import read as read
 from .sources.reading import Reading as Reading

@@ -118,7 +118,9 @@ class _PartFit:
         secrets = [secret for secret in sheet.policy.secrets if all(name in sheet.table for name in secret.columns)]
         policy = replace(sheet.policy, secrets=secrets)
         rows, counts = np.unique(row_hashes(self.table.rows[compared]), return_counts=True)
-        real = {key: sheet.real[key] for key in (*(s.key for s in secrets), *(place.key for place in plan.places))}
+        real = {place.key: place.marks(self.table) for place in plan.places if place.key not in sheet.real}
+        keys = [*(secret.key for secret in secrets), *(place.key for place in plan.places)]
+        real |= {key: sheet.real[key] for key in keys if key not in real}
         # Where parents often equal each other, as by their segment alone, being like one gives nothing away.
         is_telling = not self.info.counts or (counts == 1).sum() >= _DISTINCT * len(self.table)
         real[UNIQUE_ROWS] = rows[(counts == 1) & is_telling & any(name in sheet.table for name in compared)]
