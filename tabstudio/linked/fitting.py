@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from tabstudio.errors import InputError
 from tabstudio.linked.finding import IRREGULAR, entity_codes, find_structure
 from tabstudio.linked.learning import fit_parts
 from tabstudio.linked.parts import Descent
@@ -54,9 +55,11 @@ def fit_synthesizer(
     True
     """
     settings = settings or Fitting()
+    if not table.included().columns or len(table) < 2:
+        raise InputError("Synthesis needs at least two rows, and a column that is not left out.")
     guesses = guess_roles(table.included())
     roled = with_roles(table.included(), guesses)
-    structure = find_structure(roled, settings.entity, settings.time) if roled.columns else None
+    structure = find_structure(roled, settings.entity, settings.time)
     if structure:
         rules = with_balances(rules or find_rules(roled, progress=part(progress, 0, 0.05)))
         rules = _with_one_row_a_time(rules, structure)

@@ -31,6 +31,7 @@ class Source(ABC, Generic[OriginT]):
 
     titles: ClassVar[tuple[str, ...]] = ()  # what help texts call it
     suffixes: ClassVar[tuple[str, ...]] = ()  # of the files that it writes, in lower case
+    takes_queries: ClassVar[bool] = False  # and the name of a table
     max_rows: ClassVar[int | None] = None
     too_many_rows: ClassVar[str] = "This format holds at most {max_rows:,} rows. Export to another."
 
@@ -40,7 +41,7 @@ class Source(ABC, Generic[OriginT]):
 
     @abstractmethod
     def load(self, database: Database, origin: OriginT, reading: Reading) -> LoadSummary:
-        """Create the table `cells`. Of an origin that holds several tables, `reading.sheet` names one."""
+        """Create the table `cells`. Of an origin that holds several tables, `reading` names one."""
 
     def write(self, batches: Iterator[Table], path: Path, options: TextOptions) -> int:
         """Write every batch, or leave `path` as it was. Returns how many cells were escaped as formulas."""
