@@ -5,7 +5,12 @@ from dataclasses import dataclass, field, replace
 from tabstudio.privacy.audit import Exposure
 from tabstudio.report.departures import Departure
 from tabstudio.report.history_figures import Histories
-from tabstudio.report.history_verdicts import judge_series, privacy_with_histories, realism_of_rows_alone, realism_with_histories
+from tabstudio.report.history_verdicts import (
+    judge_series,
+    privacy_with_histories,
+    realism_of_rows_alone,
+    realism_with_histories,
+)
 from tabstudio.report.verdicts import Checks, Verdict, judge_privacy, judge_realism, judge_validity
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.rules.ruleset import Finding

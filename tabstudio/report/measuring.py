@@ -1,6 +1,7 @@
 """Measure a synthetic table against the real one."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from tabstudio.report.history_figures import Histories
 from tabstudio.report.series import has_paths
 from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
-from tabstudio.report.structures import ignored_structure, measure_histories
+from tabstudio.report.structures import Measurement, ignored_structure, measure_histories
 from tabstudio.report.tiers import level_codes
 from tabstudio.report.verdicts import Checks
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
@@ -65,7 +66,7 @@ def make_report(
     notes = [note for note in generation.validation.notes if note not in withheld]
     evidence, untested_because = None, comparison.why_untested()
     shapes, joints = comparison.shares()
-    histories, meant_to_differ = comparison.histories()
+    histories, meant_to_differ, _ = comparison.measurement
     if not untested_because:
         if info.held_out:
             evidence = comparison.evidence(target, sensitive)
@@ -99,7 +100,7 @@ def make_report(
         validation.findings,
         notes,
         checks,
-        comparison.departures(meant_to_differ),
+        comparison.departures(),
         histories,
         ignored_structure(comparison.whole, comparison.structure, info.settings.entity, info.settings.time),
     )
@@ -161,30 +162,32 @@ class _Comparison:
     def copies(self) -> Versus:
         train = self.real.where(~self.is_held_out)
         held_out = share_of_copies(self.sides.held_out, train) if self.is_held_out.any() else 0
-        return Versus(share_of_copies(self.sides.synthetic, train), held_out)
+        return Versus(share_of_copies(self.sides.synthetic, train), max(held_out, self.measurement.copies_by_chance))
 
-    def histories(self) -> tuple[Histories | None, list[str]]:
-        """With the columns that are meant to differ."""
+    @cached_property
+    def measurement(self) -> Measurement:
         if not self.structure or not len(self.drawn):
-            return None, []
+            return Measurement()
         request = self.generation.request
-        histories, differing = measure_histories(self.whole, self.drawn, self.structure, self.is_held_out, self.policy)
-        if request.conditions or request.balanced or request.given:
-            histories = replace(histories, departures=[], unjudged=[UNDER_CONDITIONS])
-        return histories, differing
+        found = measure_histories(self.whole, self.drawn, self.structure, self.is_held_out, self.policy)
+        if found.histories and (request.conditions or request.balanced):
+            unjudged = replace(found.histories, detections=[], departures=[], unjudged=[UNDER_CONDITIONS])
+            return found._replace(histories=unjudged)
+        return found
 
     def with_own_tests(self, histories: Histories | None) -> Histories | None:
         """Another generation's figures, with the tests by subject that only this one has unseen rows for."""
-        own = self.histories()[0] if self.entities else None
+        own = self.measurement.histories if self.entities else None
         if histories and own:
             return replace(histories, subject_tests=own.subject_tests, untested=own.untested)
         return histories
 
-    def departures(self, meant_to_differ: list[str]) -> list[Departure]:
+    def departures(self) -> list[Departure]:
         """From the real rows that meet the conditions. Given or rebalanced cells are meant to depart."""
         request = self.generation.request
         is_met = meets(self.whole, request.conditions)
-        real = self.real.select(c for c in self.real.columns if c.name not in meant_to_differ).where(is_met)
+        differing = self.measurement.meant_to_differ
+        real = self.real.select(column for column in self.real.columns if column.name not in differing).where(is_met)
         if request.given or request.balanced or len(real) < MIN_ROWS:
             return []
         return find_departures(real, self.synthetic, self.policy, self.entities[0][is_met] if self.entities else None)

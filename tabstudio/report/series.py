@@ -19,7 +19,7 @@ from tabstudio.report.summaries import MAX_COLUMNS, as_table, features_of, numbe
 from tabstudio.report.verdicts import FEWEST_FOR_A_DETECTOR
 from tabstudio.report.versus import Versus
 from tabstudio.synthesis.fitting import FEW_ROWS
-from tabstudio.table.table import Table
+from tabstudio.table.table import Table, row_hashes
 from tabstudio.wording import counted
 
 LAGS = (1, 7, 30)  # rows
@@ -27,6 +27,7 @@ SWING_OFF = 1.5  # times too large or too small, beyond chance
 SEASON_OFF = 0.4  # of its strength, beyond chance
 TOGETHER, TOGETHER_OFF = 0.3, 0.2  # correlations
 MAX_TOGETHER = 12  # series
+MOST_BY_CHANCE = 0.3  # of the rows; a value that is seldom set anew meets itself far more often
 TENTHS = 10
 FEWEST_MOVES = 6
 STEADY = 2  # the mean rise of a trend, in standard deviations of its rises
@@ -84,6 +85,18 @@ class SeriesComparison:
             found.untested.append("The series is too short to test whether it repeats the real one.")
         return replace(found, echo=echo)
 
+    def copies_by_chance(self) -> float:
+        """How often a new path meets the real one. No unseen row can, as it has its day to itself.
+
+        It is how often the real one meets itself: at any two times, or a row or a cycle later.
+        """
+        cells = self.real.cells.rows[self.moving]
+        codes = pd.factorize(row_hashes(cells))[0]
+        counts = pd.Series(codes).groupby(self.real.series).value_counts()
+        at_any_time = (counts * (counts - 1)).sum() / max((self.real.sizes * (self.real.sizes - 1)).sum(), 1)
+        later = max((self.real.changes(codes, lag) == 0).mean() for lag in (1, 5, 7, 12, 24))
+        return float(max(at_any_time, min(later, MOST_BY_CHANCE)))
+
     def _groups(self, panel: Panel) -> np.ndarray:
         return panel.series if self.real.is_wide else panel.stretches()
 
@@ -104,7 +117,8 @@ class SeriesComparison:
         chart = spread(f"{name} from one row to the next{unit}", real, drawn, self.charts.subjects, bands)
         if chart:
             is_time = name == self.real.time
-            (self.found.gaps if is_time else self.found.changes).append(chart.shares)
+            if self.charts.can_hide_subjects:
+                (self.found.gaps if is_time else self.found.changes).append(chart.shares)
             if chart.is_off:
                 self.found.departures.append(chart.departure("their gaps" if is_time else name))
 

@@ -23,6 +23,7 @@ class SeriesCharts:
         self.subjects = Subjects.of(real.cells)
         is_keyed = any(real.cells.column(name).is_made_up for name in keys)
         self.is_of_subjects = is_keyed or bool(self.subjects.markers)
+        self.can_hide_subjects = not policy.weakness and (bool(self.subjects.markers) or not is_keyed)
         self._holders = Subjects([], [real.series, *self.subjects.codes]) if is_keyed else self.subjects
         self._is_withheld = bool(policy.weakness) and not is_keyed  # it may all be one person's
 

@@ -1,6 +1,6 @@
 """Measure the histories of one flat table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,10 +23,11 @@ STRAYS = 0.02  # of the rows, beyond the real share, may disagree with their ent
 
 
 class Measurement(NamedTuple):
-    """The figures, and the columns whose shares are meant to differ from the real ones."""
+    """The figures, and what they mean for the tests on single rows."""
 
-    histories: Histories
-    meant_to_differ: list[str]
+    histories: Histories | None = None
+    meant_to_differ: Sequence[str] = ()  # the columns whose shares are
+    copies_by_chance: float = 0  # the share of rows that equal a real one, where no unseen row can show it
 
 
 def measure_histories(
@@ -37,13 +38,13 @@ def measure_histories(
     compared = [column.name for column in real.varied().columns if not column.is_made_up]
     if has_paths(real, structure):
         series = SeriesComparison(real, synthetic, structure, compared, policy)
-        return Measurement(series.measure(), series.meant_to_differ)
+        return Measurement(series.measure(), series.meant_to_differ, series.copies_by_chance())
     synthetic = policy.clipped(synthetic)  # but not a series, which would go flat wherever it leaves the real range
     tiers, codes = tiers_of_table(real, structure, compared)
     unseen = {name: np.bincount(each, ~is_held_out) == 0 for name, each in zip(tiers, codes)}
     histories = HistoryComparison(tiers, tiers_of_table(synthetic, structure, compared)[0], unseen).measure()
     departures = [*_strays(real, synthetic, structure), *histories.departures]
-    return Measurement(replace(histories, departures=departures), [])
+    return Measurement(replace(histories, departures=departures))
 
 
 def _strays(real: Table, synthetic: Table, structure: Structure) -> Iterator[Departure]:

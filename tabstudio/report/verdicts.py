@@ -154,7 +154,7 @@ def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
     if closer.synthetic > 0.53 + 2 * evidence.closer_error:
         yield f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one, and half should be."
     if copies.synthetic > 1.5 * copies.real + 0.005:
-        yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} of unseen real rows."
+        yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} by chance."
 
 
 def membership_leaks(membership: Membership, nouns: str, is_on_few: bool = False) -> Iterator[str]:

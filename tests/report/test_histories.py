@@ -11,6 +11,7 @@ from tabstudio.linked.finding import find_structure
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
 from tabstudio.report.history_verdicts import judge_histories, privacy_with_histories, realism_with_histories
+from tabstudio.report.page import render
 from tabstudio.report.structures import measure_histories
 from tabstudio.report.verdicts import TOO_CLOSE, Verdict
 from tabstudio.storage.documents import plain
@@ -159,3 +160,26 @@ def test_the_series_of_subjects_are_shown_only_as_an_average_of_five(count, line
     real, synthetic = (prices(n, key="customer id", names=[f"C{n}{k:04d}" for k in range(count)]) for n in (0, 1))
     found = measured(real, synthetic)
     assert found.is_series and [paths.names for paths in found.paths] == lines
+
+
+def report_on(frame, hold_out=True, **fitting):
+    real = ts.read(frame)
+    generation = ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(**fitting), hold_out=hold_out))
+    generation.table()
+    return ts.make_report(real, generation)
+
+
+def test_a_drawn_series_is_green_though_its_whole_numbers_meet_the_real_ones():
+    report = report_on(sales(0))
+    assert all(verdict.is_good for verdict in report.verdict) and report.evidence.copies.synthetic > 0.01
+
+
+def test_a_fit_of_all_rows_is_tested_by_entity_on_a_second_one_and_no_note_has_the_longest_history():
+    report = report_on(visits(0, 120), hold_out=False, engine="copula")
+    (test,) = report.histories.subject_tests
+    assert 20 <= test.unseen <= 30 and "each with" not in render(report, "visits")
+
+
+def test_rows_in_no_order_of_time_are_not_called_realistic():
+    realism = report_on(visits(0, 120), engine="copula", time="none").verdict[0]
+    assert not realism.is_good and "The real histories run in the order of seen" in realism.text
