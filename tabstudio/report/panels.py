@@ -75,6 +75,10 @@ class Panel:
         """(times, series)."""
         return pd.Series(values).groupby([self.times, self.series]).mean().unstack()
 
+    def counts_rows(self, name: str) -> bool:
+        """Whether an ordered column takes the same step in every row."""
+        return pd.Series(self.walk.changes(self.cells, name)).nunique() <= 1
+
     def drifts(self, name: str) -> bool:
         """Whether a row tends to be like the one before, or like that of a week before."""
         if not self.cells.column(name).is_ordered:

@@ -28,7 +28,7 @@ def group_paths(real: Tiers, synthetic: Tiers, name: str) -> list[Paths]:
     lengths = np.sort(np.bincount(walk.owners))[::-1]
     if not is_in_time or len(lengths) < 2 * CROWD:
         return []
-    length = int(lengths[max(2 * CROWD, len(lengths) // 50) - 1])
+    length = int(lengths[max(2 * CROWD, len(lengths) // 10) - 1])
     if length < 2:
         return []
     shown = np.arange(0, length, -(-length // MAX_STEPS))

@@ -68,7 +68,7 @@ class SeriesComparison:
             return replace(found, unjudged=[reason], untested=[reason])
         for name in (real.time, *self.moving):
             self._spread(name)
-        numbers = [name for name in self.moving if real.cells.column(name).is_number]
+        numbers = [name for name in self.moving if real.cells.column(name).is_number and not real.counts_rows(name)]
         for name in numbers:
             self._swing(name)
             self._noise(name)

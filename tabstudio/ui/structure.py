@@ -102,7 +102,7 @@ def diagram(structure: Structure, names: list[str]) -> str:
     own = [name for name in names if name not in taken]
     parts.append(_box(counted(structure.rows, structure.row_noun), own, structure.time))
     lookups = [
-        _box(f"Lookup: {counted(lookup.count, 'value')} of {lookup.key}", lookup.columns, None, "ts-lookup")
+        _box(f"Looked up by {lookup.key} ({lookup.count:,})", lookup.columns, None, "ts-lookup")
         for lookup in structure.lookups
     ]
     return "".join(f'<div class="ts-levels">{"".join(line)}</div>' for line in (parts, lookups) if line)
