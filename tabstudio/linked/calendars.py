@@ -121,7 +121,7 @@ class Calendar:
         months = months_of(np.nan_to_num(times))
         phases = {"month": months % 12}
         if self.unit != "month":
-            phases |= {"weekday": (times // DAY + 3) % 7, "day": times // DAY - day_in_month(months, 1) + 1}
+            phases |= {"weekday": (times // DAY + 3) % 7, "day": days_of_month(np.nan_to_num(times))}
         return phases | {"hour": times % DAY / 3_600} if self.unit == "second" else phases
 
     @cached_property
@@ -157,6 +157,12 @@ def day_in_month(months: np.ndarray, days: np.ndarray | int) -> np.ndarray:
     starts = months.astype(int).astype("datetime64[M]")
     first, following = (month.astype("datetime64[D]").astype(float) for month in (starts, starts + 1))
     return np.minimum(first + days, following) - 1
+
+
+def days_of_month(times: np.ndarray) -> np.ndarray:
+    """The last of a month counts as 31."""
+    months, days = months_of(times), times // DAY
+    return np.where(days == day_in_month(months, 31), 31, days - day_in_month(months, 1) + 1)
 
 
 def months_of(times: np.ndarray) -> np.ndarray:

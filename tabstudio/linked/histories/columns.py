@@ -30,6 +30,7 @@ class Input:
     source: Source = "own"
     is_label: bool = False
     is_kin: bool = False  # it is on the column's own scale, so the column may be near it, or a copy of it
+    is_landmark: bool = False  # the column often hits it exactly, whatever value that is
     edges: list[float] = field(default_factory=list)  # of the coarse groups that each get an effect
 
 
@@ -67,9 +68,9 @@ class Coder:
         """For each bin, and last for the blank. A frequent number has a class already."""
         return np.append((self.bins.lows < self.bins.highs) | (self.is_label and self.bins.size > _MANY_LABELS), False)
 
-    def is_copy(self, values: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """True where the class of a value could be "the same as `other`"."""
-        return (values == other) & self._can_be_a_copy[self.bins.classes(values)]
+    def is_copy(self, values: np.ndarray, inputs: np.ndarray, place: int) -> np.ndarray:
+        """True where the class of a value could be "the same as the input at `place`"."""
+        return (values == inputs[place]) & (self._can_be_a_copy[self.bins.classes(values)] | self.inputs[place].is_landmark)
 
     def remember(self, cells: Cells, rows: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """Note the class of each row's value for later rows, and return it."""
@@ -77,7 +78,7 @@ class Coder:
         bins = np.where(np.isnan(values), self.bins.size + len(self.twins), self.bins.classes(values))
         classes = bins.copy()
         for number, twin in reversed(list(enumerate(self.twins))):
-            classes[self.is_copy(values, inputs[twin])] = self.bins.size + number
+            classes[self.is_copy(values, inputs, twin)] = self.bins.size + number
         cells[f"{self.name} ‹bin›"][rows], cells[f"{self.name} ‹class›"][rows] = bins, classes
         return classes
 
@@ -171,6 +172,12 @@ class ColumnModel:
         cells[coder.name][rows] = np.round(values) if coder.is_whole else values
         coder.remember(cells, rows, inputs)
 
+    def is_from_a_range(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
+        """True for the values that are neither a copy nor a frequent one."""
+        bins = self.coder.bins
+        classes = np.minimum(cells[f"{self.coder.name} ‹class›"][rows], bins.size).astype(int)
+        return np.append(bins.lows < bins.highs, False)[classes]
+
     def _classes(
         self, predictors: Predictors, can_copy: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
@@ -209,11 +216,11 @@ def _twins(coder: Coder, values: np.ndarray, inputs: np.ndarray) -> list[int]:
     """The inputs that the column equals clearly more often than chance has it, each for rows that no other covers."""
     twins: list[int] = []
     shuffled = np.random.default_rng(0).permutation(values)
-    copies = {place: coder.is_copy(values, inputs[place]) for place, each in enumerate(coder.inputs) if each.is_kin}
+    copies = {place: coder.is_copy(values, inputs, place) for place, each in enumerate(coder.inputs) if each.is_kin}
     is_left = np.ones(len(values), bool)
     for place in sorted(copies, key=lambda place: -copies[place].sum()):
-        by_chance = coder.is_copy(shuffled, inputs[place]).mean()
-        if (copies[place] & is_left).mean() > 0.01 + 3 * by_chance and len(twins) < MAX_TWINS:
+        by_chance = coder.is_copy(shuffled, inputs, place).mean()
+        if (copies[place] & is_left).mean() > 0.01 + 2 * by_chance and len(twins) < MAX_TWINS:
             twins.append(place)
             is_left &= ~copies[place]
     return twins

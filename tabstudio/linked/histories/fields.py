@@ -12,6 +12,7 @@ from tabstudio.linked.histories.columns import ColumnModel
 _FEWEST_STEPS = 40
 _FEWEST_VALUES = 30
 _CLOSE = 0.08  # in ranks from 0 to 1. A value unrelated to its base is a third away from it, on average
+_ZEROS = range(-4, 5)
 _SPIKES = 0.3  # the share of the rows that the commonest fractional values may hold; steps would miss such prices
 
 
@@ -72,6 +73,23 @@ class Drift:
         return self.high - np.abs((values - self.low) % (2 * width) - width)
 
 
+def zeros_name(name: str) -> str:
+    """Of the cells that say how round a column's values are."""
+    return f"{name} ‹zeros›"
+
+
+def zeros_of(values: np.ndarray) -> np.ndarray:
+    """The highest power of ten that each is a multiple of."""
+    multiples = np.array([values / 10.0**zeros for zeros in _ZEROS])
+    return _ZEROS[0] - 1.0 + (np.abs(multiples - multiples.round()) < 1e-6).cumprod(0).sum(0)
+
+
+def has_round_values(values: np.ndarray) -> bool:
+    """Whether far more of them end in a zero than the tenth that chance would give."""
+    zeros = zeros_of(values)
+    return len(values) >= _FEWEST_STEPS and zeros.min() >= _ZEROS[0] and (zeros > np.quantile(zeros, 0.05)).mean() > 0.3
+
+
 @dataclass(frozen=True)
 class Field:
     """`level` serves the rows that have no base to step from."""
@@ -79,6 +97,7 @@ class Field:
     level: ColumnModel
     drift: Drift | None = None
     step: ColumnModel | None = None
+    roundness: ColumnModel | None = None  # of the number of zeros that a value ends in, as a sum in cash has two
 
     @property
     def name(self) -> str:
@@ -97,3 +116,10 @@ class Field:
             cells[self.name][some] = drift.values(bases, cells[drift.step_name][some])
             rows, most = rows[~follows], most[~follows]
         self.level.draw(cells, rows, rng, high=most)
+        if self.roundness:
+            rows = rows[self.level.is_from_a_range(cells, rows)]
+            self.roundness.draw(cells, rows, rng)
+            values, units = cells[self.name][rows], 10.0 ** cells[zeros_name(self.name)][rows]
+            rounded, bins = (np.round(values / units) * units).round(-_ZEROS[0]), self.level.coder.bins
+            is_near = (np.abs(rounded - values) < np.abs(values) / 4) & (rounded >= bins.lows[0]) & (rounded <= bins.highs[-1])
+            cells[self.name][rows] = np.where(is_near, rounded, values)

@@ -11,7 +11,7 @@ from tabstudio.linked.histories.base import DrawnRows, Examples, RowModel, Wante
 from tabstudio.linked.histories.chain import Chain
 from tabstudio.linked.histories.coding import Coding
 from tabstudio.linked.histories.columns import Coder, ColumnModel
-from tabstudio.linked.histories.fields import Drift, Field
+from tabstudio.linked.histories.fields import Drift, Field, zeros_name
 from tabstudio.linked.histories.learning import learn_chain
 from tabstudio.linked.histories.ledger import Ledger
 from tabstudio.linked.histories.walking import Walk
@@ -24,11 +24,11 @@ from tabstudio.synthesis.settings import Drawing, Fitting
 
 @dataclass(frozen=True)
 class _Stored:
-    """A chain without its odds. Its columns are those of its timing, and then each field's level and step."""
+    """A chain without its odds. Its columns are those of its timing, and then those of its fields."""
 
     coders: list[Coder]
     timing: int  # how many
-    drifts: list[Drift | None]  # for each field
+    drifts: dict[str, Drift | None]  # by field, in their order
     codings: dict[str, Coding]
     context: dict[str, tuple[str, str]]
     repeated: list[str]
@@ -50,8 +50,8 @@ class Following(RowModel):
 
     def save(self, folder: Path) -> None:
         chain = self.chain
-        columns = [*chain.timing.values(), *(c for field in chain.fields for c in (field.level, field.step) if c)]
-        coders, drifts = [column.coder for column in columns], [field.drift for field in chain.fields]
+        columns = [*chain.timing.values(), *(c for field in chain.fields for c in (field.level, field.step, field.roundness) if c)]
+        coders, drifts = [column.coder for column in columns], {field.name: field.drift for field in chain.fields}
         stored = _Stored(coders, len(chain.timing), drifts, chain.codings, chain.context, chain.repeated, chain.ledger)
         documents.save_in(folder, formats.HISTORY_MODEL, stored)
         effects = {str(place): column.model.effects for place, column in enumerate(columns)}
@@ -67,5 +67,9 @@ class Following(RowModel):
             models = [BranchModel.load(effects[str(place)], folder, place) for place in range(len(stored.coders))]
         columns = map(ColumnModel, stored.coders, models)
         timing = {column.coder.name: column for _, column in zip(range(stored.timing), columns)}
-        fields = [Field(next(columns), drift, next(columns) if drift else None) for drift in stored.drifts]
+        by_name = {column.coder.name: column for column in columns}
+        fields = [
+            Field(by_name[name], drift, by_name[drift.step_name] if drift else None, by_name.get(zeros_name(name)))
+            for name, drift in stored.drifts.items()
+        ]
         return cls(Chain(stored.codings, stored.context, timing, fields, stored.repeated, stored.ledger))

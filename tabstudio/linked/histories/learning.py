@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.calendars import months_of
+from tabstudio.linked.calendars import days_of_month, months_of
 from tabstudio.linked.histories import marks
 from tabstudio.linked.histories.base import Examples, positions, run_lengths
 from tabstudio.linked.histories.cells import NO_ROW, Cells, Source
 from tabstudio.linked.histories.chain import Chain
 from tabstudio.linked.histories.coding import fit_codings
 from tabstudio.linked.histories.columns import ColumnModel, Input
-from tabstudio.linked.histories.fields import Drift, Field
-from tabstudio.linked.histories.recurrence import days_of_month, due_ticks
+from tabstudio.linked.histories.fields import Drift, Field, has_round_values, zeros_name, zeros_of
+from tabstudio.linked.histories.recurrence import due_ticks
 from tabstudio.progress import Progress
 from tabstudio.rules.across import starts
 from tabstudio.synthesis.engines.trees import MAX_INPUTS, ROWS_FOR_DEPENDENCE, VALIDATION_SHARE, column_order
@@ -27,7 +27,7 @@ _MAX_VALIDATION_ROWS = 8_000
 _FEW_KINDS = 40
 _LEAST_FOR_A_KIND = 0.02  # of a column's entropy that a label must explain
 _PLACE = [marks.COUNT, marks.POSITION, marks.REMAINING, marks.RANK]
-_TIME = [marks.TICK, marks.GAP, marks.ELAPSED, marks.AGE, marks.LEFT, marks.PACE, marks.STREAK, marks.CLOCK]
+_TIME = [marks.TICK, marks.GAP, marks.ELAPSED, marks.AGE, marks.LEFT, marks.PACE, marks.STREAK, marks.CLOCK, marks.TO_MONTH_END]
 
 
 def learn_chain(examples: Examples, rng: np.random.Generator, progress: Progress) -> Chain:
@@ -94,7 +94,9 @@ class _Learner:
         if self.timeline and examples.times is not None:
             cells[marks.TICK] = self.timeline.calendar.ticks(examples.times)
             cells[marks.OPENING] = self.timeline.opening(examples.context)
-            cells[marks.CLOSING] = self.timeline.closing(examples.context)
+            cells[marks.CLOSING] = cells[marks.LIMIT] = self.timeline.closing(examples.context)
+            if examples.echoes is not None:
+                cells[marks.CLOSING] = pd.Series(cells[marks.TICK][self.rows]).groupby(self.threads).transform("last").to_numpy()
         marks.mark(cells, self.rows, self.timeline)
         # What `mark` adds up from row to row.
         cells[marks.RANK] = positions(np.cumsum(starts(self.threads) | starts(cells[marks.MOMENT][self.rows])))
@@ -128,6 +130,9 @@ class _Learner:
         for row, source in zip(later, self.echoes[later]):
             months[row], days[row], streaks[row] = months[source] + 1, days[source], streaks[source] + 1
         cells[marks.STREAK] = streaks
+        cells[marks.SPAN] = cells[marks.CLOSING] - cells[marks.TICK]
+        cells[marks.ROOM] = cells[marks.LIMIT] - cells[marks.TICK]
+        self.can_recur = due_ticks(calendar, months + 1, days) <= cells[marks.CLOSING][self.rows]
         cells[marks.AGAIN][self.echoes[later]] = ticks[later] - due_ticks(calendar, months[later], days[later])
 
     def _most_related(self, name: str, among: list[str], count: int) -> list[str]:
@@ -164,7 +169,7 @@ class _Learner:
         sources += ["alike"] if kind else []
         inputs = self._surroundings(name)
         inputs += [self._input(other) for other in self._most_related(name, earlier, MAX_INPUTS)]
-        inputs = [replace(each, is_kin=not is_label and self._is_often_equal(name, each)) for each in inputs]
+        inputs = [replace(each, is_kin=not is_label and self._is_kin(name, each)) for each in inputs]
         inputs += [Input(cells, is_label=True, is_kin=True) for cells, (_, kin) in self.kin.items() if kin == name]
         others = self._most_related(name, [other for other in self.order if other != name], _MAX_EARLIER)
         inputs += [self._input(other, "alike" if kind and other != kind else "previous") for other in others]
@@ -173,7 +178,8 @@ class _Learner:
         rows = self.rows[self.is_new] if name in self.chain.repeated else self.rows
         drift = None if is_label else Drift.find(self.cells, name, rows)
         if drift is None:
-            return Field(self._fit(name, inputs + history, rows, kind))
+            level = self._fit(name, inputs + history, rows, kind)
+            return Field(level, roundness=None if is_label else self._roundness(level, earlier, kind))
         bases = drift.bases(self.cells, rows)
         self.cells[drift.step_name] = drift.steps(bases, self.cells[name][rows])
         steps = [self._input(drift.step_name, source, is_kin=True) for source in sources]
@@ -183,7 +189,18 @@ class _Learner:
         firsts = rows[np.isnan(bases)]
         return Field(self._fit(name, inputs, firsts if len(firsts) >= _FEW_KINDS else rows, kind), drift, step)
 
-    def _is_often_equal(self, name: str, other: Input) -> bool:
+    def _roundness(self, level: ColumnModel, earlier: list[str], kind: str | None) -> ColumnModel | None:
+        name = level.coder.name
+        rows, values = self.rows[level.is_from_a_range(self.cells, self.rows)], self.cells[name]
+        if not has_round_values(values[rows]):
+            return None
+        self.cells[zeros_name(name)][rows] = zeros_of(values[rows])
+        labels = [self._input(other) for other in self._most_related(name, earlier, _MAX_EARLIER)]
+        return self._fit(zeros_name(name), [Input(name), *labels, Input(marks.STREAK)], rows, kind)
+
+    def _is_kin(self, name: str, other: Input) -> bool:
+        if self.examples.ledger and other.name == marks.BEFORE:
+            return name in self.examples.ledger.amounts
         is_a_column = other.name in self.codings and other.name != marks.TICK and not other.is_label
         return is_a_column and bool((self.cells[name] == self.cells[other.name]).mean() > 0.05)
 
@@ -191,7 +208,7 @@ class _Learner:
         """Of those marks that some real row has."""
         cells, is_first = self.cells, starts(self.threads)
         opening = [
-            self._input(name) for name in (*self.context[:_MAX_CONTEXT], marks.COUNT, marks.OPENING, marks.CLOSING)
+            self._input(name) for name in (*self.context[:_MAX_CONTEXT], marks.COUNT, marks.OPENING, marks.LIMIT)
         ]
         own = [self._input(name) for name in self.order[:MAX_INPUTS]]
         kinds = (name for name in reversed(self.order) if 1 < len(self.codings[name].labels) <= _FEW_KINDS)
@@ -209,13 +226,15 @@ class _Learner:
             asked[marks.START] = is_first, opening
             pace = Input(marks.PACE, is_kin=True)
             waits = [*after(marks.WAIT, "previous", "mean"), *own, pace, Input(marks.BALANCE)]
+            waits = [replace(each, is_kin=True, is_landmark=True) if each.name == marks.TO_MONTH_END else each for each in waits]
             asked[marks.WAIT] = ~np.isnan(cells[marks.WAIT][self.rows]), waits
             if self.timeline.calendar.has_clock:
                 asked[marks.CLOCK] = ~is_same_day, after(marks.CLOCK, "previous", "mean", "echoed")
                 pauses = [each for each in after(marks.PAUSE, "previous", "mean") if each.name != marks.CLOCK]
                 asked[marks.PAUSE] = is_same_day, [*pauses, Input(marks.CLOCK, "previous")]
             if not self.is_new.all():
-                asked[marks.AGAIN] = ~is_same_day | is_same_day, [*after(marks.AGAIN), *own, Input(marks.AHEAD)]
+                asked[marks.SPAN] = is_first, [*opening, Input(marks.TICK), Input(marks.ROOM, is_kin=True, is_landmark=True)]
+                asked[marks.AGAIN] = self.can_recur, [*after(marks.AGAIN), *own, Input(marks.AHEAD)]
         return {
             name: self._fit(name, inputs, self.rows[rows], kind if name == marks.AGAIN else None)
             for name, (rows, inputs) in asked.items()

@@ -5,16 +5,21 @@ import numpy as np
 from tabstudio.linked.histories.cells import Cells
 from tabstudio.linked.histories.columns import MOMENT
 from tabstudio.linked.histories.timeline import Timeline
+from tabstudio.table.kinds.base import DAY
+from tabstudio.linked.calendars import day_in_month, months_of
 
 PARENT, COUNT, POSITION, REMAINING = "‹parent›", "‹count›", "‹position›", "‹remaining›"  # of rows that do not recur
 OPENING, CLOSING = "‹opening›", "‹closing›"
+LIMIT, ROOM = "‹limit›", "‹room›"  # the latest that `CLOSING` may be, and the ticks from the first row to that
 TICK, GAP, ELAPSED, AGE, LEFT, PACE, AHEAD = "‹tick›", "‹gap›", "‹elapsed›", "‹age›", "‹left›", "‹pace›", "‹ahead›"
+TO_MONTH_END = "‹to month end›"
 RANK = "‹rank›"  # among the rows of its moment
 STREAK, DUE_MONTH, DUE_DAY, FIRST = "‹streak›", "‹due month›", "‹due day›", "‹first›"  # of a recurring payment
 BALANCE, BEFORE = "‹balance›", "‹balance before›"
 
 # These are drawn.
 START, WAIT = "‹start›", "‹wait›"  # up to the first row, and up to the next that does not recur
+SPAN = "‹span›"  # up to the last row, which is where recurring payments stop
 CLOCK, PAUSE = "‹clock›", "‹pause›"  # the time of day, or on the same day the time since the row before
 AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank if there is none
 
@@ -33,6 +38,9 @@ def mark(cells: Cells, rows: np.ndarray, timeline: Timeline | None) -> None:
         cells[PACE][rows] = cells[LEFT][rows] / (cells[REMAINING][rows] + 1)
         for name, values in calendar.phases(ticks).items():
             cells[f"‹{name}›"][rows] = values
+        if calendar.is_daily:
+            month_ends = day_in_month(months_of(calendar.times(ticks)), 31)
+            cells[TO_MONTH_END][rows] = calendar.ticks(month_ends * DAY) - ticks
         cells[ELAPSED][rows] = np.nan_to_num(cells[ELAPSED][previous] + cells[GAP][rows])
     cells[MOMENT][rows] = cells[TICK if timeline else PARENT][rows]
     cells[RANK][rows] = np.where(cells[MOMENT][rows] == cells[MOMENT][previous], cells[RANK][previous] + 1, 0)

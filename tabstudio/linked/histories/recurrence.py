@@ -3,19 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.calendars import Calendar, day_in_month, months_of
+from tabstudio.linked.calendars import Calendar, day_in_month, days_of_month, months_of
 from tabstudio.table.kinds.base import DAY
 
 SLACK = 3  # ticks by which a payment of the same amount may be early or late
 _LEAST_SHARE = 0.03  # of the rows recur, beyond those that chance pairs up
 _FEWEST = 20
 _CONTROL = 11  # days off, at which rows pair up by chance alone
-
-
-def days_of_month(times: np.ndarray) -> np.ndarray:
-    """The last of a month counts as 31."""
-    months, days = months_of(times), times // DAY
-    return np.where(days == day_in_month(months, 31), 31, days - day_in_month(months, 1) + 1)
 
 
 def due_ticks(calendar: Calendar, months: np.ndarray, days: np.ndarray) -> np.ndarray:

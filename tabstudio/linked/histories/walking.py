@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.calendars import months_of
+from tabstudio.linked.calendars import days_of_month, months_of
 from tabstudio.linked.histories import marks
 from tabstudio.linked.histories.base import DrawnRows, Wanted, positions
 from tabstudio.linked.histories.cells import NO_ROW, ORDER, Cells
 from tabstudio.linked.histories.chain import Chain
 from tabstudio.linked.histories.lanes import Lanes
-from tabstudio.linked.histories.recurrence import days_of_month, due_ticks
+from tabstudio.linked.histories.recurrence import due_ticks
 from tabstudio.rules.across import starts
 from tabstudio.table.kinds.base import DAY
 
@@ -39,7 +39,7 @@ class Walk:
         cells[marks.REMAINING] = cells[marks.COUNT] - cells[marks.POSITION] - 1
         if self.timeline:
             cells[marks.OPENING] = self.timeline.opening(wanted.context)[parents]
-            cells[marks.CLOSING] = self.timeline.closing(wanted.context)[parents]
+            cells[marks.CLOSING] = cells[marks.LIMIT] = self.timeline.closing(wanted.context)[parents]
             if wanted.times is not None:
                 cells[marks.TICK] = self.timeline.calendar.ticks(wanted.times)
         self.threads = parents if self.timeline else wanted.subjects[parents]
@@ -69,6 +69,11 @@ class Walk:
         bounds = calendar.waits(opening, earliest, 0), calendar.waits(opening, latest, 0.999)
         self.chain.timing[marks.START].draw(cells, rows, self.rng, *bounds)
         lanes.pending = np.clip(calendar.after(opening, cells[marks.START][rows]), earliest, latest)
+        if marks.SPAN in self.chain.timing:
+            cells[marks.TICK][rows], cells[marks.ROOM][rows] = lanes.pending, lanes.end - lanes.pending
+            self.chain.timing[marks.SPAN].draw(cells, rows, self.rng, high=cells[marks.ROOM][rows])
+            lanes.end = np.minimum(lanes.end, lanes.pending + cells[marks.SPAN][rows])
+            cells[marks.CLOSING] = lanes.end[starts(self.threads).cumsum() - 1]
 
     def _run(self, lanes: Lanes, is_cut: np.ndarray, first_number: int = 0) -> None:
         """A lane that `is_cut` stops with its last new row, and leaves its recurring ones to the next stretch."""
