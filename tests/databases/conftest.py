@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tabstudio.sources.databases import read_database
+
 # With awkward names, a table that points to itself, a key of two columns, and an empty table.
 SCHEMA = """
 CREATE TABLE "select" (code VARCHAR(3) PRIMARY KEY, "a ""b"" 100%" TEXT NOT NULL, price NUMERIC(6,2));
@@ -60,8 +62,6 @@ def shop_sqlite(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shop_database(shop_sqlite):
-    from tabstudio.sources.databases import read_database
-
     return read_database(shop_sqlite)
 
 

@@ -34,9 +34,8 @@ def real(folder):
 
 
 def test_each_file_is_a_table(real):
-    assert {name: len(table) for name, table in real.tables.items()} == dict(counts=3, people=3, visits=3) | {
-        "later.v2": 0
-    }
+    sizes = {name: len(table) for name, table in real.tables.items()}
+    assert sizes == {"counts": 3, "later.v2": 0, "people": 3, "visits": 3}
     assert str(real.notes[0]) == "Passed over what is no table: .hidden.csv, README.txt, about.json, notes.txt."
     assert real.tables["visits"].column("paid").description == "In euros"
 

@@ -17,7 +17,8 @@ from tabstudio.tasks.tables import Inspect
 from tabstudio.workspace.table_tasks import AddTable
 
 COLUMNS = """
-SELECT relname, attname, format_type(atttypid, atttypmod), attnotnull FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+SELECT relname, attname, format_type(atttypid, atttypmod), attnotnull
+FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
 WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' AND attnum > 0 ORDER BY 1, attnum
 """
 KEYS = """

@@ -8,6 +8,7 @@ import duckdb
 import pytest
 
 import tabstudio as ts
+from tabstudio.sources.database import connect
 from tabstudio.sources.databases import check_target, is_database, read_database, write_database
 from tabstudio.sources.sql.duck import Duck
 from tabstudio.sources.sql.servers import Server
@@ -134,7 +135,7 @@ def test_targets_that_are_refused_before_any_work(shop_sqlite, sqlite_file, tmp_
         tmp_path / "notes.db": "is no SQLite file",
         tmp_path / "one.csv": "would hold one table",
         tmp_path / "absent" / "new.sqlite": "does not exist",
-        "postgresql+pg8000://me:hunter2@127.0.0.1/shop": r"driver for postgresql\+pg8000://me@127.0.0.1/shop is missing",
+        "postgresql+pg8000://me:hunter2@/shop?unix_sock=absent": "driver for .*me@/shop.* is missing",
     }
     for target, message in refusals.items():
         with pytest.raises(ts.InputError, match=message):
@@ -170,8 +171,6 @@ def test_a_query_is_not_ignored_for_a_file(shop_file, refused):
 
 def test_any_dialect_of_sqlalchemy_serves(shop_database, tmp_path):
     """SQLite stands in for a server with no class of its own."""
-    from tabstudio.sources.database import connect
-
     written(shop_database, tmp_path / "copy.sqlite")
     with Server.open(f"sqlite:///{tmp_path}/copy.sqlite") as server, closing(connect()) as cells:
         assert set(server.definition("line").links) == set(shop_database.definitions["line"].links)
