@@ -41,11 +41,12 @@ def test_a_copy_has_the_same_names_types_keys_and_rows(postgres, shop_url, real)
     target = postgres.new()
     links = replace(real.declared, lookups=("select",))
     assert write_database(real.tables, links, target, like=real) == []
-    staff = 'SELECT id, boss, zip, "two  spaces :x", hired FROM "staff\'s list"'
+    staff = 'SELECT id, boss, zip, "two  spaces :x", hired FROM "staff\'s list" ORDER BY id'
     for query in (COLUMNS, KEYS, staff, 'TABLE "select"', 'TABLE "order"', "TABLE line"):
         assert postgres.run(target, query) == postgres.run(shop_url, query)
     assert postgres.run(target, 'SELECT count(photo) FROM "staff\'s list"') == [(0,)]
     assert 'In "staff\'s list": Left binary values blank in "photo".' in map(str, real.notes)
+    assert real.tables["staff's list"].rows["id"].tolist() == ["-9007199254740995", "3", "9007199254740993"]
     assert postgres.password not in repr(real)
 
 
@@ -160,6 +161,7 @@ def test_a_query_cannot_write(postgres, shop_url, query):
 def test_a_long_query_is_read_in_batches(shop_url):
     query = 'SELECT n, n % 7 AS "n:x", (SELECT count(*) FROM pg_cursors) AS cursors FROM generate_series(1, 45000) n;'
     table = ts.read(shop_url, ts.Reading(query=query))
+    assert ts.read(shop_url, ts.Reading(table="cheap")).rows["code"].tolist() == ["ab"]
     assert (len(table), table.rows["n:x"].sum()) == (45_000, (pd.RangeIndex(1, 45_001) % 7).to_numpy().sum())
     assert table.rows["cursors"].unique().tolist() == [1]
 

@@ -139,10 +139,14 @@ class Server(SqlDatabase):
         return "NULL" if field.type.sort == "binary" else self.quote(field.name)
 
     def table_rows(self, name: str) -> Rows:
+        """A server keeps rows in no order, but a key of integers tells the one in which they were added."""
         schema, name = self._places()[name]
         fields = self._fields(schema, name)
         place = ".".join(map(self.quote, filter(None, [schema, name])))
-        result = self._stream(f"SELECT {', '.join(map(self.value_sql, fields))} FROM {place}")
+        key = self.inspector.get_pk_constraint(name, schema)["constrained_columns"]
+        counts_rows = key and all(field.type.sort == "integer" for field in fields if field.name in key)
+        order = " ORDER BY " + ", ".join(f"t.{self.quote(column)}" for column in key) if counts_rows else ""
+        result = self._stream(f"SELECT {', '.join(map(self.value_sql, fields))} FROM {place} t{order}")
         return Rows(fields, in_batches(result, len(fields)))
 
     def query_rows(self, query: str) -> Rows:
