@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from tabstudio.errors import InputError
+from tabstudio.sources import urls
 from tabstudio.sources.base import Origin, Source
 from tabstudio.sources.dataframes import DataFrames
 from tabstudio.sources.delimited import DelimitedText
@@ -29,7 +30,7 @@ def source_to_read(origin: Origin) -> Source[Any]:
     path = Path(origin)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
-    raise InputError(f"There is no file {path}.")
+    raise InputError(f"There is no file {urls.shown(path)}.")
 
 
 def source_to_write(path: Path) -> Source[Any]:

@@ -78,8 +78,9 @@ def location(origin: str | Path) -> Path | str:
 
 
 def shown(origin: str | Path) -> str:
-    """For a message."""
-    return split_secrets(origin)[0] if is_url(origin) else str(origin)
+    """For a message. Even a path may be a URL that lost a slash."""
+    text = str(origin)
+    return split_secrets(text)[0] if is_url(text) else text
 
 
 def last_name(origin: str | Path) -> str:

@@ -36,7 +36,7 @@ def _store_to_read(origin: Path | str, reading: Reading) -> Store:
         if store.reads(origin, reading):
             return store
     if not Path(origin).exists():
-        raise InputError(f"There is no file or folder {origin}.")
+        raise InputError(f"There is no file or folder {urls.shown(origin)}.")
     raise InputError(f"{origin} is one table. A database is {_SORTS}. A workbook needs --all-sheets.")
 
 
