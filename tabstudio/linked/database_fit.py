@@ -56,6 +56,7 @@ class DatabaseFit:
     columns: dict[str, tuple[Column, ...]]  # with their roles
     times: dict[str, str]
     notes: list[str]
+    settings: Fitting
 
     @property
     def subject_tables(self) -> list[str]:
@@ -96,6 +97,7 @@ def fit_database(
         {name: each.columns for name, each in unfolding.tables.items()},
         {name: time for name, time in times.items() if time},
         losses_of(settings.engine) if kinship.owners else [],
+        settings,
     )
 
 

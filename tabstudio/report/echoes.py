@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ FEWEST_CHANGES = 20
 MAX_SERIES, MAX_CROSSED = 500, 30
 SURE, SURE_AT_ANY_SHIFT = 4, 5.5  # standard deviations; thousands of shifts and pairs are tried
 HARMLESS, MARGIN = 0.3, 0.15  # correlations
+_EXCESS = attrgetter("excess")
 
 
 def has_ups_and_downs(panel: Panel, name: str) -> bool:
@@ -33,16 +35,12 @@ def loudest_echo(real: Panel, synthetic: Panel, names: list[str]) -> Echo | None
     found = []
     for name, lag in product(names, LAGS):
         on_scales = [
-            max(_echoes(real, synthetic, name, each, lag), key=_past, default=None)
+            max(_echoes(real, synthetic, name, each, lag), key=_EXCESS, default=None)
             for each in scales(real, synthetic, name)
         ]
         if all(on_scales):
-            found.append(min(filter(None, on_scales), key=_past))
-    return max(found, key=_past, default=None)
-
-
-def _past(echo: Echo) -> float:
-    return echo.correlation - echo.limit
+            found.append(min(filter(None, on_scales), key=_EXCESS))
+    return max(found, key=_EXCESS, default=None)
 
 
 def _echoes(

@@ -13,7 +13,7 @@ from tabstudio.report.paths import group_paths
 from tabstudio.report.sides import Sides
 from tabstudio.report.spreads import SAME_OR_NOT, Measured, Spread, spread, unit_of
 from tabstudio.report.summaries import MAX_COLUMNS, steps, summary
-from tabstudio.report.tiers import Tie, Tiers, history_walk, of_parents, subjects_of
+from tabstudio.report.tiers import Tie, Tiers, handed_down, history_walk, subjects_of
 from tabstudio.report.verdicts import FEWEST_FOR_A_DETECTOR
 from tabstudio.report.versus import ColumnShares
 from tabstudio.synthesis.fitting import FEW_ROWS
@@ -35,7 +35,7 @@ class HistoryComparison:
         """All figures."""
         for place, (name, tier) in enumerate(self.real.items()):
             progress(place / len(self.real), f"Comparing the {tier.nouns} with the real ones")
-            if tier.ties:
+            if tier.tie:
                 self._follow(name)
             if self._stands_alone(name):
                 self._judge_whole(name)
@@ -62,7 +62,7 @@ class HistoryComparison:
             tables, groups = zip(*(part.shuffled(ATTACKED) for part in parts))
             suspects = Suspects(Sides(*(table.select(columns) for table in tables)), Sides(*groups))
             of = self.real[name].histories if is_whole else self.real[name].nouns
-            test = SubjectTest(of, counts[1], suspects.membership(), *suspects.nearness())
+            test = SubjectTest(of, counts[1], len(columns), suspects.membership(), *suspects.nearness())
             self.found.subject_tests.append(test)
         return not columns or (counts[1] >= FEWEST_UNSEEN and min(counts) >= FEWEST_FOR_AN_ATTACK)
 
@@ -84,8 +84,9 @@ class HistoryComparison:
     def _follow(self, name: str) -> None:
         """A tier's rows under their parents, and from each to the next."""
         tier = self.real[name]
-        for ties in zip(tier.ties, self.synthetic[name].ties):
-            self.count(name, *ties)
+        drawn_tie = self.synthetic[name].tie
+        assert tier.tie and drawn_tie
+        self.count(name, tier.tie, drawn_tie)
         for column, chart in self._changes(name):
             is_time = column == tier.time
             self._add(self.found.gaps if is_time else self.found.changes, chart, "their gaps" if is_time else column)
@@ -126,20 +127,17 @@ class HistoryComparison:
         return True
 
     def _children(self, name: str) -> list[str]:
-        return [child for child, tier in self.real.items() if any(tie.parent == name for tie in tier.ties)]
+        return [child for child, tier in self.real.items() if tier.tie and tier.tie.parent == name]
 
     def _stands_alone(self, name: str) -> bool:
         """Whether a tier's entities are tested as subjects: it has no parent, or too few and has children itself."""
-        ties = self.real[name].ties
-        return not ties or (len(self.real[ties[0].parent]) < FEW_ROWS and bool(self._children(name)))
+        tie = self.real[name].tie
+        return not tie or (len(self.real[tie.parent]) < FEW_ROWS and bool(self._children(name)))
 
     def _groups(self, name: str) -> list[np.ndarray]:
         """For the real rows and the synthetic ones, the subject that each belongs to."""
         tiers = self.real[name], self.synthetic[name]
-        if self._stands_alone(name):
+        tie = self.real[name].tie
+        if not tie or self._stands_alone(name):
             return [np.arange(len(tier)) for tier in tiers]
-        found = []
-        for tier, above in zip(tiers, self._groups(tiers[0].ties[0].parent)):
-            parents, own = tier.ties[0].rows, above.max(initial=0) + 1 + np.arange(len(tier))
-            found.append(np.where(parents < 0, own, of_parents(above, parents)))
-        return found
+        return [handed_down(above, tier.parents) for tier, above in zip(tiers, self._groups(tie.parent))]

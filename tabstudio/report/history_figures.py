@@ -1,6 +1,6 @@
 """The figures about rows that belong together, in one table or in several. None holds a real subject's own rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tabstudio.report.departures import Departure
 from tabstudio.report.versus import ColumnShares, Membership, Versus
@@ -60,6 +60,7 @@ class SubjectTest:
 
     of: str  # such as "histories of customers"
     unseen: int
+    columns: int  # that the attacker compares
     membership: Membership
     nearness: Versus  # the share that lies by one training subject, and by no other
     nearness_error: float
@@ -72,6 +73,11 @@ class Echo:
     column: str
     correlation: float
     limit: float  # that chance and the calendar can reach
+
+    @property
+    def excess(self) -> float:
+        """Above 0 for a copy."""
+        return self.correlation - self.limit
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,32 @@ class Histories:
     echo: Echo | None = None
     untested: list[str] = field(default_factory=list)  # why some of their privacy was not measured
     is_series: bool = False  # so that its levels are meant to differ from the real ones
+
+    def with_those_of(self, table: str, other: "Histories") -> "Histories":
+        """With the figures of the histories within one table of a database, under its name."""
+
+        def named(shapes: list[ColumnShares]) -> list[ColumnShares]:
+            return [replace(shape, column=f"{table}: {shape.column}") for shape in shapes]
+
+        def said(sentences: list[str]) -> list[str]:
+            return [f"In {table}: {sentence}" for sentence in sentences]
+
+        is_untested = other.is_series and not other.echo and not other.untested
+        untested = ["No column has ups and downs to test the series on."] if is_untested else other.untested
+        echoes = [self.echo, other.echo and replace(other.echo, column=f"{table}.{other.echo.column}")]
+        return Histories(
+            self.counts + named(other.counts),
+            self.gaps + named(other.gaps),
+            self.changes + named(other.changes),
+            self.paths + [replace(each, title=f"{table}.{each.title}") for each in other.paths],
+            self.detections + [replace(each, of=f"{each.of} in {table}") for each in other.detections],
+            self.traits + [replace(each, about=f"{table}: {each.about}") for each in other.traits],
+            self.departures + [replace(each, text=f"In {table}: {each.text}") for each in other.departures],
+            self.unjudged + said(other.unjudged),
+            self.subject_tests + [replace(each, of=f"{each.of} in {table}") for each in other.subject_tests],
+            max(filter(None, echoes), key=lambda echo: echo.excess, default=None),
+            self.untested + said(untested),
+        )
 
     @property
     def spreads(self) -> dict[str, list[ColumnShares]]:

@@ -9,6 +9,7 @@ from tabstudio.report.verdicts import (
     EASY,
     FAIR,
     FAIRLY_REALISTIC,
+    NEAR_COPIES,
     PRIVACY_NOT_MEASURED,
     REALISM_NOT_MEASURED,
     REALISTIC,
@@ -20,6 +21,7 @@ from tabstudio.report.verdicts import (
 
 FEWEST_UNSEEN = 20  # subjects; with fewer, a test can show a leak, but cannot show that there is none
 MANY_UNSEEN = 100
+TELLING_COLUMNS, NEAR_COPIES_OF_LITTLE = 4, 15  # in fewer columns, a row is often met by chance
 TOO_NEAR = 0.05  # of the subjects, beyond the share of unseen ones and three standard errors
 
 
@@ -84,13 +86,14 @@ def _leaks(histories: Histories) -> Iterator[str]:
     """A sentence for each test that fails."""
     for test in histories.subject_tests:
         nouns, nearness = test.of, test.nearness
-        yield from membership_leaks(test.membership, nouns, is_on_few=test.unseen < MANY_UNSEEN)
+        near_copies = NEAR_COPIES if test.columns >= TELLING_COLUMNS else NEAR_COPIES_OF_LITTLE
+        yield from membership_leaks(test.membership, nouns, near_copies, is_on_few=test.unseen < MANY_UNSEEN)
         if nearness.synthetic > nearness.real + TOO_NEAR + 3 * test.nearness_error:
             yield (
                 f"{nearness.synthetic:.0%} of the synthetic {nouns} are close to a single real one, against "
                 f"{nearness.real:.0%} of unseen real ones."
             )
-    if (echo := histories.echo) and echo.correlation > echo.limit:
+    if (echo := histories.echo) and echo.excess > 0:
         yield (
             f"The ups and downs of {echo.column} repeat the real ones, with a correlation of {echo.correlation:.2f}, "
             "so this is no new path."

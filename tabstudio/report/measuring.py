@@ -21,7 +21,7 @@ from tabstudio.report.history_figures import Histories
 from tabstudio.report.series import has_paths
 from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
-from tabstudio.report.structures import Measurement, ignored_structure, measure_histories
+from tabstudio.report.structures import Measurement, ignored_structure, measure_histories, shown_notes
 from tabstudio.report.tiers import level_codes
 from tabstudio.report.verdicts import Checks
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
@@ -61,9 +61,7 @@ def make_report(
     """
     info, request = generation.synthesizer.info, generation.request
     comparison = _Comparison(real, generation)
-    # The structure's sentence has the size of the longest history, which is one subject's extreme.
-    withheld = OLD_FIT, comparison.structure and f"{comparison.structure.sentence}."
-    notes = [note for note in generation.validation.notes if note not in withheld]
+    notes = [note for note in shown_notes(generation.validation.notes, comparison.structure) if note != OLD_FIT]
     evidence, untested_because = None, comparison.why_untested()
     shapes, joints = comparison.shares()
     histories, meant_to_differ, _ = comparison.measurement

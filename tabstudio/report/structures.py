@@ -61,6 +61,11 @@ def _strays(real: Table, synthetic: Table, structure: Structure) -> Iterator[Dep
                 )
 
 
+def shown_notes(notes: list[str], structure: Structure | None) -> list[str]:
+    """Without the structure's sentence, in which the size of the longest history is one subject's extreme."""
+    return [note for note in notes if not (structure and structure.sentence in note)]
+
+
 def ignored_structure(real: Table, followed: Structure | None, entity: str | None, time: str | None) -> str | None:
     """What the real rows have that the fit does not follow. `entity` and `time` are what the analyst chose."""
     if followed and NONE not in (str(entity).casefold(), str(time).casefold()):

@@ -43,9 +43,8 @@ def summary(tiers: Tiers, name: str) -> Table:
 
 def _from_below(tiers: Tiers, name: str) -> Iterator[Feature]:
     for child, tier in tiers.items():
-        for tie in tier.ties:
-            if tie.parent == name:
-                yield from _summed_up(tiers, child, tie)
+        if tier.tie and tier.tie.parent == name:
+            yield from _summed_up(tiers, child, tier.tie)
 
 
 def _summed_up(tiers: Tiers, name: str, tie: Tie) -> Iterator[Feature]:
@@ -81,7 +80,8 @@ def steps(tiers: Tiers, name: str) -> Table:
         changes = np.full(len(tier), np.nan)
         changes[walk.rows] = walk.changes(tier.cells, column.name)
         features.append(number(f"the change in {column.name}", changes))
-    parent = tiers[tier.ties[0].parent]
-    parents = Table(parent.cells.rows.reindex(tier.ties[0].rows), parent.cells.columns)
+    assert tier.tie
+    parent = tiers[tier.tie.parent]
+    parents = Table(parent.cells.rows.reindex(tier.parents), parent.cells.columns)
     features += features_of(parents, "its parent's ")
     return as_table(features, len(tier))

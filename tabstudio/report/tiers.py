@@ -28,7 +28,7 @@ class Tier:
 
     noun: str
     cells: Table  # the columns that are compared, with no extreme in them
-    ties: tuple[Tie, ...] = ()  # to earlier tiers; a history runs within the parent of the first
+    tie: Tie | None = None  # to the earlier tier that it is under
     time: str | None = None
     holders: list[np.ndarray] = field(default_factory=list)  # each row's subject, by each key or name in its table
     table: str = ""  # its name in a database
@@ -42,6 +42,11 @@ class Tier:
     def histories(self) -> str:
         """What they are called together with the rows under them."""
         return f"histories of {self.table or self.nouns}"
+
+    @property
+    def parents(self) -> np.ndarray:
+        """For each row, the position of its parent; below 0 if it has none."""
+        return self.tie.rows if self.tie else np.full(len(self), -1)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -86,26 +91,24 @@ class Walk(NamedTuple):
 def history_walk(tiers: Tiers, name: str) -> tuple[Walk, bool]:
     """Through a tier that has a parent, and whether that is in time. An order's lines take the time of the order."""
     tier = tiers[name]
-    parents = tier.ties[0].rows
     if clock := _clock(tiers, name):
         owners, times = clock
-        return Walk.of(tier.cells, owners, times, parents), True
-    return Walk.of(tier.cells, parents), False
+        return Walk.of(tier.cells, owners, times, tier.parents), True
+    return Walk.of(tier.cells, tier.parents), False
 
 
 def _clock(tiers: Tiers, name: str) -> tuple[np.ndarray, np.ndarray] | None:
     """For each row, whose history it is in, and when."""
-    tier = tiers[name]
-    if not tier.ties:
+    tier, tie = tiers[name], tiers[name].tie
+    if tie is None:
         return None
-    tie = tier.ties[0]
     if tier.time:
         return tie.rows, tier.cells.numbers(tier.time)
     above = _clock(tiers, tie.parent)
-    return above and (of_parents(above[0], tie.rows), of_parents(above[1], tie.rows))
+    return above and (_of_parents(above[0], tie.rows), _of_parents(above[1], tie.rows))
 
 
-def of_parents(values: np.ndarray, parents: np.ndarray) -> np.ndarray:
+def _of_parents(values: np.ndarray, parents: np.ndarray) -> np.ndarray:
     """For each row, its parent's value, or -1."""
     return np.append(values, -1)[parents.clip(-1)]
 
@@ -117,14 +120,16 @@ def subjects_of(tiers: Tiers, name: str) -> Subjects:
 
 
 def _holders(tiers: Tiers, name: str) -> list[np.ndarray]:
-    """The coarsest of its own history first. A row with no parent is a subject of its own."""
-    tier, found = tiers[name], []
-    for tie in tier.ties:
-        for codes in [*_holders(tiers, tie.parent), np.arange(len(tiers[tie.parent]))]:
-            found.append(
-                pd.factorize(np.where(tie.rows < 0, -1 - np.arange(len(tier)), of_parents(codes, tie.rows)))[0]
-            )
-    return [*found, *tier.holders]
+    """The coarsest of its own history first."""
+    tier, above = tiers[name], []
+    if tier.tie:
+        above = [*_holders(tiers, tier.tie.parent), np.arange(len(tiers[tier.tie.parent]))]
+    return [*(handed_down(codes, tier.parents) for codes in above), *tier.holders]
+
+
+def handed_down(subjects: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """Each row's subject, from those of the parents. A row with no parent is a subject of its own."""
+    return pd.factorize(np.where(parents < 0, -1 - np.arange(len(parents)), _of_parents(subjects, parents)))[0]
 
 
 def level_codes(table: Table, structure: Structure) -> list[np.ndarray]:
@@ -146,7 +151,7 @@ def tiers_of_table(table: Table, structure: Structure, compared: list[str]) -> t
         tiers[str(depth)] = Tier(
             noun,
             table.select(map(table.column, names)).take(firsts),
-            (Tie(str(depth - 1), codes[depth - 1][firsts]),) if depth else (),
+            Tie(str(depth - 1), codes[depth - 1][firsts]) if depth else None,
             structure.time if structure.time in names else None,
             [each[firsts] for each in holders],
         )

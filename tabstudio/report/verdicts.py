@@ -157,7 +157,9 @@ def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
         yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} by chance."
 
 
-def membership_leaks(membership: Membership, nouns: str, is_on_few: bool = False) -> Iterator[str]:
+def membership_leaks(
+    membership: Membership, nouns: str, near_copies: int = NEAR_COPIES, is_on_few: bool = False
+) -> Iterator[str]:
     """A sentence for each way in which the attack succeeds.
 
     Where it `is_on_few` unseen subjects, chance must be ruled out, and the unusual ones are too few to do that.
@@ -169,8 +171,8 @@ def membership_leaks(membership: Membership, nouns: str, is_on_few: bool = False
                 f"{which} {nouns} can be told from unseen ones, with an AUC of {attack.auc:.2f}, and "
                 f"{attack.hits.value:.0%} are caught at 1% false alarms."
             )
-    if membership.near_copies >= NEAR_COPIES:
-        yield f"{membership.near_copies:,} training subjects have a near copy among the rows."
+    if membership.near_copies >= near_copies:
+        yield f"{membership.near_copies:,} training subjects have a near copy among the {nouns}."
 
 
 def _succeeds(attack: Attack, is_decisive: bool) -> bool:

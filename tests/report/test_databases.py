@@ -1,21 +1,17 @@
 """A second shop of the same kind passes as a synthetic database, and each way of spoiling it is caught."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import tabstudio as ts
+from tabstudio.linked.databases import DrawnDatabase, draw_database, fit_database
 from tabstudio.privacy.audit import Exposure
-from tabstudio.privacy.policy import Policy
-from tabstudio.privacy.pooling import Pooling
 from tabstudio.report.databases import DatabaseReport, make_database_report, render
 from tabstudio.report.verdicts import TOO_CLOSE
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.validation import Validation
 from tabstudio.table.database import Database, Link, Links
-from tabstudio.table.roles.guessing import with_roles
 
 PLANS = "plans <b>"
 LINKS = Links(
@@ -46,28 +42,24 @@ def gym(seed, count=200):
     }
 
 
-def report_on(synthetic, real=None, exposures=()):
-    frames = real or gym(0)
-    tables = {name: with_roles(ts.read(frame)) for name, frame in frames.items()}
-    made = {name: tables[name] for name in ("members", "visits")}
-    fit = SimpleNamespace(
-        links=LINKS,
-        subject_tables=["members"],
-        held_out={name: np.flatnonzero(frames[name]["member id"] % 5 == 0).tolist() for name in made},
-        policies={name: Policy.fit(table, "standard", Pooling({}, {})) for name, table in made.items()},
-        columns={name: table.columns for name, table in made.items()},
-        times={"visits": "day"},
-    )
-    drawn = SimpleNamespace(
-        tables={name: ts.read(frame, like=tables[name].columns) for name, frame in synthetic.items()},
-        validations={"members": Validation(exposures=list(exposures)), "visits": Validation()},
-        notes=[],
-    )
-    return make_database_report(Database(tables), fit, drawn)
+def fitted(frames, links=LINKS):
+    database = Database({name: ts.read(frame) for name, frame in frames.items()})
+    return database, fit_database(database, links, ts.Fitting(engine="copula"), hold_out=True)
 
 
-def test_another_gym_is_green_and_its_report_is_stored_and_names_the_lookup_as_text():
-    report = report_on(gym(1))
+@pytest.fixture(scope="module")
+def large():
+    return fitted(gym(0))
+
+
+def report_on(synthetic, database, fit, exposures=()):
+    tables = {name: ts.read(frame, like=database.tables[name].columns) for name, frame in synthetic.items()}
+    validations = {"members": Validation(exposures=list(exposures)), "visits": Validation()}
+    return make_database_report(database, fit, DrawnDatabase(tables, validations, []))
+
+
+def test_another_gym_is_green_and_its_report_is_stored_and_names_the_lookup_as_text(large):
+    report = report_on(gym(1), *large)
     assert all(verdict.is_good for verdict in report.verdict), report.verdict
     assert f"Kept as they are, so their rows are real: {PLANS}." in report.verdict[2].text
     titles = [shape.column for shape in report.histories.counts]
@@ -86,29 +78,37 @@ def test_orphans_repeated_keys_and_cycles_are_counted_on_the_tables_beside_the_r
     real["visits"].loc[:1, "member id"] = 7
     spoiled["visits"].loc[:2, ["member id", "visit id"]] = 8, 0
     spoiled["members"].loc[[13, 14], "invited by"] = 2_014, 2_013
-    report = report_on(spoiled, real)
+    report = report_on(spoiled, *fitted(real))
     found = {(each.what, each.real, each.synthetic) for each in report.integrity if each.real or each.synthetic}
     assert found == {("Orphans", 2, 3), ("Repeated keys", 0, 2), ("Cycles", 0, 2)}
     assert report.verdict[1].heading == "Not valid"
 
 
-def test_a_relation_across_a_link_that_is_lost_is_named():
+def test_a_relation_across_a_link_that_is_lost_is_named(large):
     spoiled = gym(1)
     spoiled["members"]["age"] = np.random.default_rng(0).permutation(spoiled["members"]["age"])
-    realism = report_on(spoiled).verdict[0]
+    realism = report_on(spoiled, *large).verdict[0]
     assert not realism.is_good and realism.text.startswith("visits.minutes goes with members.age")
 
 
-def test_real_members_under_new_keys_are_not_private():
-    copy = {name: frame.copy() for name, frame in gym(0).items()}
+def test_real_members_under_new_keys_are_not_private(large):
+    copy = gym(0)
     for name in ("members", "visits"):
-        copy[name] = copy[name].query("`member id` % 5 > 0")
-        copy[name] = copy[name].assign(**{"member id": copy[name]["member id"] + 5_000})
-    assert report_on(copy).verdict[2].heading == TOO_CLOSE
+        copy[name] = copy[name].drop(index=large[1].held_out[name])
+        copy[name]["member id"] += 5_000
+    assert report_on(copy, *large).verdict[2].heading == TOO_CLOSE
+
+
+def test_a_table_with_entities_of_its_own_is_judged_by_them():
+    database, fit = fitted({"visits": gym(0)["visits"], PLANS: gym(0)[PLANS]}, Links(lookups=(PLANS,)))
+    report = make_database_report(database, fit, draw_database(fit, ts.Drawing()))
+    assert [shape.column for shape in report.histories.counts] == ["visits: Rows for each member"]
+    assert [test.of for test in report.histories.subject_tests] == ["histories of members in visits"]
+    assert "each with" not in render(report, "gym")
 
 
 def test_a_small_database_is_not_measured():
-    realism, _, privacy = report_on(gym(1, 45), gym(0, 45)).verdict
+    realism, _, privacy = report_on(gym(1, 45), *fitted(gym(0, 45))).verdict
     assert (realism[:2], privacy[:2]) == ((False, "Realism not measured"), (False, "Privacy not measured"))
 
 
@@ -117,5 +117,5 @@ def test_real_values_are_named_with_their_table(place):
     real, synthetic = gym(0, 30), gym(1, 30)
     if place == PLANS:
         real[PLANS]["email"] = synthetic[PLANS]["email"] = [f"{name}@example.org" for name in ("ann", "bo", "cy")]
-    report = report_on(synthetic, real, [Exposure("member id", "real key", 2, 2)])
+    report = report_on(synthetic, *fitted(real), [Exposure("member id", "real key", 2, 2)])
     assert report.verdict[2][:2] == (False, f"Real values in {place}")

@@ -10,7 +10,7 @@ import pytest
 import tabstudio as ts
 from tabstudio.privacy.audit import Audit
 from tabstudio.report.verdicts import judge_privacy
-from tabstudio.synthesis.generation import Generation
+from tabstudio.synthesis.generation import RowByRow
 from tests import shapes
 
 LEAKS = "Closer to the real rows than it should be"
@@ -34,9 +34,9 @@ def report_on(real, fit, monkeypatch):
 
     def report(spoil, sensitive=None, **drawing):
         training = real.rows.drop(index=fit.info.held_out).reset_index(drop=True)
-        finished = Generation._finished
+        finished = RowByRow._finished
         monkeypatch.setattr(
-            Generation, "_finished", lambda *given: ts.Table(spoil(finished(*given).rows, training), fit.columns)
+            RowByRow, "_finished", lambda *given: ts.Table(spoil(finished(*given).rows, training), fit.columns)
         )
         generation = ts.synthesize(fit, ts.Drawing(**drawing))
         generation.table()

@@ -70,7 +70,9 @@ class Coder:
 
     def is_copy(self, values: np.ndarray, inputs: np.ndarray, place: int) -> np.ndarray:
         """True where the class of a value could be "the same as the input at `place`"."""
-        return (values == inputs[place]) & (self._can_be_a_copy[self.bins.classes(values)] | self.inputs[place].is_landmark)
+        return (values == inputs[place]) & (
+            self._can_be_a_copy[self.bins.classes(values)] | self.inputs[place].is_landmark
+        )
 
     def remember(self, cells: Cells, rows: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """Note the class of each row's value for later rows, and return it."""

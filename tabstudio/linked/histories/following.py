@@ -50,7 +50,10 @@ class Following(RowModel):
 
     def save(self, folder: Path) -> None:
         chain = self.chain
-        columns = [*chain.timing.values(), *(c for field in chain.fields for c in (field.level, field.step, field.roundness) if c)]
+        columns = [
+            *chain.timing.values(),
+            *(c for field in chain.fields for c in (field.level, field.step, field.roundness) if c),
+        ]
         coders, drifts = [column.coder for column in columns], {field.name: field.drift for field in chain.fields}
         stored = _Stored(coders, len(chain.timing), drifts, chain.codings, chain.context, chain.repeated, chain.ledger)
         documents.save_in(folder, formats.HISTORY_MODEL, stored)

@@ -27,7 +27,17 @@ _MAX_VALIDATION_ROWS = 8_000
 _FEW_KINDS = 40
 _LEAST_FOR_A_KIND = 0.02  # of a column's entropy that a label must explain
 _PLACE = [marks.COUNT, marks.POSITION, marks.REMAINING, marks.RANK]
-_TIME = [marks.TICK, marks.GAP, marks.ELAPSED, marks.AGE, marks.LEFT, marks.PACE, marks.STREAK, marks.CLOCK, marks.TO_MONTH_END]
+_TIME = [
+    marks.TICK,
+    marks.GAP,
+    marks.ELAPSED,
+    marks.AGE,
+    marks.LEFT,
+    marks.PACE,
+    marks.STREAK,
+    marks.CLOCK,
+    marks.TO_MONTH_END,
+]
 
 
 def learn_chain(examples: Examples, rng: np.random.Generator, progress: Progress) -> Chain:
@@ -96,7 +106,9 @@ class _Learner:
             cells[marks.OPENING] = self.timeline.opening(examples.context)
             cells[marks.CLOSING] = cells[marks.LIMIT] = self.timeline.closing(examples.context)
             if examples.echoes is not None:
-                cells[marks.CLOSING] = pd.Series(cells[marks.TICK][self.rows]).groupby(self.threads).transform("last").to_numpy()
+                cells[marks.CLOSING] = (
+                    pd.Series(cells[marks.TICK][self.rows]).groupby(self.threads).transform("last").to_numpy()
+                )
         marks.mark(cells, self.rows, self.timeline)
         # What `mark` adds up from row to row.
         cells[marks.RANK] = positions(np.cumsum(starts(self.threads) | starts(cells[marks.MOMENT][self.rows])))
@@ -226,14 +238,20 @@ class _Learner:
             asked[marks.START] = is_first, opening
             pace = Input(marks.PACE, is_kin=True)
             waits = [*after(marks.WAIT, "previous", "mean"), *own, pace, Input(marks.BALANCE)]
-            waits = [replace(each, is_kin=True, is_landmark=True) if each.name == marks.TO_MONTH_END else each for each in waits]
+            waits = [
+                replace(each, is_kin=True, is_landmark=True) if each.name == marks.TO_MONTH_END else each
+                for each in waits
+            ]
             asked[marks.WAIT] = ~np.isnan(cells[marks.WAIT][self.rows]), waits
             if self.timeline.calendar.has_clock:
                 asked[marks.CLOCK] = ~is_same_day, after(marks.CLOCK, "previous", "mean", "echoed")
                 pauses = [each for each in after(marks.PAUSE, "previous", "mean") if each.name != marks.CLOCK]
                 asked[marks.PAUSE] = is_same_day, [*pauses, Input(marks.CLOCK, "previous")]
             if not self.is_new.all():
-                asked[marks.SPAN] = is_first, [*opening, Input(marks.TICK), Input(marks.ROOM, is_kin=True, is_landmark=True)]
+                asked[marks.SPAN] = (
+                    is_first,
+                    [*opening, Input(marks.TICK), Input(marks.ROOM, is_kin=True, is_landmark=True)],
+                )
                 asked[marks.AGAIN] = self.can_recur, [*after(marks.AGAIN), *own, Input(marks.AHEAD)]
         return {
             name: self._fit(name, inputs, self.rows[rows], kind if name == marks.AGAIN else None)

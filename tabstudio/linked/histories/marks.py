@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from tabstudio.linked.calendars import day_in_month, months_of
 from tabstudio.linked.histories.cells import Cells
 from tabstudio.linked.histories.columns import MOMENT
 from tabstudio.linked.histories.timeline import Timeline
 from tabstudio.table.kinds.base import DAY
-from tabstudio.linked.calendars import day_in_month, months_of
 
 PARENT, COUNT, POSITION, REMAINING = "‹parent›", "‹count›", "‹position›", "‹remaining›"  # of rows that do not recur
 OPENING, CLOSING = "‹opening›", "‹closing›"

@@ -145,6 +145,7 @@ class SubjectTest(TypedDict):
 
     of: str
     unseen: int
+    columns: int
     membership: Membership
     nearness: Versus
     nearness_error: float
