@@ -195,13 +195,14 @@ class _PartFit:
         assert self.sheet.descent
         balances = (rule for rule in self.rules if isinstance(rule, RunningBalance))
         rule = next((rule for rule in balances if rule.within in self.sheet.descent.scopes), None)
-        if rule and ENGINES[self.settings.engine].follows_histories and not self.sheet.is_series:
+        follows = ENGINES[self.settings.engine].follows_histories
+        if rule and follows and not self.sheet.is_series:
             plan = make_plan(self.table, self.rules, [*supplied, rule.column])
-            parts = plan.take_out(self.table, self.rules, self.rng)
+            parts = plan.take_out(self.table, self.rules, None)
             if ledger := Ledger.of(rule, self.table, parts.varied(), self.sheet.policy, plan.steps):
                 return plan, parts, ledger, rule.column
         plan = make_plan(self.table, self.rules, supplied)
-        return plan, plan.take_out(self.table, self.rules, self.rng), None, None
+        return plan, plan.take_out(self.table, self.rules, None if follows else self.rng), None, None
 
     def _nesting_keys(self, plan: Plan) -> Plan:
         """A payee of one account alone gets a new value that is one account's alone."""

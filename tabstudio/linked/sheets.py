@@ -123,6 +123,7 @@ def _echoes(
     across = {rule.column for rule in rules if rule.spans_rows}
     own = [c for c in sheet.table.columns if c.role == "plain" and c.name not in {sheet.time, *of_time, *across}]
     labels = table.rows[[column.name for column in own if column.is_label]].assign(**{"‹parent›": parents})
+    labels = labels.join(table.rows[[column.name for column in sheet.table.columns if column.is_made_up]].isna())
     numbers = sorted((c.name for c in own if c.is_number), key=lambda name: -table.rows[name].nunique())
     amounts = table.numbers(numbers[0]) if numbers else np.zeros(len(table))
     return find_echoes(calendar, times, pd.factorize(row_hashes(labels))[0], amounts)

@@ -35,6 +35,8 @@ class CellCounts:
             self._cursor.execute(
                 f"INSERT INTO counts SELECT {position}, c{position} AS raw, count(*) FROM cells GROUP BY raw"
             )
+        empties = self._cursor.execute("SELECT position, sum(n) FROM counts WHERE coalesce(raw, '') = '' GROUP BY ALL")
+        self.empties = dict(empties.fetchall())
         is_number = f"regexp_full_match(raw, {sql.literal(sql.PLAIN_NUMBER)})"
         is_time = f"regexp_full_match(raw, {sql.literal(sql.ISO_TIME)})"
         self._cursor.execute(

@@ -122,6 +122,8 @@ def write_delimited(batches: Iterable[Table], file: TextIO, options: TextOptions
 
     for number, table in enumerate(batches):
         rows = table.text_rows(options.as_read)
+        if options.as_read:
+            rows = rows.fillna({column.name: " " for column in table.columns if column.spelling.spaces == "blank"})
         for column in table.columns:
             if not column.is_ordered:
                 rows[column.name] = escaped(rows[column.name])

@@ -54,11 +54,12 @@ class Plan:
         """What a repair may rely on, if it is to leave `fixed` alone."""
         return RepairContext(self.usual, self.steps, frozenset(fixed))
 
-    def take_out(self, table: Table, rules: Sequence[Rule], rng: np.random.Generator) -> Table:
+    def take_out(self, table: Table, rules: Sequence[Rule], rng: np.random.Generator | None) -> Table:
         """The table that the engine learns.
 
         A cell that will be overridden, or that a blank first part makes void, borrows another row's value. So the
-        engine spends nothing on learning which cells those are.
+        engine spends nothing on learning which cells those are. Without `rng` they stay, for an engine that looks back
+        at earlier rows, and would take a borrowed value for a habit.
         """
         learned = Table(pd.DataFrame(index=table.rows.index), ())
         for plan in self.columns:
@@ -135,9 +136,9 @@ class Plan:
         ]
 
 
-def _borrowing(values: pd.Series, is_void: np.ndarray, rng: np.random.Generator) -> pd.Series:
+def _borrowing(values: pd.Series, is_void: np.ndarray, rng: np.random.Generator | None) -> pd.Series:
     can_lend = ~is_void & values.notna().to_numpy()
-    if not can_lend.any() or not is_void.any():
+    if rng is None or not can_lend.any() or not is_void.any():
         return values
     donors = values[can_lend].sample(len(values), replace=True, random_state=rng)
     return values.mask(is_void, donors.set_axis(values.index))

@@ -19,6 +19,7 @@ class Spelling:
     clock: str | None = None  # how a time of day or a duration looks, from h:mm to hh:mm:ss
     durations: Literal["hours-first", "minutes-first"] | None = None  # what 3:45 means
     booleans: tuple[str, str] | None = None  # its words for true and false, if it has no others
+    spaces: Literal["blank", "label"] | None = None  # what a cell of spaces is, where the file writes many on purpose
 
 
 @dataclass(frozen=True)

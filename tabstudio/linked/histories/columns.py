@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from tabstudio.linked.histories.cells import TALLIES, Cells, Source, tally
 from tabstudio.synthesis.engines.branch_model import BranchModel
+from tabstudio.rules.search import SURE
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.column_coder import COARSE_GROUPS, MAX_TWINS, fit_guides
 from tabstudio.synthesis.engines.predictors import Predictors
@@ -20,6 +21,7 @@ MOMENT = "‹moment›"  # rows that share it happen together
 _LABEL_GROUPS = 60
 _MANY_LABELS = 8  # so that "the same again" is worth a class of its own
 _ROWS_A_GROUP = 30
+_MAX_COMPANY, _NEW_PAIRS = 200, 0.003
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,46 @@ class Input:
     is_label: bool = False
     is_kin: bool = False  # it is on the column's own scale, so the column may be near it, or a copy of it
     is_landmark: bool = False  # the column often hits it exactly, whatever value that is
+    settles: bool = False  # it may rule some of the column's labels out
     edges: list[float] = field(default_factory=list)  # of the coarse groups that each get an effect
+
+
+@dataclass(frozen=True)
+class Company:
+    """The labels that occur with each value of an input, where the real rows have shown them all."""
+
+    place: int  # in the coder's inputs
+    values: list[float]  # sorted, with infinity for the blank
+    bins: list[list[int]]  # for each, with the blank's last
+
+    @classmethod
+    def find(cls, place: int, values: np.ndarray, bins: np.ndarray) -> "Company | None":
+        """None if a new pair would be no surprise, or if nearly all pairs occur."""
+        distinct, codes = np.unique(np.nan_to_num(values, nan=np.inf), return_inverse=True)
+        if len(distinct) > _MAX_COMPANY:
+            return None
+        counts = np.zeros((len(distinct), bins.max() + 1))
+        np.add.at(counts, (codes, bins), 1)
+        missing = np.outer(counts.sum(1), counts.sum(0))[counts == 0].sum() / len(bins) ** 2
+        # The share of pairs that were seen once is the chance that the next one is new.
+        if missing < max(0.02, SURE / len(bins)) or (counts == 1).sum() > _NEW_PAIRS * len(bins):
+            return None
+        return cls(place, distinct.tolist(), [np.flatnonzero(row).tolist() for row in counts])
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        """With a last row for a value that no real row has."""
+        table = np.zeros((len(self.values) + 1, _MAX_COMPANY + 1), bool)
+        for row, bins in zip(table, self.bins):
+            row[bins] = True
+        table[-1] = True
+        return table
+
+    def allowed(self, inputs: np.ndarray) -> np.ndarray:
+        """(rows, bins)."""
+        values = np.nan_to_num(inputs[self.place], nan=np.inf)
+        places = np.minimum(np.searchsorted(self.values, values), len(self.values) - 1)
+        return self._table[np.where(np.array(self.values)[places] == values, places, -1)]
 
 
 @dataclass(frozen=True)
@@ -57,6 +98,7 @@ class Coder:
     twins: list[int]  # places in `inputs`
     guides: list[list[float]]
     tree: ClassTree
+    companies: list[Company] = field(default_factory=list)
 
     def read(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
         """(inputs, rows)."""
@@ -81,6 +123,22 @@ class Coder:
             classes[self.is_copy(values, inputs, twin)] = self.bins.size + number
         cells[f"{self.name} ‹bin›"][rows], cells[f"{self.name} ‹class›"][rows] = bins, classes
         return classes
+
+    def allowed(self, inputs: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
+        """(rows, classes): those within the bounds that suit the other cells. None if that is all, for every row."""
+        bins, twins = self.bins, inputs[self.twins]
+        if not (self.companies or self.twins or np.isfinite(low).any() or np.isfinite(high).any()):
+            return None
+        first = np.minimum(np.searchsorted(bins.highs, low), bins.size - 1)
+        last = np.maximum(np.searchsorted(bins.lows, high, side="right") - 1, first)
+        numbers = np.arange(bins.size + 1)
+        allowed = (numbers >= first[:, None]) & ((numbers <= last[:, None]) | (numbers == bins.size))
+        allowed[:, -1] = bins.blanks > 0
+        for company in self.companies:
+            narrowed = allowed & company.allowed(inputs)[:, : bins.size + 1]
+            allowed = np.where(narrowed.any(1, keepdims=True), narrowed, allowed)
+        can_copy = (twins >= low) & (twins <= high) & allowed[np.arange(len(low)), bins.classes(twins)]
+        return np.hstack([allowed[:, :-1], can_copy.T, allowed[:, -1:]])
 
     @cached_property
     def _edges(self) -> list[np.ndarray]:
@@ -138,6 +196,10 @@ class ColumnModel:
         read = coder.read(cells, learned)
         guides = [] if is_label else fit_guides(values, np.nan_to_num(np.vstack([read, np.ones(len(learned))]).T))
         coder = replace(coder, twins=_twins(coder, values, read), guides=guides[:1])
+        if is_label and bins.size <= _MAX_COMPANY:
+            own = (place for place, each in enumerate(coder.inputs) if each.source == "own" and not each.is_kin)
+            found = (Company.find(place, read[place], bins.classes(values)) for place in own if coder.inputs[place].settles)
+            coder = replace(coder, companies=list(filter(None, found)))
 
         coder.remember(cells, rows, read if len(rows) == len(learned) else coder.read(cells, rows))
         classes = cells[f"{name} ‹class›"][learned].astype(int)
@@ -161,7 +223,7 @@ class ColumnModel:
         inputs = coder.read(cells, rows)
         low, high = np.broadcast_to(low, len(rows)), np.broadcast_to(high, len(rows))
         twins = inputs[coder.twins]
-        classes = self._classes(coder.predictors(cells, rows, inputs), (twins >= low) & (twins <= high), low, high, rng)
+        classes = self._classes(coder.predictors(cells, rows, inputs), coder.allowed(inputs, low, high), rng)
         values = bins.within(classes, rng.random(len(rows)))
         lowest, highest = (ends[np.minimum(classes, bins.size - 1)] for ends in (bins.lows, bins.highs))
         inner_low, inner_high = np.clip(low, lowest, highest), np.clip(high, lowest, highest)
@@ -178,22 +240,19 @@ class ColumnModel:
         classes = np.minimum(cells[f"{self.coder.name} ‹class›"][rows], bins.size).astype(int)
         return np.append(bins.lows < bins.highs, False)[classes]
 
-    def _classes(
-        self, predictors: Predictors, can_copy: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        tree, bins = self.coder.tree, self.coder.bins
+    def _classes(self, predictors: Predictors, allowed: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        """A branch that leads to no `allowed` class is not taken."""
+        tree = self.coder.tree
         predictors = self.model.with_own_estimate(tree, predictors)
-        first = np.minimum(np.searchsorted(bins.highs, low), bins.size - 1)
-        last = np.maximum(np.searchsorted(bins.lows, high, side="right") - 1, first)
-        may_be_special = np.vstack([can_copy, np.ones(len(low), bool)])
-        nodes = np.full(len(low), tree.nodes.root)
+        nodes = np.full(predictors.codes.shape[1], tree.nodes.root)
+        before = None if allowed is None else np.pad(allowed.cumsum(1, np.int16), ((0, 0), (1, 0)))
         while len(rows := np.flatnonzero(nodes >= 0)):
             current = nodes[rows]
             chances = expit(self.model.log_odds(tree, predictors, rows, current))
             is_upper = even_draws(current + chances / 2, rng) < chances
-            special = current + 1 - bins.size  # the number of the class that the node splits off, if it is no bin
-            among_bins = (is_upper & (current < last[rows])) | (current < first[rows])
-            is_upper = np.where(special < 0, among_bins, is_upper & may_be_special[np.maximum(special, 0), rows])
+            if before is not None:
+                low, split, high = (before[rows, at] for at in (tree.nodes.lowest[current], current + 1, tree.nodes.highest[current] + 1))
+                is_upper = (is_upper | (split == low)) & (high > split)
             nodes[rows] = tree.child(current, is_upper)
         return -1 - nodes
 

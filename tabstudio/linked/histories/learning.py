@@ -10,6 +10,7 @@ from tabstudio.linked.histories import marks
 from tabstudio.linked.histories.base import Examples, positions, run_lengths
 from tabstudio.linked.histories.cells import NO_ROW, Cells, Source
 from tabstudio.linked.histories.chain import Chain
+from tabstudio.linked.histories.ledger import Ledger
 from tabstudio.linked.histories.coding import fit_codings
 from tabstudio.linked.histories.columns import ColumnModel, Input
 from tabstudio.linked.histories.fields import Drift, Field, has_round_values, zeros_name, zeros_of
@@ -27,6 +28,7 @@ _MAX_VALIDATION_ROWS = 8_000
 _FEW_KINDS = 40
 _LEAST_FOR_A_KIND = 0.02  # of a column's entropy that a label must explain
 _PLACE = [marks.COUNT, marks.POSITION, marks.REMAINING, marks.RANK]
+_MONEY = [marks.BEFORE, marks.FLOOR, marks.CEILING, marks.ABOVE, marks.BELOW, marks.RUNNING, marks.COMMITTED]
 _TIME = [marks.TICK, marks.GAP, marks.ELAPSED, marks.AGE, marks.LEFT, marks.PACE, marks.STREAK, marks.CLOCK, marks.TO_MONTH_END]
 
 
@@ -110,7 +112,26 @@ class _Learner:
                 0 if examples.ledger.from_zero else (examples.balances - sums).groupby(self.threads).transform("first")
             )
             cells[marks.BALANCE], cells[marks.BEFORE] = (opening + sums).to_numpy(), (opening + sums - moves).to_numpy()
+            self._mark_limits(cells, examples.ledger, moves.to_numpy())
+        if not self.is_new.all():
+            self._mark_running(cells)
         return cells
+
+    def _mark_limits(self, cells: Cells, ledger: Ledger, moves: np.ndarray) -> None:
+        balances = np.clip(cells[marks.BALANCE][self.rows], ledger.low, ledger.high)
+        after_falls = pd.Series(np.where(moves < 0, balances, np.nan)).groupby(self.threads).transform("min")
+        by_thread = pd.Series(balances).groupby(self.threads)
+        cells[marks.FLOOR] = after_falls.fillna(by_thread.transform("max")).to_numpy()
+        cells[marks.CEILING] = by_thread.transform("max").to_numpy()
+        marks.mark_leeway(cells, self.rows)
+
+    def _mark_running(self, cells: Cells) -> None:
+        """A payment is running from the row after it up to the row before its repeat."""
+        later = np.flatnonzero(~self.is_new)
+        moves = self.chain.moves(cells, self.echoes[later]) if self.examples.ledger else np.zeros(len(later))
+        for name, amounts in ((marks.RUNNING, np.ones(len(later))), (marks.COMMITTED, moves)):
+            begun, ended = (np.bincount(rows, amounts, len(self.rows)) for rows in (self.echoes[later] + 1, later))
+            cells[name] = np.cumsum(begun - ended).round(4)
 
     def _mark_timing(self, cells: Cells) -> None:
         assert self.timeline and self.examples.times is not None
@@ -141,17 +162,17 @@ class _Learner:
 
     def _input(self, name: str, source: Source = "own", is_kin: bool = False) -> Input:
         is_label = name in marks.PHASES or bool(name in self.codings and self.codings[name].labels)
-        return Input(name, source, is_label, is_kin)
+        return Input(name, source, is_label, is_kin, settles=name == marks.TICK or (is_label and name in self.codings))
 
     def _surroundings(self, name: str) -> list[Input]:
         """The parent, and the row's place in its history."""
-        names = [*self._most_related(name, self.context, _MAX_CONTEXT), *_PLACE, marks.BEFORE]
+        names = [*self._most_related(name, self.context, _MAX_CONTEXT), *_PLACE, *_MONEY]
         return [
             self._input(each) for each in (*names, *([*_TIME, *marks.PHASES] if self.timeline else [])) if each != name
         ]
 
     def _fit(self, name: str, inputs: list[Input], rows: np.ndarray, kind: str | None = None) -> ColumnModel:
-        is_label = bool(name in self.codings and self.codings[name].labels)
+        is_label = name == marks.AGAIN or bool(name in self.codings and self.codings[name].labels)
         masks = self.examples.is_learned, self.is_validation
         return ColumnModel.fit(self.cells, name, inputs, rows, *masks, is_label=is_label, kind=kind)
 
@@ -199,7 +220,7 @@ class _Learner:
         return self._fit(zeros_name(name), [Input(name), *labels, Input(marks.STREAK)], rows, kind)
 
     def _is_kin(self, name: str, other: Input) -> bool:
-        if self.examples.ledger and other.name == marks.BEFORE:
+        if self.examples.ledger and other.name in (marks.BEFORE, marks.ABOVE, marks.BELOW):
             return name in self.examples.ledger.amounts
         is_a_column = other.name in self.codings and other.name != marks.TICK and not other.is_label
         return is_a_column and bool((self.cells[name] == self.cells[other.name]).mean() > 0.05)
@@ -235,6 +256,10 @@ class _Learner:
             if not self.is_new.all():
                 asked[marks.SPAN] = is_first, [*opening, Input(marks.TICK), Input(marks.ROOM, is_kin=True, is_landmark=True)]
                 asked[marks.AGAIN] = self.can_recur, [*after(marks.AGAIN), *own, Input(marks.AHEAD)]
+        if self.examples.ledger:
+            known = [*opening, Input(marks.TICK), Input(marks.CLOSING)]
+            asked[marks.CEILING] = is_first, known
+            asked[marks.FLOOR] = is_first, [*known, Input(marks.CEILING)]
         return {
             name: self._fit(name, inputs, self.rows[rows], kind if name == marks.AGAIN else None)
             for name, (rows, inputs) in asked.items()

@@ -16,6 +16,9 @@ TO_MONTH_END = "‹to month end›"
 RANK = "‹rank›"  # among the rows of its moment
 STREAK, DUE_MONTH, DUE_DAY, FIRST = "‹streak›", "‹due month›", "‹due day›", "‹first›"  # of a recurring payment
 BALANCE, BEFORE = "‹balance›", "‹balance before›"
+FLOOR, CEILING = "‹floor›", "‹ceiling›"  # the lowest that a history's balance falls to, and the highest that it rises to
+ABOVE, BELOW = "‹above the floor›", "‹below the ceiling›"  # before the row
+RUNNING, COMMITTED = "‹running›", "‹committed›"  # payments that are going to recur, and what they add to the balance
 
 # These are drawn.
 START, WAIT = "‹start›", "‹wait›"  # up to the first row, and up to the next that does not recur
@@ -23,7 +26,7 @@ SPAN = "‹span›"  # up to the last row, which is where recurring payments sto
 CLOCK, PAUSE = "‹clock›", "‹pause›"  # the time of day, or on the same day the time since the row before
 AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank if there is none
 
-OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING)
+OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING, FLOOR, CEILING)
 PHASES = ("‹month›", "‹weekday›", "‹day›", "‹hour›")
 
 
@@ -44,3 +47,9 @@ def mark(cells: Cells, rows: np.ndarray, timeline: Timeline | None) -> None:
         cells[ELAPSED][rows] = np.nan_to_num(cells[ELAPSED][previous] + cells[GAP][rows])
     cells[MOMENT][rows] = cells[TICK if timeline else PARENT][rows]
     cells[RANK][rows] = np.where(cells[MOMENT][rows] == cells[MOMENT][previous], cells[RANK][previous] + 1, 0)
+
+
+def mark_leeway(cells: Cells, rows: np.ndarray) -> None:
+    """From the balance before each row."""
+    cells[ABOVE][rows] = cells[BEFORE][rows] - cells[FLOOR][rows]
+    cells[BELOW][rows] = cells[CEILING][rows] - cells[BEFORE][rows]

@@ -55,6 +55,8 @@ class Walk:
         lanes = Lanes.starting(firsts, np.minimum(ends, firsts + stretch), self.cells[marks.CLOSING][firsts])
         if self.is_timed:
             self._start(lanes)
+        if self.chain.ledger:
+            self._limits(firsts)
         self._run(lanes, is_cut=ends > lanes.stop)
         later = lanes.continued(ends, stretch, self.cells, self.timeline if self.is_timed else None)
         self._run(later, np.zeros(len(later.next), bool), first_number=len(firsts))
@@ -75,6 +77,14 @@ class Walk:
             lanes.end = np.minimum(lanes.end, lanes.pending + cells[marks.SPAN][rows])
             cells[marks.CLOSING] = lanes.end[starts(self.threads).cumsum() - 1]
 
+    def _limits(self, firsts: np.ndarray) -> None:
+        """Each account has its own, which keep its balance from wandering off."""
+        cells, timing = self.cells, self.chain.timing
+        timing[marks.CEILING].draw(cells, firsts, self.rng)
+        timing[marks.FLOOR].draw(cells, firsts, self.rng, high=cells[marks.CEILING][firsts])
+        for name in (marks.CEILING, marks.FLOOR):
+            cells[name] = cells[name][firsts][starts(self.threads).cumsum() - 1]
+
     def _run(self, lanes: Lanes, is_cut: np.ndarray, first_number: int = 0) -> None:
         """A lane that `is_cut` stops with its last new row, and leaves its recurring ones to the next stretch."""
         cells = self.cells
@@ -92,6 +102,7 @@ class Walk:
             marks.mark(cells, rows, self.timeline)
             if marks.AGAIN in self.chain.timing:
                 self._begin_streaks(rows[~is_echo])
+                self._mark_running(lanes, active, rows)
             self._clock(rows)
             self._fields(rows, is_echo)
             if self.is_timed:
@@ -116,6 +127,12 @@ class Walk:
         cells[marks.STREAK][rows], cells[marks.FIRST][rows] = 0, rows
         cells[marks.DUE_MONTH][rows], cells[marks.DUE_DAY][rows] = months_of(times), days_of_month(times)
 
+    def _mark_running(self, lanes: Lanes, active: np.ndarray, rows: np.ndarray) -> None:
+        is_running, sources = np.isfinite(lanes.due[active]), lanes.sources[active]
+        moves = self.chain.moves(self.cells, sources.ravel()).reshape(sources.shape) if self.chain.ledger else 0
+        self.cells[marks.RUNNING][rows] = is_running.sum(1)
+        self.cells[marks.COMMITTED][rows] = (moves * is_running).sum(1)
+
     def _clock(self, rows: np.ndarray) -> None:
         cells, timing = self.cells, self.chain.timing
         if marks.CLOCK not in timing:
@@ -135,15 +152,23 @@ class Walk:
             if marks.BEFORE in self.chain.timing:
                 firsts = rows[cells.previous[rows] == NO_ROW]
                 self.chain.timing[marks.BEFORE].draw(cells, firsts, self.rng, ledger.low, ledger.high)
+            marks.mark_leeway(cells, rows)
         for field in self.chain.fields:
             if ledger and field.name in ledger.amounts:
-                most = ledger.most(cells[marks.BEFORE][rows], self.chain.factors(cells, field.name, rows))
+                most = self._most(field.name, rows, is_echo)
                 field.draw(cells, rows, self.rng, most)
                 cells[field.name][rows] = ledger.finished(field.name, cells[field.name][rows], most, self.rng)
             else:
                 field.draw(cells, rows[~is_echo] if field.name in self.chain.repeated else rows, self.rng)
         if ledger:
             cells[marks.BALANCE][rows] = cells[marks.BEFORE][rows] + self.chain.moves(cells, rows)
+
+    def _most(self, name: str, rows: np.ndarray, is_echo: np.ndarray) -> np.ndarray:
+        """The largest amount that keeps within the account's limits. A recurring one may pass those, up to the range."""
+        assert self.chain.ledger
+        cells, factors = self.cells, self.chain.factors(self.cells, name, rows)
+        leeway = np.where(factors > 0, cells[marks.BELOW][rows], cells[marks.ABOVE][rows])
+        return np.where(is_echo | (leeway <= 0), self.chain.ledger.most(cells[marks.BEFORE][rows], factors), leeway)
 
     def _wait(self, lanes: Lanes, active: np.ndarray, rows: np.ndarray) -> None:
         assert self.timeline
@@ -164,7 +189,8 @@ class Walk:
         cells[marks.AHEAD][rows] = np.where(np.isfinite(ahead), ahead, np.nan)
         self.chain.timing[marks.AGAIN].draw(cells, rows, self.rng)
         due = due_ticks(self.timeline.calendar, cells[marks.DUE_MONTH][rows] + 1, cells[marks.DUE_DAY][rows])
-        lanes.expect(active, rows, np.maximum(due + cells[marks.AGAIN][rows], cells[marks.TICK][rows]))
+        due = np.maximum(due + cells[marks.AGAIN][rows], cells[marks.TICK][rows])
+        lanes.expect(active, rows, np.where(due <= cells[marks.CLOSING][rows], due, np.nan))
 
     def _result(self) -> DrawnRows:
         cells = self.cells

@@ -24,6 +24,7 @@ class Spelling(TypedDict):
     clock: str | None
     durations: str | None
     booleans: list[str] | None
+    spaces: str | None
 
 
 class Column(TypedDict):

@@ -20,6 +20,7 @@ class DistinctCells(Protocol):
     """
 
     sizes: dict[int, int]
+    empties: dict[int, int]  # how many cells have nothing in them, for each column that has such
 
     def rows(self, position: int, query: str, alone: bool = False) -> list[tuple[Any, ...]]:
         """`query` reads `{cells}` and gives `position` first. `alone` is for one that suits no other column."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +19,7 @@ from tabstudio.wording import counted
 
 _NEAR_MISSES = {"numbers": r"[-+($€£]*\d[\d.,]*[%)€]?", "dates": TIME_PATTERN}
 _MANY_NAMES = 100  # in a column, from which on two of them may differ in case alone
+_MANY_SPACES = 50  # cells
 _MAX_MERGED = 5_000
 _MAX_LABEL_SPACES = 20  # a paragraph is no label, however often it was copied
 
@@ -81,7 +82,22 @@ class Words(Notation):
         if booleans and survey.wish.spelling.booleans:  # a model knows them as its own file spelled them
             merged = self._respelled(value, survey.wish.spelling.booleans)
             booleans = survey.wish.spelling.booleans
-        return kind, Spelling(merged=merged, booleans=booleans)
+        spaces = survey.wish.spelling.spaces
+        if not survey.wish.is_inherited:
+            spaces = self._spaces() if kind == Label.name and not (tidied or survey.exact_text) else None
+        return kind, Spelling(merged=merged, booleans=booleans, spaces=spaces)
+
+    def _spaces(self) -> Literal["blank", "label"] | None:
+        """Many cells of spaces, where no label is padded, are meant: as its blanks, or beside those as a value."""
+        survey = self.survey
+        counts = survey.rows("SELECT position, sum(n) FROM cells WHERE v IS NULL AND raw != '' GROUP BY ALL")
+        spaces, empty = counts[0][0] if counts else 0, survey.cells.empties.get(survey.position, 0)
+        least = max(_MANY_SPACES, (survey.count + spaces + empty) / 100)
+        if spaces < least or 0 < empty < least:
+            return None
+        if empty:
+            self.survey.note("Kept cells of spaces as a label, apart from the empty cells,")
+        return "label" if empty else "blank"
 
     def _booleans(self, value: str, merged: dict[str, str]) -> tuple[str, str] | None:
         """The column's words for true and false, if it has no others."""
@@ -176,6 +192,8 @@ class _HeldAsText(Kind):
         if spelling.decimal:
             return rf"regexp_replace({digits_sql(sql.trimmed(cell), spelling.decimal)}, '^(-?\d+)\.0*$', '\1')"
         value = _text_sql(cell, exact_text)
+        if spelling.spaces == "label":
+            value = f"coalesce({value}, CASE WHEN {cell} != '' THEN ' ' END)"
         if not spelling.merged:
             return value
         rare = ", ".join(map(literal, spelling.merged))
