@@ -105,7 +105,7 @@ class _Comparison:
     def _owner(self, name: str, side: int, count: int) -> Tie | None:
         owner = self.fit.kinship.owners.get(name)
         if owner is None or not owner.is_reversed:
-            return owner and self._tie(owner.link, side)
+            return self._tie(owner.link, side) if owner else None
         rows, pointers = np.full(count, -1), self.pointers[side][owner.link]
         rows[pointers[pointers >= 0]] = np.flatnonzero(pointers >= 0)
         return Tie(owner.table, rows)
