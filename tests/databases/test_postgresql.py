@@ -8,13 +8,17 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
+from tabstudio.sources import urls
 from tabstudio.sources.databases import check_target, read_database, write_database
 from tabstudio.sources.sql.postgresql import Postgres
 from tabstudio.table.database import Links
 from tabstudio.tasks.flags import command_of
 from tabstudio.tasks.inputs import TableFile
+from tabstudio.tasks.synthesizing_databases import SynthesizeDatabase
 from tabstudio.tasks.tables import Inspect
+from tabstudio.workspace.databases import StoredDatabase
 from tabstudio.workspace.table_tasks import AddTable
+from tests import small_shop
 
 COLUMNS = """
 SELECT relname, attname, format_type(atttypid, atttypmod), attnotnull
@@ -181,3 +185,20 @@ def test_a_run_gets_the_password_and_nothing_stores_it(postgres, shop_url, works
     assert command.words == ["inspect", bare, "--json", "--table", "order"]
     monkeypatch.setenv("PGPASSWORD", postgres.password)
     assert json.loads(succeeds("inspect --json --table order", f"{bare}?application_name=new").out)["rows"] == 3
+
+
+def test_a_workspace_synthesizes_a_server_s_database_and_keeps_no_password(postgres, workspace, finished):
+    rows = "INSERT INTO customers SELECT n, 'a' || n || '@example.com', 'home', 20 + n FROM generate_series(1, 30) n;"
+    rows += "INSERT INTO orders SELECT n, 1 + n % 30, NULL, 1 + n % 4 FROM generate_series(1, 70) n"
+    stored = workspace.databases.add(postgres.new(small_shop.SCHEMA + rows), ts.Reading(), StoredDatabase.read)
+    target = postgres.new()
+    run = finished(SynthesizeDatabase(table=stored.source, out=target, fitting=ts.Fitting(engine="copula")), stored)
+    assert postgres.run(target, "SELECT count(*) FROM customers") == [(30,)]
+    files = [path.read_bytes() for path in workspace.folder.rglob("*") if path.is_file()]
+    assert not any(b"s3cr" in content for content in [*files, str(run.command()).encode()])
+
+    urls.remember_password(stored.place, "forgotten")
+    with pytest.raises(ts.InputError, match="password"):
+        stored.read()
+    urls.remember_password(stored.place, postgres.password)
+    assert len(stored.read().tables["orders"]) == 70
