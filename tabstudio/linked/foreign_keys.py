@@ -68,12 +68,9 @@ def find_foreign_keys(tables: dict[str, KeyedTable], declared: tuple[Link, ...])
 
 
 def _best(candidates: list[Candidate]) -> list[Candidate]:
-    best = {(found.link.child, frozenset(found.link.columns)): found for found in sorted(candidates, key=_rank)}
+    ranked = sorted(candidates, key=lambda found: found.rank)
+    best = {(found.link.child, frozenset(found.link.columns)): found for found in ranked}
     return [found for found in candidates if found in best.values()]
-
-
-def _rank(candidate: Candidate) -> tuple[float, ...]:
-    return candidate.rank
 
 
 def _match(child: KeyedTable, column: KeyColumn, parent: KeyedTable, key: KeyColumn) -> Match:
@@ -89,11 +86,8 @@ def _single_links(child: KeyedTable, parent: KeyedTable) -> Iterator[Candidate]:
     keys = [key for key in parent.columns.values() if key.is_unique and len(key.counts)]
     for column, key in product(child.columns.values(), keys):
         named = _match(child, column, parent, key)
-        if (
-            column is key
-            or not (named or _may_be_telling(column, key))
-            or not _may_point(child, column, parent, key, named)
-        ):
+        is_worth_a_look = column is not key and (named or _may_be_telling(column, key))
+        if not is_worth_a_look or not _may_point(child, column, parent, key, named):
             continue
         is_held = key.counts.index.get_indexer(column.counts.index) >= 0
         if not _is_contained(column, key, is_held, named):
@@ -101,22 +95,12 @@ def _single_links(child: KeyedTable, parent: KeyedTable) -> Iterator[Candidate]:
         is_above = column.is_unique and child is not parent and _standing(child, column) > _standing(parent, key)
         if is_above and (child.key == (column.name,) or named in (Match.NONE, Match.SAME)):
             continue
-        is_primary = parent.key == (key.name,)
-        is_superior = child is parent and speaks_of_a_superior(column.said)
+        is_numbered_alike = numbers_in(column.name) in ([], numbers_in(parent.name), numbers_in(key.name))
+        by_name = named, is_numbered_alike, child is parent and speaks_of_a_superior(column.said)
+        share = round(is_held.mean(), 1) if len(is_held) else 1
         # A name tells which table owns a key. Without one, the key that the values fill best is the likeliest.
         fit = is_held.sum() / len(key.counts) if named <= Match.PART else len(key.counts)
-        share = round(is_held.mean(), 1) if len(is_held) else 1
-        is_numbered_alike = numbers_in(column.name) in (numbers_in(parent.name), numbers_in(key.name))
-        rank = (
-            named,
-            is_numbered_alike or not numbers_in(column.name),
-            is_superior,
-            share,
-            is_primary,
-            parent.is_own(key),
-            fit,
-            *_standing(parent, key),
-        )
+        rank = (*by_name, share, parent.key == (key.name,), parent.is_own(key), fit, *_standing(parent, key))
         yield Candidate(Link(child.name, (column.name,), parent.name, (key.name,)), named, rank)
 
 
