@@ -15,7 +15,10 @@ from .invention.seeds import invent as invent
 from .language.describing import draft_descriptions as draft_descriptions
 from .language.settings import Asking as Asking
 from .linked.finding import find_structure as find_structure
+from .linked.fitting import fit_synthesizer as fit_synthesizer
+from .linked.generation import synthesize as synthesize
 from .linked.link_finding import find_links as find_links
+from .linked.synthesizer import load_synthesizer as load_synthesizer
 from .linked.synthesizing import synthesize_database as synthesize_database
 from .model.finetuning import finetune as finetune
 from .model.inference import predict as predict
@@ -36,11 +39,8 @@ from .sources.databases.stores import write_database as write_database
 from .sources.export import write as write
 from .sources.loading import read as read
 from .sources.reading import Reading as Reading
-from .synthesis.fitting import fit_synthesizer as fit_synthesizer
 from .synthesis.free_text import write_text as write_text
-from .synthesis.generation import synthesize as synthesize
 from .synthesis.settings import Drawing as Drawing
 from .synthesis.settings import Fitting as Fitting
-from .synthesis.synthesizer import load_synthesizer as load_synthesizer
 from .table.columns import Column as Column
 from .table.table import Table as Table

@@ -71,7 +71,7 @@ def privacy_with_histories(of_rows: Verdict, histories: Histories) -> Verdict:
     if is_grave(of_rows):
         return of_rows.adding(*leaks[:1])
     if leaks:
-        return Verdict(False, TOO_CLOSE, "").adding(*leaks[:2])
+        return Verdict(False, TOO_CLOSE, "").adding(leaks[0], *leaks[1:][-1:])
     if histories.untested:
         return Verdict(False, PRIVACY_NOT_MEASURED, "").adding(*histories.untested[:3], of_rows.text)
     return of_rows.adding(*_passed(histories))
@@ -84,7 +84,7 @@ def _leaks(histories: Histories) -> Iterator[str]:
         yield from membership_leaks(test.membership, nouns, is_on_few=test.unseen < MANY_UNSEEN)
         if nearness.synthetic > nearness.real + TOO_NEAR + 3 * test.nearness_error:
             yield (
-                f"{nearness.synthetic:.0%} of the synthetic {nouns} lie by a single real one, against "
+                f"{nearness.synthetic:.0%} of the synthetic {nouns} are close to a single real one, against "
                 f"{nearness.real:.0%} of unseen real ones."
             )
     if (echo := histories.echo) and echo.correlation > echo.limit:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tabstudio.errors import InputError
+from tabstudio.linked.fitting import fit_synthesizer
+from tabstudio.linked.generation import synthesize
 from tabstudio.privacy.outlook import subjects_sentence
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
@@ -14,21 +16,20 @@ from tabstudio.report.attacks import Suspects
 from tabstudio.report.departures import Departure, find_departures
 from tabstudio.report.evidence import gather_evidence, share_of_copies
 from tabstudio.report.figures import PairShares, Report
-from tabstudio.report.shares import measure_shares
-from tabstudio.report.sides import Sides
-from tabstudio.report.verdicts import Checks
-from tabstudio.report.versus import ColumnShares, Evidence, Versus
-from tabstudio.synthesis.fitting import FEW_ROWS, fit_synthesizer
-from tabstudio.synthesis.generation import SAMPLE, Generation, synthesize
 from tabstudio.report.history_figures import Histories
 from tabstudio.report.series import has_paths
+from tabstudio.report.shares import measure_shares
+from tabstudio.report.sides import Sides
 from tabstudio.report.structures import ignored_structure, measure_histories
 from tabstudio.report.tiers import level_codes
-from tabstudio.wording import listed
+from tabstudio.report.verdicts import Checks
+from tabstudio.synthesis.fitting import FEW_ROWS
+from tabstudio.synthesis.generation import SAMPLE, Generation
 from tabstudio.synthesis.sampling import meets
 from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
+from tabstudio.wording import listed
 
 ROWS = 20_000  # of each side
 MIN_ROWS = 10
@@ -58,7 +59,9 @@ def make_report(
     """
     info, request = generation.synthesizer.info, generation.request
     comparison = _Comparison(real, generation)
-    notes = [note for note in generation.validation.notes if note != OLD_FIT]
+    # The structure's sentence has the size of the longest history, which is one subject's extreme.
+    withheld = OLD_FIT, comparison.structure and f"{comparison.structure.sentence}."
+    notes = [note for note in generation.validation.notes if note not in withheld]
     evidence, untested_because = None, comparison.why_untested()
     shapes, joints = comparison.shares()
     histories, meant_to_differ = comparison.histories()
