@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from tabstudio.errors import InputError
 from tabstudio.privacy.outlook import losses
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
@@ -59,8 +58,6 @@ class Groundwork:
         guesses: dict[str, Guess] | None = None,
     ) -> Self:
         """Without `rules`, they are found."""
-        if not table.included().columns or len(table) < 2:
-            raise InputError("Synthesis needs at least two rows, and a column that is not left out.")
         guesses = guesses or guess_roles(table.included())
         included = with_roles(table.included(), guesses)
         pooling = Pooling.fit(included, settings.pool_below, settings.privacy)
