@@ -59,7 +59,7 @@ def read_sqlite(path):
         assert database.execute("PRAGMA foreign_key_check").fetchall() == []
         names = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         keys = "SELECT m.name, k.[from], k.[table] FROM sqlite_master m, pragma_foreign_key_list(m.name) k"
-        return {name: pd.read_sql(f'SELECT * FROM "{name}"', database) for name in names}, set(database.execute(keys))
+        return {name: pd.read_sql(f"SELECT * FROM `{name}`", database) for name in names}, set(database.execute(keys))
 
 
 SHOP_KEYS = {("orders", "customer_id", "customers"), ("orders", "product_id", "products")}

@@ -8,6 +8,7 @@ from tabstudio.linked.finding import find_structure
 from tabstudio.linked.fitting import fit_synthesizer, losses_of
 from tabstudio.linked.kinship import Kinship
 from tabstudio.linked.learning import fit_parts
+from tabstudio.linked.lookup_tables import as_kept
 from tabstudio.linked.matching import Match
 from tabstudio.linked.parts import Part
 from tabstudio.linked.references import Reference
@@ -86,7 +87,7 @@ def fit_database(
         links,
         kinship,
         list(database.tables),
-        {name: table for name, table in database.tables.items() if name not in kinship.order},
+        {name: as_kept(name, table, links) for name, table in database.tables.items() if name not in kinship.order},
         {name: _table_fit(unfolding, name) for name in kinship.order},
         fit_parts(sheets, settings, part(progress, 0.2, 1)) if sheets else [],
         alone,

@@ -10,6 +10,7 @@ from tabstudio.table.roles.cells import OFFICIAL_NUMBERS, WITH_A_CONTACT, Cells
 from tabstudio.table.roles.guessing import Guess, guess_roles
 from tabstudio.table.roles.headings import Heading
 from tabstudio.table.roles.personal import find_contact
+from tabstudio.table.table import Table
 from tabstudio.wording import listed
 
 _PRIVATE = vocabulary.PEOPLE | vocabulary.BELONGINGS | vocabulary.AMOUNTS_OR_BELONGINGS | vocabulary.KEYS | {"address"}
@@ -43,6 +44,15 @@ def treatments(tables: dict[str, KeyedTable], links: Links) -> dict[str, Treatme
             if link.child != link.parent and not found[link.parent].is_lookup and not found[link.child].is_private:
                 found[link.child] = Treatment(False, f'It points to "{link.parent}", which is made new.')
     return found
+
+
+def as_kept(name: str, lookup: Table, links: Links) -> Table:
+    """The real rows, with blanks in the columns that the analyst left out, unless links need them."""
+    needed = {column for link in links.to_table(name) for column in link.parent_columns}
+    for column in lookup.columns:
+        if not column.included and column.name not in needed:
+            lookup = lookup.with_column(column, column.type.blanks(len(lookup)))
+    return lookup
 
 
 def _children(name: str, links: Links) -> set[str]:

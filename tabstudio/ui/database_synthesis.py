@@ -100,11 +100,13 @@ def _result(stored: StoredDatabase, linked: Linked, run: Run[SynthesizeDatabase]
     with buttons:
         page = partial(render, report, stored.name)
         downloads.file_download("Download the report", page, "report.html", icon=":material/description:")
-        if state.may_use_paths():
-            with st.popover("More"):
-                _save_to_place(linked.database, run)
+        with st.popover("More"):
+            about = "In CSV, put an apostrophe before text that a spreadsheet would run"
+            escape = st.checkbox(about, True, help="Flag: `--no-escape`")
+            if state.may_use_paths():
+                _save_to_place(linked.database, run, escape)
     with text.errors_as_messages():
-        data, notes = _written(run, linked.database, run.id, _FORMATS[choice])
+        data, notes = _written(run, linked.database, run.id, _FORMATS[choice], escape)
         with button:
             downloads.file_download("Download all tables", data, name + _FORMATS[choice], type="primary")
         text.bullets(notes)
@@ -119,26 +121,29 @@ def _like_the_source(stored: StoredDatabase, database: ReadDatabase) -> int:
 
 
 @st.cache_resource(max_entries=1, show_spinner="Writing the tables")
-def _written(_run: Run[SynthesizeDatabase], _like: ReadDatabase, run_id: str, suffix: str) -> tuple[bytes, list[str]]:
+def _written(_run: Run[SynthesizeDatabase], _like: ReadDatabase, run_id: str, suffix: str, escape: bool) -> tuple[bytes, list[str]]:
     """Ahead of the click, so that the notes on what a format cannot hold are seen."""
     if sum(len(_run.result.rows(name)) for name in _run.result.names) > downloads.IN_BROWSER:
         raise InputError("That is too many rows for a download. Save them to a path, under More.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"database{suffix}"
-        notes = write_database(_run.result.tables(), _run.result.links, path, like=_like)
+        notes = write_database(_run.result.tables(), _run.result.links, path, like=_like, escape=escape)
         return path.read_bytes(), notes
 
 
-def _save_to_place(like: ReadDatabase, run: Run[SynthesizeDatabase]) -> None:
+def _save_to_place(like: ReadDatabase, run: Run[SynthesizeDatabase], escape: bool) -> None:
     with st.form("save database", border=False, clear_on_submit=True):  # so that no password stays on the screen
         typed = st.text_input("Save to a folder, a file or a database's URL", placeholder="~/synthetic.sqlite")
         place = loading.as_location(typed) if st.form_submit_button("Save") else None
     if place:
         with text.errors_as_messages(), st.spinner("Writing"):
-            notes = write_database(run.result.tables(), run.result.links, place, like=like)
+            notes = write_database(run.result.tables(), run.result.links, place, like=like, escape=escape)
             text.box(" ".join([f"Saved {place}.", *notes]), "good")
 
 
 def _rows(run: Run[SynthesizeDatabase]) -> None:
-    name = st.selectbox("Synthetic table", run.result.names, width=400)
+    lookups = run.result.links.lookups
+    name = st.selectbox("Rows of", sorted(run.result.names, key=lambda name: name in lookups), width=400)
+    if name in lookups:
+        text.note("This is a lookup, so these rows are the real ones.")
     downloads.show_rows(run.result.rows(name).head(downloads.PREVIEW_ROWS))

@@ -52,7 +52,12 @@ def test_a_folder_of_one_file_takes_column_settings_by_table(succeeds):
     Path("shop/products.csv").unlink()
     succeeds("synth shop --out fake --engine copula --columns", '{"customers": {"age": {"included": false}}}')
     fake = pd.read_csv("fake/customers.csv")
-    assert (list(fake), len(fake)) == (["id", "email", "segment"], 40)
+    assert fake.count().to_dict() == {"id": 40, "email": 40, "segment": 40, "age": 0}
+
+
+def test_a_column_that_is_left_out_of_a_lookup_is_blank(succeeds):
+    succeeds("synth shop --out fake --engine copula --columns", '{"products": {"price": {"included": false}}}')
+    assert pd.read_csv("fake/products.csv").count().to_dict() == {"id": 3, "name": 3, "price": 0}
 
 
 def test_widen_writes_one_table(succeeds):
