@@ -121,7 +121,9 @@ def _like_the_source(stored: StoredDatabase, database: ReadDatabase) -> int:
 
 
 @st.cache_resource(max_entries=1, show_spinner="Writing the tables")
-def _written(_run: Run[SynthesizeDatabase], _like: ReadDatabase, run_id: str, suffix: str, escape: bool) -> tuple[bytes, list[str]]:
+def _written(
+    _run: Run[SynthesizeDatabase], _like: ReadDatabase, run_id: str, suffix: str, escape: bool
+) -> tuple[bytes, list[str]]:
     """Ahead of the click, so that the notes on what a format cannot hold are seen."""
     if sum(len(_run.result.rows(name)) for name in _run.result.names) > downloads.IN_BROWSER:
         raise InputError("That is too many rows for a download. Save them to a path, under More.")
