@@ -17,7 +17,10 @@ from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.validation import DRAWN_AGAIN
 from tabstudio.table.conditions import Condition
 from tabstudio.table.table import Table
+from tabstudio.table.columns import from_numbers
+from tabstudio.table.kinds.base import as_numbers
 
+_FIRST_PULL = 0.004
 _REDRAWS_OF_A_REPEAT = 12  # the last free value of a key within a parent takes some finding
 
 
@@ -58,16 +61,24 @@ class _Drawer:
         self.order = np.lexsort((-np.arange(len(parents)), parents)) if self.info.runs_back else np.arange(len(parents))
 
     def _with_paths(self, drawn: DrawnRows) -> DrawnRows:
-        """A row that is drawn again stays on its series' path."""
+        """A row that is drawn again stays by its series' path, and moves towards the middle a little more each time."""
         paths, timeline = self.brood.paths, self.brood.wanted.timeline
         if not paths or not timeline or drawn.times is None:
             return drawn
         grid = Grid.of(drawn.parents, timeline.calendar.ticks(drawn.times), len(self.brood.wanted.counts))
         own, names = paths.restored(drawn.own, grid, timeline.calendar), [path.column.name for path in paths.paths]
 
+        middles = own[names].groupby(drawn.parents).transform("median")
+        tries = np.zeros(len(own))
+
         def again(rows: np.ndarray, known: pd.DataFrame) -> pd.DataFrame:
-            others = drawn.again(rows, known.drop(columns=names, errors="ignore"))
-            return others.assign(**{name: own[name].array[rows] for name in names})
+            parts = drawn.again(rows, known.drop(columns=names, errors="ignore"))
+            pull = np.minimum(_FIRST_PULL * 2 ** tries[rows], 1)
+            tries[rows] += 1
+            for path in paths.paths:
+                values, middle = (as_numbers(each[path.column.name].iloc[rows]) for each in (own, middles))
+                parts[path.column.name] = from_numbers(values + pull * (middle - values), path.column)
+            return parts
 
         return replace(drawn, own=own, again=again)
 
@@ -137,15 +148,16 @@ class _Drawer:
             table = self._drawn_again(table, given, rows)
         # What no draw can change is left to whoever checks whole subjects.
         rules = [rule for rule in self.sampler.rules if set(rule.columns) - set(self.info.supplied)]
+        rounds = 2 * REDRAWS if self.brood.paths else REDRAWS
         for number in range(_REDRAWS_OF_A_REPEAT):
-            faults = [(rule, rule.broken(table)) for rule in (rules if number < REDRAWS else self._keys)]
+            faults = [(rule, rule.broken(table)) for rule in (rules if number < rounds else self._keys)]
             is_refused = np.any([np.zeros(len(table), bool), *(broken for _, broken in faults)], 0)
-            is_copy = synthesizer.is_copy(table) & ~is_refused & (number < REDRAWS)
+            is_copy = synthesizer.is_copy(table) & ~is_refused & (number < rounds)
             if number == 0:
                 tally.copies.repaired(DRAWN_AGAIN, int(is_copy.sum()))
                 for rule, broken in faults:
                     tally[rule].repaired(DRAWN_AGAIN, int(broken.sum()))
-            if number < REDRAWS:
+            if number < rounds:
                 is_refused |= is_copy | synthesizer.real_values.refused(table, given)
             if not is_refused.any():
                 break

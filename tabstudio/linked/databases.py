@@ -88,7 +88,7 @@ class _Drawing:
         names, success = self.fit.kinship.tree(root), 1.0
         for _ in range(_TRIES):
             self._begin(root)
-            count = int((wanted * (1 + _SPARE_SHARE) + _SPARE) / success) if len(names) > 1 else wanted
+            count = int((wanted * (1 + _SPARE_SHARE) + _SPARE) / success) if len(names) > 1 or success < 1 else wanted
             drafts = {root: Draft.of_subjects(forest.subjects(root, count))}
             for name in names[1:]:
                 self._begin(name)

@@ -201,7 +201,7 @@ class _PartFit:
             parts = plan.take_out(self.table, self.rules, None)
             if ledger := Ledger.of(rule, self.table, parts.varied(), self.sheet.policy, plan.steps):
                 return plan, parts, ledger, rule.column
-        plan = make_plan(self.table, self.rules, supplied)
+        plan = make_plan(self.table, self.rules, supplied, drifts=self.sheet.is_series)
         return plan, plan.take_out(self.table, self.rules, None if follows else self.rng), None, None
 
     def _nesting_keys(self, plan: Plan) -> Plan:

@@ -13,6 +13,7 @@ _YEAR = 365.25 * DAY
 _BENDS = (0.25, 0.5, 0.75)
 _NUMBERED_SEASONS = (4, 7, 12, 24)  # tried where time is a bare number
 _PROBED_SERIES = 20
+_NEAR_TIE = 0.05  # nats a value
 
 
 def terms(calendar: Calendar, ticks: np.ndarray, last: float) -> dict[str, np.ndarray]:
@@ -50,6 +51,16 @@ class Baseline:
     own: list[str]
     shared: list[str]
     weights: list[list[float]]  # (series, terms)
+
+    @classmethod
+    def on_the_better_scale(cls, values: np.ndarray, blocks: dict[str, np.ndarray]) -> tuple[Self, bool]:
+        """Of the values or of their logarithms, and whether it is the second. A near tie goes to those."""
+        baseline, cost = cls.choose(values, blocks)
+        if np.nanmin(values) <= 0:
+            return baseline, False
+        in_logs, their_cost = cls.choose(np.log(values), blocks)
+        is_log = their_cost + np.nanmean(np.log(values[:_PROBED_SERIES])) < cost + _NEAR_TIE
+        return (in_logs, True) if is_log else (baseline, False)
 
     @classmethod
     def choose(cls, values: np.ndarray, blocks: dict[str, np.ndarray]) -> tuple[Self, float]:

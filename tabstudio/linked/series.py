@@ -15,7 +15,7 @@ from tabstudio.table.table import Table
 
 _FEWEST_VALUES = 12
 _SPIKE = 0.4  # a column with one value in so many rows is no path
-_LEAST_EXPLAINED = 0.25  # of a column's variance, by time and by the columns before it
+_MOST_LEFT = 0.75  # of a column's variance, once its baseline or its last value is known
 _MAX_OTHERS, _MAX_TERMS = 8, 8
 _MAX_MIXED = 2_000  # series that are made to move together
 _SEASONS = {"daily": 7, "weekdays only": 5, "monthly": 12, "quarterly": 4, "hourly": 24, "weekly": 52}
@@ -146,21 +146,13 @@ def _with_baselines(table: Table, grid: Grid, blocks: dict[str, np.ndarray]) -> 
         if len(counts) < _FEWEST_VALUES or counts.iloc[0] > _SPIKE:
             continue
         low, high = float(np.nanmin(values)), float(np.nanmax(values))
-        order = np.argsort(~is_moving, kind="stable")  # the moving series choose the terms
-        baseline, cost = Baseline.choose(values[is_moving], blocks)
-        is_log = False
-        if low > 0:
-            in_logs, its_cost = Baseline.choose(np.log(values[is_moving]), blocks)
-            if is_log := its_cost + np.nanmean(np.log(values[order[: is_moving.sum()]][:20])) < cost:
-                baseline, values = in_logs, np.log(values)
+        baseline, is_log = Baseline.on_the_better_scale(values[is_moving], blocks)
+        values = np.log(values) if is_log else values
         baseline = _with_still_series(baseline, values, is_moving)
         distances = values - baseline.at(blocks)
-        moving = values[is_moving]
-        spread = np.nanmean(pd.DataFrame(distances[is_moving].T).diff().var() / pd.DataFrame(moving.T).var())
-        if min(spread, np.nanmean(pd.DataFrame(distances[is_moving].T).var() / pd.DataFrame(moving.T).var())) < (
-            1 - _LEAST_EXPLAINED
-        ):
-            yield Path(column, bool(is_log), low, high, baseline, [], [], []), distances
+        before, after = (pd.DataFrame(each[is_moving].T) for each in (values, distances))
+        if min((after.var() / before.var()).mean(), (after.diff().var() / before.var()).mean()) < _MOST_LEFT:
+            yield Path(column, is_log, low, high, baseline, [], [], []), distances
 
 
 def _with_still_series(baseline: Baseline, values: np.ndarray, is_moving: np.ndarray) -> Baseline:

@@ -14,7 +14,7 @@ from tabstudio.linked.references import Reference
 from tabstudio.linked.sheets import Sheet, widened
 from tabstudio.rules.base import Rule
 from tabstudio.rules.finding import find_rules
-from tabstudio.rules.identifiers import CompositeKey, Unique
+from tabstudio.rules.identifiers import CompositeKey, Pattern, Unique
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.fitting import FEW_ROWS, Groundwork, held_out_first
 from tabstudio.synthesis.settings import Fitting
@@ -75,6 +75,7 @@ class Unfolding:
         guesses, pointing = guess_roles(table), self.links.from_table(name)
         named = [self.links.keys.get(name, ()), *(link.parent_columns for link in self.links.to_table(name))]
         keys = {key[0] for key in named if len(key) == 1} | {column for link in pointing for column in link.columns}
+        keys |= self._numbering(name, table, guesses)
         public = {column for link in pointing if link.parent in self.links.lookups for column in link.columns}
         for column in (column for column in table.columns if column.name in keys and not column.type.time_scale):
             if column.name in public:
@@ -82,6 +83,23 @@ class Unfolding:
             elif guesses[column.name].role != "personal":
                 guesses[column.name] = Guess("key", "It is a key of the database.")
         return with_roles(table, guesses), guesses
+
+    def _numbering(self, name: str, table: Table, guesses: dict[str, Guess] | None = None) -> set[str]:
+        """In a key of several columns, the one that is to be new on every row, as a customer's number in a tenant is.
+
+        That is the last of a key that rows point to, or an id beside the key of a new parent.
+        """
+        links = self.links.from_table(name)
+        foreign = {column for link in links for column in link.columns}
+        of_new = {column for link in links if link.parent not in self.links.lookups for column in link.columns}
+        pointed_to = [link.parent_columns for link in self.links.to_table(name)]
+        numbering = set()
+        for key in (key for key in self.keys(name) if len(key) > 1):
+            own = [c for c in key if c not in foreign and c in table and not table.column(c).type.time_scale]
+            roles = [guesses[column].role if guesses else table.column(column).role for column in own]
+            if own and (key in pointed_to or (roles == ["key"] and of_new & set(key))):
+                numbering.add(own[-1])
+        return numbering
 
     def _seen(self, link: Link, table: Table | None = None) -> Table:
         """The parent's cells beside each row, by default those that it is learned with."""
@@ -194,16 +212,22 @@ class Unfolding:
         own, references = self.tables[name].table, self.tables[name].references
         given = [rule for reference in references for rule in reference.rules(table)]
         settled = {rule.column for rule in given}
+        numbering = self._numbering(name, own)
+        given += [Unique(column=column, found=True) for column in sorted(numbering)]
+        keyed = {column for key in self.keys(name) for column in key}
 
         def is_wanted(rule: Rule) -> bool:
             is_own = rule.column in own or rule.is_of_one_row or rule.is_of_the_group
             is_settled = rule.column in settled and rule.group_column is not None
             is_of_a_match = any(column.startswith("‹") for column in rule.columns) and len(rule.columns) > 1
-            return is_own and not is_settled and not is_of_a_match and any(column in own for column in rule.columns)
+            # A key that is just a number may grow a digit.
+            is_of_a_key = rule.column in keyed and isinstance(rule, Pattern) and set("".join(rule.masks)) <= set("#+")
+            is_of_a_key |= len(rule.columns) > 1 and bool(numbering & set(rule.columns))
+            return is_own and not is_settled and not is_of_a_key and not is_of_a_match and any(column in own for column in rule.columns)
 
         found = [rule for rule in with_balances(find_rules(table)).rules if is_wanted(rule)]
         known = [set(rule.unique_columns) for rule in found if rule.enabled]
-        keys = (self._as_learned(name, key, table) for key in self.keys(name))
+        keys = (self._as_learned(name, key, table) for key in self.keys(name) if not numbering & set(key))
         for first, *others in (key for key in keys if key and set(key) not in known and set(key) & set(own.names)):
             given.append(
                 CompositeKey(column=first, others=tuple(others), found=True)

@@ -3,6 +3,7 @@
 import glob
 import gzip
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +55,8 @@ class DelimitedText(Source[Path]):
         layout = find_layout(head, reading)
         limit_memory(database, layout.width)
         is_long = len(head) == HEAD_ROWS
-        is_plain = encoding == "utf_8" and not layout.skip and f"{separator} " not in opening
+        is_spaced = re.search(f"{re.escape(separator)} +[^ {separator}\r\n]", opening)
+        is_plain = encoding == "utf_8" and not layout.skip and not is_spaced
         is_stored = is_long and is_plain and _store_in_parallel(database, origin, layout, separator)
         if not is_stored:
             store_rows(database, rows(), layout, separator)

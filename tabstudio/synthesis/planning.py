@@ -14,7 +14,7 @@ from tabstudio.rules.limits import Limits
 from tabstudio.rules.near_sums import near_sums
 from tabstudio.rules.ruleset import limits_of
 from tabstudio.rules.set_transforms import Ranked
-from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offer, Offset, Presence, Transform
+from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offer, Offset, Presence, Share, Transform
 from tabstudio.synthesis.plan import ColumnPlan, Plan
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
@@ -22,10 +22,11 @@ from tabstudio.table.table import Table
 _SHORT_DECIMALS = 4
 
 
-def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = ()) -> Plan:
+def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (), *, drifts: bool = False) -> Plan:
     """The plan under which as many of `rules` as possible hold by construction. The columns must have roles.
 
-    The `supplied` columns are not learned, as their cells are given whenever rows are drawn.
+    The `supplied` columns are not learned, as their cells are given whenever rows are drawn. In a table that
+    `drifts`, a share of another column is preferred to a distance from it, as it stays the same at any level.
     """
     limits = limits_of(rules, table)
     planner = _Planner(table, limits, supplied)
@@ -33,6 +34,9 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
     offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(plain, limits)]
     offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
     offers += [(offer, None) for offer in (*_calendars(table, limits), *_catalogues(plain, limits))]
+    if drifts:
+        shares = {(offer.column, *offer.needs) for offer, _ in offers if isinstance(offer.transform, Share)}
+        offers = [pair for pair in offers if not any((need, pair[0].column) in shares for need in pair[0].needs) or pair[0].effect != "reshapes"]
     for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
         planner.consider(offer, place)
     return planner.plan()
@@ -126,11 +130,12 @@ def _decimals(table: Table) -> dict[str, int]:
     for column in (column for column in table.columns if column.is_number and column.role == "plain"):
         counts = table.values(column.name).value_counts()
         numbers = counts.index.to_numpy(float)
-        if (numbers.round(_SHORT_DECIMALS) == numbers).all():
-            continue
+        is_short = (numbers.round(_SHORT_DECIMALS) == numbers).all()
         for places in range(1, _SHORT_DECIMALS + 1):
             exceptions = counts[~np.isclose(numbers.round(places), numbers, rtol=1e-9, atol=0)]
-            if len(exceptions) < 0.05 * len(counts) and (exceptions < 5).all():
+            if is_short and exceptions.empty:
+                break
+            if len(exceptions) < (0.2 if is_short else 0.05) * len(counts) and (exceptions < 5).all():
                 decimals[column.name] = places
                 break
     return decimals

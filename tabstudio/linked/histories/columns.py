@@ -55,7 +55,7 @@ class Company:
         np.add.at(counts, (codes, bins), 1)
         missing = np.outer(counts.sum(1), counts.sum(0))[counts == 0].sum() / len(bins) ** 2
         # The share of pairs that were seen once is the chance that the next one is new.
-        if missing < max(0.02, SURE / len(bins)) or (counts == 1).sum() > _NEW_PAIRS * len(bins):
+        if missing < max(0.002, SURE / len(bins)) or (counts == 1).sum() > _NEW_PAIRS * len(bins):
             return None
         return cls(place, distinct.tolist(), [np.flatnonzero(row).tolist() for row in counts])
 

@@ -21,7 +21,7 @@ from tabstudio.synthesis.engines.trees import MAX_INPUTS, ROWS_FOR_DEPENDENCE, V
 from tabstudio.table.columns import Column
 from tabstudio.table.information import explained_shares
 from tabstudio.table.kinds.base import DAY
-from tabstudio.table.table import Table
+from tabstudio.table.table import Table, row_hashes
 
 _MAX_CONTEXT, _MAX_EARLIER = 12, 4  # columns of the parent, and other columns of earlier rows
 _MAX_VALIDATION_ROWS = 8_000
@@ -29,7 +29,7 @@ _FEW_KINDS = 40
 _LEAST_FOR_A_KIND = 0.02  # of a column's entropy that a label must explain
 _PLACE = [marks.COUNT, marks.POSITION, marks.REMAINING, marks.RANK]
 _MONEY = [marks.BEFORE, marks.FLOOR, marks.CEILING, marks.ABOVE, marks.BELOW, marks.RUNNING, marks.COMMITTED]
-_TIME = [marks.TICK, marks.GAP, marks.ELAPSED, marks.AGE, marks.LEFT, marks.PACE, marks.STREAK, marks.CLOCK, marks.TO_MONTH_END]
+_TIME = [marks.TICK, marks.GAP, marks.ELAPSED, marks.AGE, marks.LEFT, marks.PACE, marks.STREAK, marks.CLOCK, marks.TO_MONTH_END, marks.BEGINS]
 
 
 def learn_chain(examples: Examples, rng: np.random.Generator, progress: Progress) -> Chain:
@@ -115,6 +115,7 @@ class _Learner:
             self._mark_limits(cells, examples.ledger, moves.to_numpy())
         if not self.is_new.all():
             self._mark_running(cells)
+            self._mark_beginnings(cells)
         return cells
 
     def _mark_limits(self, cells: Cells, ledger: Ledger, moves: np.ndarray) -> None:
@@ -156,13 +157,31 @@ class _Learner:
         self.can_recur = due_ticks(calendar, months + 1, days) <= cells[marks.CLOSING][self.rows]
         cells[marks.AGAIN][self.echoes[later]] = ticks[later] - due_ticks(calendar, months[later], days[later])
 
+    def _mark_beginnings(self, cells: Cells) -> None:
+        """Which payment comes next is settled before the wait for it, as a fee waits for the end of the month."""
+        again = ~np.isnan(cells[marks.AGAIN][self.rows])
+        lasts = np.zeros(len(self.rows), bool)
+        lasts[self.echoes[~self.is_new & (again | ~self.can_recur)]] = True
+        new = np.flatnonzero(self.is_new)
+        labels = [name for name in self.chain.repeated if len(self.codings[name].labels) <= marks.SORTS]
+        sorts = pd.Series(row_hashes(self.examples.own.rows[labels])[new]).astype("UInt64").where(lasts[new])
+        numbers = sorts.value_counts().index[:marks.SORTS].get_indexer(pd.Index(sorts))
+        begins = pd.Series(np.where(lasts[new], np.where(numbers < 0, marks.SORTS, numbers) + 1, 0))
+        cells[marks.NEXT][new] = begins.groupby(self.threads[new]).shift(-1)
+        cells[marks.BEGINS][new] = begins = begins.mask(starts(self.threads[new]))
+        for sort in range(1, marks.SORTS + 1):
+            cells[marks.begun(sort)][new] = (begins == sort).groupby(self.threads[new]).cummax()
+
     def _most_related(self, name: str, among: list[str], count: int) -> list[str]:
         dependence = self.explained[name] + self.explained.loc[name] if name in self.explained else None
         return among[:count] if dependence is None else sorted(among, key=lambda other: -dependence[other])[:count]
 
     def _input(self, name: str, source: Source = "own", is_kin: bool = False) -> Input:
-        is_label = name in marks.PHASES or bool(name in self.codings and self.codings[name].labels)
-        return Input(name, source, is_label, is_kin, settles=name == marks.TICK or (is_label and name in self.codings))
+        settles = name == marks.TICK or self._is_label(name)
+        return Input(name, source, name in marks.PHASES or self._is_label(name), is_kin, settles=settles)
+
+    def _is_label(self, name: str) -> bool:
+        return name in (marks.AGAIN, marks.NEXT, marks.BEGINS) or bool(name in self.codings and self.codings[name].labels)
 
     def _surroundings(self, name: str) -> list[Input]:
         """The parent, and the row's place in its history."""
@@ -172,9 +191,8 @@ class _Learner:
         ]
 
     def _fit(self, name: str, inputs: list[Input], rows: np.ndarray, kind: str | None = None) -> ColumnModel:
-        is_label = name == marks.AGAIN or bool(name in self.codings and self.codings[name].labels)
         masks = self.examples.is_learned, self.is_validation
-        return ColumnModel.fit(self.cells, name, inputs, rows, *masks, is_label=is_label, kind=kind)
+        return ColumnModel.fit(self.cells, name, inputs, rows, *masks, is_label=self._is_label(name), kind=kind)
 
     def _kind(self, name: str, earlier: list[str]) -> str | None:
         """The label among `earlier` that says most about a column."""
@@ -246,7 +264,7 @@ class _Learner:
             is_same_day = cells[marks.GAP][self.rows] == 0
             asked[marks.START] = is_first, opening
             pace = Input(marks.PACE, is_kin=True)
-            waits = [*after(marks.WAIT, "previous", "mean"), *own, pace, Input(marks.BALANCE)]
+            waits = [*after(marks.WAIT, "previous", "mean"), *own, pace, Input(marks.BALANCE), self._input(marks.NEXT)]
             waits = [replace(each, is_kin=True, is_landmark=True) if each.name == marks.TO_MONTH_END else each for each in waits]
             asked[marks.WAIT] = ~np.isnan(cells[marks.WAIT][self.rows]), waits
             if self.timeline.calendar.has_clock:
@@ -255,6 +273,8 @@ class _Learner:
                 asked[marks.PAUSE] = is_same_day, [*pauses, Input(marks.CLOCK, "previous")]
             if not self.is_new.all():
                 asked[marks.SPAN] = is_first, [*opening, Input(marks.TICK), Input(marks.ROOM, is_kin=True, is_landmark=True)]
+                begun = [Input(marks.begun(sort), settles=True) for sort in range(1, marks.SORTS + 1)]
+                asked[marks.NEXT] = asked[marks.WAIT][0], [*after(marks.NEXT), *own, *begun]
                 asked[marks.AGAIN] = self.can_recur, [*after(marks.AGAIN), *own, Input(marks.AHEAD)]
         if self.examples.ledger:
             known = [*opening, Input(marks.TICK), Input(marks.CLOSING)]

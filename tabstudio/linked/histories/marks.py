@@ -12,6 +12,7 @@ PARENT, COUNT, POSITION, REMAINING = "‹parent›", "‹count›", "‹position
 OPENING, CLOSING = "‹opening›", "‹closing›"
 LIMIT, ROOM = "‹limit›", "‹room›"  # the latest that `CLOSING` may be, and the ticks from the first row to that
 TICK, GAP, ELAPSED, AGE, LEFT, PACE, AHEAD = "‹tick›", "‹gap›", "‹elapsed›", "‹age›", "‹left›", "‹pace›", "‹ahead›"
+BEGINS = "‹begins›"  # what the new row before it had as `NEXT`
 TO_MONTH_END = "‹to month end›"
 RANK = "‹rank›"  # among the rows of its moment
 STREAK, DUE_MONTH, DUE_DAY, FIRST = "‹streak›", "‹due month›", "‹due day›", "‹first›"  # of a recurring payment
@@ -24,9 +25,11 @@ RUNNING, COMMITTED = "‹running›", "‹committed›"  # payments that are goi
 START, WAIT = "‹start›", "‹wait›"  # up to the first row, and up to the next that does not recur
 SPAN = "‹span›"  # up to the last row, which is where recurring payments stop
 CLOCK, PAUSE = "‹clock›", "‹pause›"  # the time of day, or on the same day the time since the row before
+NEXT = "‹next›"  # the sort of recurring payment that the next new row begins, from 1, or else 0
 AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank if there is none
 
 OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING, FLOOR, CEILING)
+SORTS = 10  # of recurring payment that are told apart
 PHASES = ("‹month›", "‹weekday›", "‹day›", "‹hour›")
 
 
@@ -53,3 +56,8 @@ def mark_leeway(cells: Cells, rows: np.ndarray) -> None:
     """From the balance before each row."""
     cells[ABOVE][rows] = cells[BEFORE][rows] - cells[FLOOR][rows]
     cells[BELOW][rows] = cells[CEILING][rows] - cells[BEFORE][rows]
+
+
+def begun(sort: int) -> str:
+    """Of the mark that says whether a history has had a recurring payment of that sort."""
+    return f"‹begun {sort}›"

@@ -179,8 +179,19 @@ class Walk:
             active, rows = active[goes_on], rows[goes_on]
             ticks, still_to_come = cells[marks.TICK][rows], np.maximum(lanes.stop - lanes.next - 1, 0)[active]
             latest = np.maximum(lanes.end[active] - shortest * still_to_come, ticks + shortest)
+            if marks.NEXT in self.chain.timing:
+                self._next_sort(rows)
             self.chain.timing[marks.WAIT].draw(cells, rows, self.rng, high=calendar.waits(ticks, latest, 0.999))
             lanes.pending[active] = np.clip(calendar.after(ticks, cells[marks.WAIT][rows]), ticks + shortest, latest)
+
+    def _next_sort(self, rows: np.ndarray) -> None:
+        """A history's new rows are neighbours in `cells`."""
+        cells, is_first = self.cells, self.cells[marks.POSITION][rows] == 0
+        for sort in range(1, marks.SORTS + 1):
+            before = np.where(is_first, 0, np.nan_to_num(cells[marks.begun(sort)][rows - 1]))
+            cells[marks.begun(sort)][rows] = np.maximum(before, cells[marks.BEGINS][rows] == sort)
+        self.chain.timing[marks.NEXT].draw(cells, rows, self.rng)
+        cells[marks.BEGINS][rows + 1] = cells[marks.NEXT][rows]
 
     def _again(self, lanes: Lanes, active: np.ndarray, rows: np.ndarray) -> None:
         assert self.timeline
