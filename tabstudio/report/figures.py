@@ -57,7 +57,8 @@ class Report:
     def verdict(self) -> list[Verdict]:
         """Realistic, valid and private, in that order."""
         untested = self.untested_because or ""
-        realism, privacy = self._realism(), judge_privacy(self.evidence, untested, self.checks)
+        is_series = bool(self.histories and self.histories.is_series)
+        realism, privacy = self._realism(), judge_privacy(self.evidence, untested, self.checks, is_series)
         if self.histories:
             privacy = privacy_with_histories(privacy, self.histories)
         if self.ignored_structure:

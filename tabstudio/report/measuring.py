@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from tabstudio.errors import InputError
 from tabstudio.linked.fitting import fit_synthesizer
@@ -194,8 +195,15 @@ class _Comparison:
         target = as_target(self.real, target)[1].name if target else self.real.names[-1]
         codes, drawn = self.entities or (self.subjects.coarsest(FEW_ROWS), Subjects.of(self.drawn).coarsest(FEW_ROWS))
         subjects = Sides(codes[self.rows.train], codes[self.rows.held_out], drawn[self.rows.synthetic])
-        suspects = Suspects(self.sides, subjects)
-        evidence = gather_evidence(self.shown, subjects, target, self.copies(), suspects)
+        sides, shown = self.sides, self.shown
+        if self.entities:
+            # An entity that is too large to be held out would tell the training rows from the unseen ones by itself.
+            most = np.bincount(subjects.held_out).max()
+            kept = [pd.Series(side).groupby(side).cumcount().to_numpy() < most for side in subjects]
+            sides, shown = (Sides(*map(Table.where, tables, kept)) for tables in (sides, shown))
+            subjects = Sides(*(side[rows] for side, rows in zip(subjects, kept)))
+        suspects = Suspects(sides, subjects)
+        evidence = gather_evidence(shown, subjects, target, self.copies(), suspects)
         if sensitive and len(self.real.columns) > 1:
             return replace(evidence, attribute=suspects.attribute(check_sensitive(self.whole, sensitive)))
         return evidence

@@ -55,13 +55,14 @@ def spread(
     codes, drawn_codes = np.searchsorted(edges, values), np.searchsorted(edges, drawn)
     shares = np.bincount(codes, minlength=len(bands)) / len(codes)
     drawn_shares = np.bincount(drawn_codes, minlength=len(bands)) / max(len(drawn), 1)
-    by_chance = _gaps_by_chance(codes, real.groups[known], len(pd.unique(synthetic.groups[is_drawn])))
+    drawn_groups = len(pd.unique(synthetic.groups[is_drawn]))
+    by_chance = _gaps_by_chance(codes, real.groups[known], drawn_groups)
     gap = Versus(float(np.abs(shares - drawn_shares).sum() / 2), float(by_chance.mean()))
     shares[subjects.holders(codes, len(bands)) < CROWD] = 0
     shown = np.flatnonzero(shares + drawn_shares)
     figures = (side[shown].round(4).tolist() for side in (shares, drawn_shares))
     chart = ColumnShares(title, [bands[place] for place in shown], next(figures), next(figures), gap)
-    return Spread(chart, bool(gap.synthetic > max(gap.real + WIDE_GAP, by_chance.max())))
+    return Spread(chart, bool(drawn_groups >= CROWD and gap.synthetic > max(gap.real + WIDE_GAP, by_chance.max())))
 
 
 def _gaps_by_chance(codes: np.ndarray, groups: np.ndarray, drawn_groups: int) -> np.ndarray:

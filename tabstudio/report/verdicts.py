@@ -96,7 +96,7 @@ def judge_validity(findings: Sequence[Finding], rows: int) -> Verdict:
     return Verdict(True, "Valid", text + next(most, ""))
 
 
-def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | None) -> Verdict:
+def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | None, is_series: bool = False) -> Verdict:
     """By the real values among the exported cells first, and then by what an attacker can learn."""
     if checks is None:
         reason = "This report is from an earlier TabStudio, which did not look for real values. Generate again."
@@ -107,7 +107,7 @@ def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | Non
     holds = cells.text
     if evidence is None or evidence.membership is None:
         return Verdict(False, PRIVACY_NOT_MEASURED, f"{untested} {holds}")
-    if leaks := list(_leaks(evidence, evidence.membership)):
+    if leaks := list(_leaks(evidence, evidence.membership, is_series)):
         worst = f"The worst column is {evidence.membership.worst_column}."
         return Verdict(False, TOO_CLOSE, " ".join([leaks[0], worst, holds]))
     attack = f"A membership attack scores {evidence.membership.overall.auc:.2f}, where 0.5 learns nothing."
@@ -142,8 +142,8 @@ def is_grave(privacy: Verdict) -> bool:
     return privacy.heading.startswith((REAL_VALUES, TOO_FEW_TO_HIDE, TOO_CLOSE))
 
 
-def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
-    """A sentence for each test that the rows fail."""
+def _leaks(evidence: Evidence, membership: Membership, is_series: bool) -> Iterator[str]:
+    """A sentence for each test that the rows fail. A long stretch of a path can have one nearest row, by chance."""
     closer, copies, attribute = evidence.closer, evidence.copies, evidence.attribute
     yield from membership_leaks(membership, "rows")
     if attribute and attribute.advantage.low > LEAKING_ADVANTAGE:
@@ -151,7 +151,7 @@ def _leaks(evidence: Evidence, membership: Membership) -> Iterator[str]:
             f"{attribute.column} is guessed for {attribute.of_training:.0%} of training rows, and only for "
             f"{attribute.of_held_out:.0%} of unseen ones."
         )
-    if closer.synthetic > 0.53 + 2 * evidence.closer_error:
+    if not is_series and closer.synthetic > 0.53 + 2 * evidence.closer_error:
         yield f"{closer.synthetic:.0%} of rows are nearer a training row than an unseen one, and half should be."
     if copies.synthetic > 1.5 * copies.real + 0.005:
         yield f"{copies.synthetic:.1%} of rows equal a training row, against {copies.real:.1%} by chance."

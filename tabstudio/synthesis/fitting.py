@@ -219,7 +219,7 @@ def held_out_first(order: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray,
     most = min(len(order) // 5, MAX_HELD_OUT)
     sizes = np.bincount(subjects)
     shuffled = order[order < len(sizes)]
-    shuffled = shuffled[sizes[shuffled] <= most / 2]
+    shuffled = shuffled[sizes[shuffled] <= most / 2][: len(sizes) // 3]  # beside a huge one, not all the others
     is_held_out = np.isin(subjects[order], shuffled[sizes[shuffled].cumsum() <= most])
     return np.append(order[is_held_out], order[~is_held_out]), int(is_held_out.sum())
 
