@@ -1,6 +1,7 @@
 """Change one row's evidence, and see what the model makes of it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,9 +59,32 @@ def audit_changes(run_id: str) -> pd.DataFrame:
 def chosen_value(lab: Lab, place: int, key: str) -> str | None:
     """A label is picked, and a number or a time is typed."""
     labels, value = lab.labels(place), lab.cells[place].value
+    text.note(lab.names[place])
+    how: dict[str, Any] = {"key": f"value {key} {lab.names[place]}", "label_visibility": "collapsed"}
     if labels is None:
-        return st.text_input("Value", value or "", key=f"value {key}").strip() or None
-    return st.selectbox("Value", labels, labels.index(value) if value in labels else None, key=f"value {key}")
+        return st.text_input("Value", value or "", **how).strip() or None
+    return st.selectbox("Value", labels, labels.index(value) if value in labels else None, **how)
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def most_telling(run_id: str, number: int, target: str) -> str:
+    """The cell that moves the prediction most, as the one to start with."""
+    return probes.strongest_influences(model, real_row(run_id, number), target).changes.index[0]
+
+
+def on_several_cells(lab: Lab, subject: Subject, name: str) -> Experiment:
+    """Hide them, mark them as missing, or give each a new value."""
+    first = most_telling(run.id, subject.number, subject.target)
+    chosen = st.multiselect("Cells", lab.names, [first], key=f"cells {run.id} {subject.target}")
+    places = [lab.names.index(column) for column in chosen]
+    if name == "Hide":
+        return lab.hide(*places)
+    values: dict[int, str | None] = dict.fromkeys(places)
+    if name == "Change value":
+        for place, cell in zip(places, layout.grid(len(places), 4)):
+            with cell:
+                values[place] = chosen_value(lab, place, f"{run.id} {subject.number}")
+    return lab.set_values(values)
 
 
 def chosen_experiment(lab: Lab, subject: Subject) -> Experiment:
@@ -71,6 +95,8 @@ def chosen_experiment(lab: Lab, subject: Subject) -> Experiment:
     if name == "Reorder pairs":
         st.button("Shuffle again", icon=":material/shuffle:", on_click=state.raise_count, args=("shuffles",))
         return lab.reorder(state.count("shuffles"))
+    if name in ("Hide", "Mark missing", "Change value"):
+        return on_several_cells(lab, subject, name)
     left, right = st.columns(2)
     first = lab.names.index(left.selectbox("Cell", lab.names))
     key = f"{run.id} {subject.number} {lab.names[first]}"
@@ -80,13 +106,9 @@ def chosen_experiment(lab: Lab, subject: Subject) -> Experiment:
             second = lab.names.index(st.selectbox("With", lab.names, max(unlike, default=0)))
             swap = lab.swap_values if name == "Swap values" else lab.swap_descriptions
             return swap(first, second)
-        if name == "Reword":
-            description = st.text_input("Description", lab.cells[first].description, key=f"reword {key}")
-            with st.spinner("Loading the sentence encoder"):
-                return lab.reword(first, description)
-        if name == "Change value":
-            return lab.set_value(first, chosen_value(lab, first, key))
-    return lab.hide(first) if name == "Hide" else lab.set_value(first, None)
+        description = st.text_input("Description", lab.cells[first].description, key=f"reword {key}")
+        with st.spinner("Loading the sentence encoder"):
+            return lab.reword(first, description)
 
 
 def tile(cell: DescribedCell, is_changed: bool) -> text.Tile:
@@ -101,13 +123,15 @@ def experiments(subject: Subject) -> None:
     """The verdict, the changed row, and the prediction and the Unit token before and after."""
     lab = Lab(model, subject.row, subject.target)
     cells, outcome = chosen_experiment(lab, subject)
-    text.box(
-        f"The Unit token, the model's summary of the row, moved by {outcome.unit_change:.2g} of its length, and the "
-        f"prediction by {outcome.target_change:.2g}. The tolerance is {TOLERANCE:g}. {outcome.why}",
-        "good" if outcome.verdict == "SAME" else "warn",
-        outcome.verdict,
-    )
+    shift = lab.shift(outcome)
+    text.box(f"{shift.sentence} {outcome.why}", "good" if outcome.verdict == "SAME" else "warn", outcome.verdict)
     text.tiles(tile(cell, cell not in lab.cells) for cell in cells)
+    if shift.estimates:
+        colours = (charts.GREY, charts.SYNTHETIC)
+        spans = {
+            name: (each.numbers, each.words, colour) for (name, each), colour in zip(shift.estimates.items(), colours)
+        }
+        charts.show(grids.intervals(spans, x=f"Expected {subject.target}, and its 90% interval"), "interval")
     left, right = st.columns(2)
     with left:
         chances = lab.band_chances(outcome)
@@ -117,6 +141,10 @@ def experiments(subject: Subject) -> None:
     with right:
         tokens = {"Before": (outcome.before.unit, charts.GREY), "After": (outcome.after.unit, charts.SYNTHETIC)}
         charts.show(curves.unit_tokens(tokens), "unit")
+        text.note(
+            f"The Unit token is the model's summary of the row. It moved by {outcome.unit_change:.2g} of its length, "
+            f"and up to {TOLERANCE:g} counts as the same."
+        )
 
 
 def influence(subject: Subject) -> None:

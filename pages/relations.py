@@ -50,8 +50,8 @@ def pair_detail(run: ModelRun, first: str, second: str) -> None:
             shares, pair.first_bands, pair.second_bands, colour, top=top, x=second, y=first, title=title, height=420
         )
         with cell:
-            clicks += charts.show(chart, f"pair {title} {first} {second}", "points")
-    down, across = clicks[0] if clicks else pair.fullest_cell()
+            clicks.append(charts.click(chart, f"pair {title} {first} {second}"))
+    down, across = next(filter(None, clicks), pair.fullest_cell())
     behind = rows.take(pair.rows_in(down, across))
     text.note(
         f"The {len(behind):,} rows where {first} is {pair.first_bands[down]} and {second} is "
@@ -79,13 +79,10 @@ def heatmaps(run: ModelRun, relations: Relations) -> None:
         about = about_similarity(relations, snapshot)
     text.note(f"{about} Click a cell to open the pair.")
     matrix, names = matrices.matrix(relations, name, snapshot=snapshot), shown_columns(relations)
-    clicks = charts.show(grids.column_matrix(matrix.select(names)), f"heatmap {run.id} {name} {len(names)}", "points")
+    clicked = charts.click(grids.column_matrix(matrix.select(names)), f"heatmap {run.id} {name} {len(names)}")
     downloads.rows_download("Download the matrix", matrix.as_table, name)
-    pair = [names[place] for place in clicks[0]] if clicks else None
-    is_new = pair != st.session_state.get("pair")  # a selection outlives its dialog, so each one opens it once
-    st.session_state["pair"] = pair
-    if pair and is_new:
-        pair_detail(run, *pair)
+    if clicked:
+        pair_detail(run, *(names[place] for place in clicked))
 
 
 def one_column(run: ModelRun, relations: Relations) -> None:

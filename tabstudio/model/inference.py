@@ -86,6 +86,11 @@ def _chance_columns(prediction: Prediction, bins: LabelBins) -> dict[str, pd.Ser
     return {f"p_{label}": pd.Series(by_label[label]) for label in sorted(labels)}
 
 
+def interval(prediction: Prediction, bins: NumberBins) -> list[np.ndarray]:
+    """Each row's `low` and `high` of `predict`, on the scale of `as_numbers`."""
+    return [_quantile(prediction, bins, share) for share in _INTERVAL.values()]
+
+
 def _quantile(prediction: Prediction, bins: NumberBins, share: float) -> np.ndarray:
     cumulative = prediction.chances.cumsum(1)
     classes = np.minimum((cumulative < share).sum(1), bins.size - 1)

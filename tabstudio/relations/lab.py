@@ -1,5 +1,6 @@
 """The permutation lab: change a row's evidence, and measure what the network makes of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,11 +16,13 @@ from tabstudio.model.head_inputs import AskedCells
 from tabstudio.model.model import Model, Prediction
 from tabstudio.relations.dependence import coarse_chances
 from tabstudio.relations.pairs import chart_bands
+from tabstudio.relations.shifts import Shift, shift_between
 from tabstudio.table.bins.labels import UNKNOWN, LabelBins
 from tabstudio.table.columns import from_numbers, parse_value
 from tabstudio.table.table import Table
 
 TOLERANCE = 2e-5  # reordering changes float32 sums by about 1e-7
+NO_CELL = "No cell is chosen, so the evidence is the same."
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,10 @@ class Lab:
         chances = pd.DataFrame({"before": before, "after": after}, names)
         return chances if coder.bins.blanks else chances.iloc[:-1]
 
+    def shift(self, outcome: Outcome) -> Shift:
+        """What became of the prediction, in the target's unit."""
+        return shift_between(outcome.before.prediction, outcome.after.prediction, self.model.coders[self.target])
+
     def reorder(self, seed: int = 0) -> Experiment:
         """Shuffle the pairs."""
         order = np.random.default_rng(seed).permutation(len(self.cells))
@@ -153,23 +160,26 @@ class Lab:
         """Give a cell another description. An empty one leaves it as it is."""
         return self._describe({place: description.strip() or self.cells[place].description})
 
-    def hide(self, place: int) -> Experiment:
-        """Mask a cell."""
+    def hide(self, *places: int) -> Experiment:
+        """Mask cells."""
         why = "A hidden cell is no evidence at all: the model answers as if the column were not there."
-        return self._experiment(self._replaced({place: replace(self.cells[place], hidden=True)}), why)
+        changed = {place: replace(self.cells[place], hidden=True) for place in places}
+        return self._experiment(self._replaced(changed), why if places else NO_CELL)
 
-    def set_value(self, place: int, value: str | None) -> Experiment:
-        """Give a cell another value, or with None, mark it as missing."""
-        cell = self.cells[place]
-        if not self._is_known(cell.column, value):
-            raise InputError(f'The model has never seen "{value}" in "{self.model.names[cell.column]}".')
-        if value == cell.value:
-            why = "That is what the cell holds already."
-        elif value is None:
+    def set_values(self, values: Mapping[int, str | None]) -> Experiment:
+        """Give cells other values, by their places. None marks a cell as missing."""
+        for place, value in values.items():
+            if not self._is_known(self.cells[place].column, value):
+                raise InputError(f'The model has never seen "{value}" in "{self.names[place]}".')
+        new = {place: value for place, value in values.items() if value != self.cells[place].value}
+        if not new:
+            why = "That is what the row holds already." if values else NO_CELL
+        elif not any(new.values()):
             why = "A missing cell is evidence: the model is told that nothing was recorded."
         else:
             why = "Another value is other evidence."
-        return self._experiment(self._replaced({place: replace(cell, value=value)}), why)
+        changed = {place: replace(self.cells[place], value=value) for place, value in new.items()}
+        return self._experiment(self._replaced(changed), why)
 
     @torch.inference_mode()
     def observe(self, cells: DescribedRow) -> Observation:

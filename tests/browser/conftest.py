@@ -91,6 +91,10 @@ class Studio:
             self.page.get_by_role("button", name=name).click()
         return started.value.path()
 
+    def figure_colours(self):
+        style = "all => all.map(text => `${text.style.fill} ${text.style.fillOpacity}`)"
+        return set(self.page.locator(".scatterlayer .textpoint text").evaluate_all(style))
+
     def click_marker(self, place):
         box = self.page.locator(".scatterlayer .point").nth(place).bounding_box()
         self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)

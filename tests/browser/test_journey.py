@@ -32,8 +32,15 @@ def test_from_upload_to_download(studio, tmp_path):
 
     studio.go("Relations")
     studio.see("Dependence is not causation")
+    colours = studio.figure_colours()
+    assert len(colours) == 1 and "rgb(0, 0, 55)" not in str(colours)  # the theme has replaced grids.TEXT
     studio.click_marker(0)
     studio.see("of the uncertainty about")
+    studio.page.get_by_role("dialog").get_by_text("rows where").wait_for()
+    studio.page.keyboard.press("Escape")
+    studio.settle()
+    assert studio.figure_colours() == colours
+    studio.click_marker(0)  # the same cell opens again
     studio.page.get_by_role("dialog").get_by_text("rows where").wait_for()
     studio.page.keyboard.press("Escape")
 

@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
-from tabstudio import InputError
+from tabstudio import InputError, predict
 from tabstudio.relations import probes
 from tabstudio.relations.lab import Lab
 
@@ -29,8 +31,8 @@ def test_every_other_experiment_is_changed(lab):
         lab.swap_values(price, quantity),
         lab.swap_descriptions(price, city),
         lab.hide(city),
-        lab.set_value(price, None),
-        lab.set_value(price, "999"),
+        lab.set_values({price: None}),
+        lab.set_values({price: "999"}),
         lab.reword(city, "Colour of the parcel"),
     ]
     assert {experiment.outcome.verdict for experiment in experiments} == {"CHANGED"}
@@ -48,7 +50,7 @@ def test_swapping_a_number_with_a_label_is_explained(lab):
     assert outcome.verdict == "CHANGED"
     assert "a number and a label" in outcome.why
     with pytest.raises(InputError, match="needs a number"):
-        lab.set_value(lab.names.index("price"), "cheap")
+        lab.set_values({lab.names.index("price"): "cheap"})
 
 
 def test_a_cell_offers_its_labels(lab, shop):
@@ -60,7 +62,7 @@ def test_a_cell_offers_its_labels(lab, shop):
 def test_the_chances_before_and_after_are_named(lab, shop):
     country = shop.rows["country"][0]
     assert country != "Austria"
-    chances = lab.band_chances(lab.set_value(lab.names.index("city"), "Graz").outcome)
+    chances = lab.band_chances(lab.set_values({lab.names.index("city"): "Graz"}).outcome)
     assert set(chances.index) == set(shop.rows["country"])
     assert chances.idxmax().to_dict() == {"before": country, "after": "Austria"}
     np.testing.assert_allclose(chances.sum(), 1, atol=1e-5)
@@ -68,10 +70,38 @@ def test_the_chances_before_and_after_are_named(lab, shop):
 
 def test_the_chances_of_a_column_with_blanks_end_with_the_blank(shop, shop_model):
     lab = Lab(shop_model, shop.where(shop.rows["status"] == "shipped").take(slice(1)), "shipped")
-    chances = lab.band_chances(lab.set_value(lab.names.index("status"), "cancelled").outcome)
+    chances = lab.band_chances(lab.set_values({lab.names.index("status"): "cancelled"}).outcome)
     assert chances.index[-1] == "(blank)"
     assert chances.at["(blank)", "after"] > chances.at["(blank)", "before"]
     np.testing.assert_allclose(chances.sum(), 1, atol=1e-5)
+
+
+def test_hiding_telling_cells_widens_the_interval_and_moves_the_value_in_its_unit(shop, shop_model):
+    row = shop.take(slice(1))
+    lab = Lab(shop_model, row, "total")
+    cells, outcome = lab.hide(*places(lab, "price", "quantity"))
+    assert sum(cell.hidden for cell in cells) == 2
+    shift = lab.shift(outcome)
+    before, after = shift.estimates.values()
+    np.testing.assert_allclose(
+        before.numbers, predict(shop_model, row, "total").rows[["low", "prediction", "high"]].iloc[0], rtol=1e-3
+    )
+    assert after.width > 1.5 * before.width
+    size = float(re.search(r"by ([\d.]+), from", shift.sentence)[1])
+    assert size == pytest.approx(abs(after.numbers[1] - before.numbers[1]), abs=0.5)
+    assert "interval widens from" in shift.sentence
+    assert "stays at" in lab.shift(lab.reorder().outcome).sentence
+
+
+def test_a_date_moves_by_days_and_a_chance_by_points(lab, shop, shop_model):
+    dates = Lab(shop_model, shop.where(shop.recorded("shipped")).take(slice(1)), "shipped")
+    sentence = dates.shift(dates.hide(*places(dates, "placed")).outcome).sentence
+    assert re.search(r"rises by \d{2,3}\.\d days, from 20\d\d-", sentence)
+    city, price = places(lab, "city", "price")
+    cells, outcome = lab.set_values({city: "Graz", price: "5"})
+    assert (cells[city].value, cells[price].value) == ("Graz", "5")
+    assert re.search(r"falls by \d\d\.\d percentage points.* now Austria", lab.shift(outcome).sentence)
+    assert lab.hide().outcome.verdict == lab.set_values({}).outcome.verdict == "SAME"
 
 
 def test_the_audit_passes_and_its_control_fails(shop, shop_model):

@@ -12,7 +12,20 @@ from plotly.colors import hex_to_rgb
 from tabstudio.report.page import REAL, SYNTHETIC
 from tabstudio.wording import unused_name
 
-__all__ = ["ACCENT", "GREY", "PLUM", "REAL", "SYNTHETIC", "figure", "labels", "lasso", "safe", "shades", "show"]
+__all__ = [
+    "ACCENT",
+    "GREY",
+    "PLUM",
+    "REAL",
+    "SYNTHETIC",
+    "click",
+    "figure",
+    "labels",
+    "lasso",
+    "safe",
+    "shades",
+    "show",
+]
 
 ACCENT = "#14958a"
 PLUM = "#b4569c"  # the opposite of ACCENT
@@ -67,6 +80,21 @@ def show(chart: go.Figure, key: str, select: str | None = None) -> list[Any]:
     modes: Any = ["lasso", "box", "points"] if select == "lasso" else "points"
     event = st.plotly_chart(chart, key=key, config=config, on_select="rerun", selection_mode=modes)
     return [_as_list(point["customdata"]) for point in event.selection.points if point.get("customdata") is not None]
+
+
+def click(chart: go.Figure, key: str) -> list[Any] | None:
+    """Draw the chart. Returns the `customdata` of a point that was just clicked, also if it was the last one too.
+
+    Plotly takes a click on a selected point for its release, so each click is answered with a chart that has none.
+    """
+    clicks = st.session_state.get(f"{key} clicks", 0)
+    event = st.session_state.get(f"{key} {clicks}")
+    points = event["selection"]["points"] if event else []
+    clicked = next((_as_list(point["customdata"]) for point in points if point.get("customdata") is not None), None)
+    if clicked:
+        clicks = st.session_state[f"{key} clicks"] = clicks + 1
+    show(chart, f"{key} {clicks}", "points")
+    return clicked
 
 
 def lasso(chart: go.Figure, key: str) -> np.ndarray:

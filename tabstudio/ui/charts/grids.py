@@ -9,7 +9,8 @@ import plotly.graph_objects as go
 from tabstudio.relations.matrices import ColumnMatrix
 from tabstudio.ui.charts import ACCENT, GREY, PLUM, figure, labels, safe, shades
 
-TEXT = "#6b747c"  # legible on a light and a dark page
+TEXT = "#000037"  # in a chart, Streamlit turns this into the theme's own text colour
+OPACITY_UNDER_FIGURES = 0.72  # at most, so that they can be read in every cell, in either theme
 MAX_CLICKABLE_CELLS = 3_600
 MAX_COLUMNS_WITH_FIGURES = 16  # a wider heatmap has a colour bar instead
 MAX_COLUMNS_WITH_LARGE_NAMES = 30
@@ -63,12 +64,14 @@ def masks(hidden: np.ndarray, strategies: Sequence[str], columns: Sequence[str])
 
 def _shaded_cells(shown: np.ndarray, colour: str, top: float, form: str, signed: bool) -> go.Heatmap:
     diverging = [[0, PLUM], [0.5, "rgba(138,147,155,0.05)"], [1, colour]]
+    has_figures = shown.shape[1] <= MAX_COLUMNS_WITH_FIGURES
     return go.Heatmap(
         z=shown,
+        opacity=OPACITY_UNDER_FIGURES if has_figures else 1,
         zmin=-top if signed else 0,
         zmax=top,
         colorscale=diverging if signed else shades(colour),
-        showscale=shown.shape[1] > MAX_COLUMNS_WITH_FIGURES,
+        showscale=not has_figures,
         colorbar={"thickness": 10, "tickformat": form},
     )
 
@@ -84,7 +87,6 @@ def _cell_markers(
     """A click on a heatmap selects nothing, so invisible markers lie over its cells. They carry the figures too."""
     ys, xs = _largest_cells(values)
     is_written = np.isfinite(shown) & (np.abs(shown) >= 0.02 * top)
-    is_dark = np.abs(values[ys, xs]) > 0.4 * top
     return go.Scatter(
         x=xs.tolist(),
         y=ys.tolist(),
@@ -94,9 +96,9 @@ def _cell_markers(
         hoverinfo="text",
         mode="markers+text" if len(columns) <= MAX_COLUMNS_WITH_FIGURES else "markers",
         marker={"opacity": 0, "size": 12},
-        textfont={"size": 11, "color": np.where(is_dark, "white", TEXT).tolist()},
+        textfont={"size": 12, "color": TEXT},
         selected={"marker": {"opacity": 0}},
-        unselected={"marker": {"opacity": 0}},
+        unselected={"marker": {"opacity": 0}, "textfont": {"color": TEXT}},  # or a click would fade the figures
         showlegend=False,
     )
 
@@ -140,6 +142,29 @@ def paired_bars(
     ]
     chart = figure(*bars, barmode="group", **axes)
     return chart.update_xaxes(type="category").update_yaxes(tickformat=form)
+
+
+def intervals(spans: Mapping[str, tuple[Sequence[float], Sequence[str], str]], x: str) -> go.Figure:
+    """A bar for each name, from its low to its high. `spans` has those with the middle, as numbers and as words."""
+    traces = []
+    for name, ((low, middle, high), words, colour) in spans.items():
+        style = {"y": [safe(name)] * 3, "showlegend": False, "hoverinfo": "skip", "cliponaxis": False}
+        bar = go.Scatter(x=[low, high], mode="lines", line={"color": colour, "width": 14}, opacity=0.55, **style)
+        figures = go.Scatter(
+            x=[low, middle, high],
+            mode="markers+text",
+            marker={"color": colour, "size": [0, 18, 0], "symbol": "diamond", "opacity": 1},
+            text=[f"{safe(words[0])}  ", safe(words[1]), f"  {safe(words[2])}"],
+            textposition=["middle left", "top center", "middle right"],
+            textfont={"color": TEXT},
+            **style,
+        )
+        traces += [bar, figures]
+    ends = [number for numbers, _, _ in spans.values() for number in numbers]
+    margin = 0.2 * (max(ends) - min(ends)) or 1
+    chart = figure(*traces, x=x, height=190)
+    chart.update_xaxes(range=[min(ends) - margin, max(ends) + margin], showticklabels=False, zeroline=False)
+    return chart.update_yaxes(type="category", range=[len(spans) - 0.5, -0.7], showgrid=False)
 
 
 def ranking(names: Sequence[str], values: Any, errors: Any = None, x: str = "", form: str = "") -> go.Figure:
