@@ -8,13 +8,15 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.features.findings import Findings, Ranked
+from tabstudio.features.history_operators import OVER_EARLIER_ROWS
 from tabstudio.features.operators import OPERATORS
-from tabstudio.features.settings import Searching
+from tabstudio.features.settings import Querying, Searching
 from tabstudio.features.sql import to_sql
+from tabstudio.features.sql.query import table_name
 from tabstudio.storage import documents, formats
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.features import FeatureTask, SearchFeatures, TryFeature
-from tabstudio.ui import charts, downloads, forms, layout, running, state, text
+from tabstudio.ui import charts, downloads, forms, layout, running, splits, state, text
 from tabstudio.ui.charts import curves, grids
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
@@ -35,13 +37,23 @@ def exports(table: StoredTable, run: Run[FeatureTask], places: Collection[int]) 
     """The features at these places in the ranking: as a wider table, as a recipe and as SQL."""
     recipe, name = run.result.recipe(places), f"{table.name} with features"
     widened = partial(run.task.widened_table, recipe)
-    downloads.table_download("Download the widened table", name, widened, run.table.size, f"widened {run.id}")
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        downloads.table_download("Download the widened table", name, widened, run.table.size, f"widened {run.id}")
         downloads.add_to_workspace(widened, name, run.id)
-        as_json = partial(documents.dumps, formats.RECIPE, recipe)
-        downloads.file_download("Recipe", as_json, "recipe.json", key=f"recipe {run.id}")
-        downloads.file_download("DuckDB SQL", partial(to_sql, recipe), "features.sql", key=f"sql {run.id}")
-    downloads.real_values_notice("A recipe, also as SQL,")
+    with st.container(border=True):
+        text.note("To add the features to new rows: a recipe for the transform command, or a query for your database.")
+        choices, buttons = st.columns([3, 2], vertical_alignment="bottom")
+        with choices:
+            querying = forms.settings(Querying(), f"sql {table.id}", across=2)
+        with buttons, st.container(horizontal=True), text.errors_as_messages():
+            as_json = partial(documents.dumps, formats.RECIPE, recipe)
+            downloads.file_download("Recipe", as_json, "recipe.json", key=f"recipe {run.id}")
+            table_name(querying.sql_table)
+            as_sql = partial(to_sql, recipe, querying.sql_table, querying.dialect)
+            downloads.file_download("SQL", as_sql, "features.sql", key=f"sql {run.id}")
+        for caution in recipe.cautions:
+            text.box(caution, "warn")
+        downloads.real_values_notice("A recipe, also as SQL,")
 
 
 def ranking(table: StoredTable, run: Run[SearchFeatures], findings: Findings) -> None:
@@ -68,8 +80,11 @@ def ranking(table: StoredTable, run: Run[SearchFeatures], findings: Findings) ->
     )
     ticked.difference_update(places)
     ticked.update(places[line] for line in event.selection.rows)
-    text.note(f"{len(ticked)} ticked for export. Click a feature to see it against the target.")
-    exports(table, run, ticked)
+    if ticked:
+        text.note(f"{len(ticked)} ticked for export. Click a feature to see it against the target.")
+        exports(table, run, ticked)
+    else:
+        text.note("No feature is ticked, so there is nothing to download. Tick one to export it all the same.")
     if shown:
         clicked_line, _ = next(iter(event.selection.cells), (0, None))
         detail(shown[clicked_line], "detail")
@@ -97,6 +112,8 @@ def search(table: StoredTable, target: str, settings: Searching) -> None:
         return
     findings = run.result.findings
     text.lead(f"Predicting {findings.target}. {findings.verdict}")
+    if (run.task.target, run.task.settings) != (target, settings):
+        text.note("This result is from other settings than those above. Search again to bring it up to date.")
     leaks(table, findings, task)
     text.bullets(findings.notes)
     left, right = st.columns(2)
@@ -112,12 +129,14 @@ def search(table: StoredTable, target: str, settings: Searching) -> None:
 def build(table: StoredTable, target: str, settings: Searching) -> None:
     """Put a feature together from an operator and its columns, and score it."""
     first_cell, *column_cells = st.columns(3)
-    operator = OPERATORS[first_cell.selectbox("Operator", list(OPERATORS), list(OPERATORS).index("divided by"))]
+    operators = OPERATORS | (OVER_EARLIER_ROWS if settings.looks_back else {})
+    operator = operators[first_cell.selectbox("Operator", list(operators), list(operators).index("divided by"))]
+    may_take_target = operator.of_earlier_rows and settings.earlier_targets
     chosen = []
-    for number, names in enumerate(operator.suitable_columns(table.learnable, target)):
+    for number, names in enumerate(operator.suitable_columns(table.learnable, None if may_take_target else target)):
         start = min(number, len(names) - 1) if names else None
         chosen.append(column_cells[number].selectbox(("First column", "Second column")[number], names, start))
-    if all(chosen):
+    if all(chosen) and not operator.of_earlier_rows:
         text.note(operator.sentence.format(*chosen))
     columns = tuple(filter(None, chosen))
     task = TryFeature(table=table.cells, target=target, settings=settings, operator=operator.name, columns=columns)
@@ -126,7 +145,7 @@ def build(table: StoredTable, target: str, settings: Searching) -> None:
     if run:
         findings = run.result.findings
         feature = findings.ranked[0]
-        text.box(findings.verdict, "good" if feature.kept else "plain", feature.formula)
+        text.box(findings.verdict, "good" if feature.kept and findings.is_sure else "plain", feature.formula)
         detail(feature, "own")
         exports(table, run, [0])
 
@@ -138,9 +157,10 @@ def show(table: StoredTable) -> None:
     with left:
         target = state.pick("Column to predict", table.learnable_names, "target", last.target if last else None)
     with right:
-        settings = forms.split(last.settings if last else Searching(), key, table.columns)
+        settings = splits.split(last.settings if last else None, Searching(), key, table, target)
+    settings = splits.earlier_rows(settings, key, table)
     with layout.settings_box():
-        settings = forms.settings(settings, key, skip=("split", "by"))
+        settings = forms.settings(settings, key, skip=("split", "by", *splits.TIMELINE_FIELDS))
     layout.tabs({"Search": search, "Build your own": build}, "features", table, target, settings)
 
 

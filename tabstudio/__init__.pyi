@@ -1,8 +1,8 @@
 from .cluster.connection import on_cluster as on_cluster
 from .errors import InputError as InputError
+from .features.applying import transform as transform
 from .features.operators import register_operator as register_operator
 from .features.recipe import load_recipe as load_recipe
-from .features.recipe import transform as transform
 from .features.search import search_features as search_features
 from .features.settings import Searching as Searching
 from .features.sql import to_sql as to_sql

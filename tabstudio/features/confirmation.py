@@ -1,46 +1,109 @@
-"""Confirm the ranked features on the held-out rows, which chose none of them."""
+"""Choose among the ranked features on the held-out rows, and measure the gain on rows that had no part in that."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from tabstudio.features.attribution import permutation_rises
 from tabstudio.features.findings import CurvePoint
 from tabstudio.features.formulas import Feature
+from tabstudio.features.gain import gain_interval, units_of
 from tabstudio.features.problem import Problem
 from tabstudio.features.search_rows import SearchRows
+from tabstudio.features.training_set import folds_of
 from tabstudio.features.values import Values
 
 SEEDS = 3
+FOLDS = 3  # of the held-out rows, each of which judges the choice that the others make
 MIN_HELD_OUT_ROWS = 8
 MIN_IMPROVEMENT = 1e-3  # as a share of the loss
 
 
 @dataclass(frozen=True)
 class Confirmation:
-    """What the held-out rows say of the features."""
+    """What the held-out rows say of the features. No row has a part in both a choice and the score of that choice."""
 
     kept: list[Feature]  # by their effect, largest first
     curve: list[CurvePoint]
     effects: dict[Feature, float]  # how much the loss rises, as a share, when each is shuffled
+    before: float
+    after: float
+    interval: tuple[float, float] | None  # of the gain, if any feature was measured
 
 
 def confirm(rows: SearchRows, features: dict[Feature, Values], top: int) -> Confirmation:
-    """Keep up to `top` of `features`, which come best first, or none if they do not lower the held-out loss."""
-    matrix = rows.matrix(features.values())
-    held_out_cells = matrix.cells[rows.selection_size :]
-    rises = dict(zip(features, permutation_rises(rows, rows.fit(matrix), held_out_cells, rows.held_out_truth)))
-    useful = [feature for feature, rise in rises.items() if rise.mean() > _standard_error(rise)][:top]
-    # Credit is split at random between lookalikes, so the chosen ones are listed by what they do on these rows.
-    useful.sort(key=lambda feature: rises[feature].mean(), reverse=True)
+    """Keep up to `top` of `features`, which come best first, or none if they do not lower the held-out loss.
 
-    counts = sorted({min(len(useful), count) for count in (0, max(1, top // 5), top // 2, top)})
-    losses = {count: _held_out_losses(rows, [features[feature] for feature in useful[:count]]) for count in counts}
-    return Confirmation(
-        kept=useful[: _count_to_keep(losses, rows.constant_guess_losses())],
-        curve=[_curve_point(rows.problem, count, losses[count], losses[0]) for count in counts],
-        effects={feature: float(rise.mean() / losses[0].mean()) for feature, rise in rises.items()},
-    )
+    All held-out rows make that choice, so their loss under it is flattered. For the gain, it is made again without
+    each fold of them, and that fold is scored under it.
+    """
+    held_out = _HeldOut(rows, features)
+    everyone = np.ones(len(rows.held_out_truth), bool)
+    useful = held_out.useful(everyone, top)
+    steps = (0, max(1, top // 5), top // 2, top)
+    losses = {len(useful[:step]): held_out.losses(useful[:step]) for step in steps}
+    kept = useful[: _count_to_keep(losses, rows.constant_guess_losses())]
+
+    after = losses[0].copy()
+    along_curve = {step: losses[0].copy() for step in steps}
+    folds = folds_of(units_of(rows), FOLDS)
+    for fold in np.unique(folds) if useful else ():
+        judges = folds == fold
+        theirs = held_out.useful(~judges, top)
+        by_count = {len(theirs[:step]): held_out.losses(theirs[:step]) for step in steps}
+        count = _best_count({count: by_count[count][~judges] for count in by_count}) if kept else 0
+        after[judges] = by_count[count][judges]
+        for step in steps:
+            along_curve[step][judges] = by_count[len(theirs[:step])][judges]
+    by_count = {len(useful[:step]): along_curve[step] for step in steps} | {0: losses[0]}
+    if kept:
+        by_count[len(kept)] = after
+    return held_out.confirmation(kept, by_count, after if kept else None)
+
+
+def confirm_own(rows: SearchRows, feature: Feature, values: Values) -> Confirmation:
+    """The analyst chose this feature, so all held-out rows can judge it."""
+    held_out = _HeldOut(rows, {feature: values})
+    losses = {0: held_out.losses([]), 1: held_out.losses([feature])}
+    is_useful = held_out.useful(np.ones(len(losses[0]), bool), top=1)
+    is_kept = is_useful and _count_to_keep(losses, rows.constant_guess_losses())
+    return held_out.confirmation([feature] if is_kept else [], losses, losses[1])
+
+
+class _HeldOut:
+    """What shuffling each feature does to each held-out row, and the rows' losses with any of the features."""
+
+    def __init__(self, rows: SearchRows, features: dict[Feature, Values]) -> None:
+        self._rows = rows
+        matrix = rows.matrix(features.values())
+        cells = matrix.cells[rows.selection_size :]
+        self._rises = dict(zip(features, permutation_rises(rows, rows.fit(matrix), cells, rows.held_out_truth)))
+        self._losses = cache(lambda added: _held_out_losses(rows, [features[feature] for feature in added]))
+        self._first_orders: dict[frozenset[Feature], tuple[Feature, ...]] = {}
+
+    def useful(self, is_asked: np.ndarray, top: int) -> list[Feature]:
+        """Those whose shuffling raises the loss of these rows."""
+        rises = {feature: rise[is_asked[: len(rise)]] for feature, rise in self._rises.items()}
+        useful = [feature for feature, rise in rises.items() if len(rise) and rise.mean() > _standard_error(rise)][:top]
+        # Credit is split at random between lookalikes, so the chosen ones are listed by what they do on these rows.
+        return sorted(useful, key=lambda feature: rises[feature].mean(), reverse=True)
+
+    def losses(self, added: list[Feature]) -> np.ndarray:
+        """The same features in another order are not fitted again."""
+        return self._losses(self._first_orders.setdefault(frozenset(added), tuple(added)))
+
+    def confirmation(self, kept: list[Feature], curve: dict[int, np.ndarray], after: np.ndarray | None) -> Confirmation:
+        """`curve` has the rows' losses for each count of features, and `after` those that the gain is reported for."""
+        problem, before = self._rows.problem, curve[0]
+        return Confirmation(
+            kept=kept,
+            curve=[_curve_point(problem, count, curve[count], before) for count in sorted(curve)],
+            effects={feature: float(rise.mean() / before.mean()) for feature, rise in self._rises.items()},
+            before=problem.score(before.mean()),
+            after=problem.score((before if after is None else after).mean()),
+            interval=None if after is None else gain_interval(problem, before, after, units_of(self._rows)),
+        )
 
 
 def _held_out_losses(rows: SearchRows, added: list[Values]) -> np.ndarray:
@@ -63,13 +126,23 @@ def _count_to_keep(losses: dict[int, np.ndarray], constant_guess: np.ndarray) ->
     ]
     if not helping:
         return 0
-    best = min(helping, key=np.mean)
-    # Once the features are known to help, more are kept unless they clearly do harm.
-    return max(
+    return _most_without_harm(losses, min(helping, key=np.mean))
+
+
+def _best_count(losses: dict[int, np.ndarray]) -> int:
+    """`_count_to_keep`, once it is settled that some features are kept, even if these rows see no gain in them."""
+    best = min((count for count in losses if count), key=lambda count: losses[count].mean(), default=0)
+    return max(best, _most_without_harm(losses, losses[best]))
+
+
+def _most_without_harm(losses: dict[int, np.ndarray], best: np.ndarray) -> int:
+    """Once the features are known to help, more are kept unless they clearly do harm."""
+    harmless = (
         count
         for count, after in losses.items()
-        if after.mean() < before.mean() and not _is_better(best, after, standard_errors=2)
+        if after.mean() < losses[0].mean() and not _is_better(best, after, standard_errors=2)
     )
+    return max(harmless, default=0)
 
 
 def _curve_point(problem: Problem, count: int, losses: np.ndarray, before: np.ndarray) -> CurvePoint:

@@ -18,18 +18,21 @@ def describe_search(
     notes = []
     if len(rows.table) < rows.labelled_count:
         notes.append(f"The search used a sample of {len(rows.table):,} of the {rows.labelled_count:,} rows.")
-    scores = {point.count: point.score for point in confirmation.curve}
+    if timeline := rows.timeline:
+        targets = "with their targets" if rows.settings.earlier_targets else "without their targets"
+        notes.append(f'The search looked at earlier rows{timeline.whose}, by "{timeline.time}", {targets}.')
     return Findings(
         target=rows.target,
         metric=rows.problem.metric,
         guess=rows.problem.score(rows.constant_guess_losses().mean()),
-        before=scores[0],
-        after=scores[len(confirmation.kept)],
+        before=confirmation.before,
+        after=confirmation.after,
         ranked=ranked,
         funnel=funnel,
         curve=confirmation.curve,
         warnings=[],
         notes=notes,
+        interval=confirmation.interval,
     )
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
 
+from tabstudio.features.base import InputType, ordered_types_of
 from tabstudio.features.formulas import Feature, Operand
-from tabstudio.features.operators import OPERATORS, InputType, ordered_types_of
+from tabstudio.features.operators import OPERATORS
 from tabstudio.features.values import Values
 from tabstudio.table.columns import Column
 
@@ -64,8 +65,11 @@ def _features_of(
     operands: tuple[Operand, ...], input_types: dict[Operand, set[InputType]], encoded_classes: Sequence[str | None]
 ) -> Iterator[Feature]:
     """Every operator that can take exactly these operands."""
+    # A group's statistic of earlier values would hold later ones. And the last digit of a running mean depends on the
+    # order in which a database adds, so it must not decide a step.
+    looks_back = any(isinstance(operand, Feature) and operand.timeline for operand in operands)
     for operator in OPERATORS.values():
-        if len(operator.inputs) != len(operands):
+        if len(operator.inputs) != len(operands) or (looks_back and (operator.statistic or operator.is_stepped)):
             continue
         orders = [operands] if operator.symmetric else permutations(operands)
         labels = encoded_classes if operator.uses_target else [None]

@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from tabstudio.features import kernel
+from tabstudio.features.base import InputType
 from tabstudio.features.expansion import expand
 from tabstudio.features.findings import SearchRound
 from tabstudio.features.formulas import Feature, Operand
-from tabstudio.features.operators import InputType
 from tabstudio.features.reduction import Binned, Scorer, binned, pick_greedily, successive_halving
 from tabstudio.features.search_rows import SearchRows
 from tabstudio.progress import Progress
@@ -45,6 +45,8 @@ def find_finalists(rows: SearchRows, progress: Progress) -> tuple[list[Feature],
     winners: list[Feature] = []
     for order in range(1, settings.depth + 1):
         candidates = expand(input_types, priorities, encoded_classes, settings.budget // order**2, required=winners)
+        if order == 1:
+            candidates += rows.of_earlier_rows
         survivors = successive_halving(candidates, rows.selection, scorer, settings.blocks, partial(report, order))
         pool = {feature: binned(rows.selection, feature) for feature in [*finalists, *survivors]}
         pool = {feature: bins for feature, bins in pool.items() if bins.size <= MAX_LABELS}

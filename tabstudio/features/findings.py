@@ -50,6 +50,7 @@ class Findings:
     warnings: list[str]
     notes: list[str]
     leaks: list[str] = field(default_factory=list)  # the columns that give the target away
+    interval: tuple[float, float] | None = None  # 95%, of the gain. Results of format 1 have none.
 
     @property
     def kept_positions(self) -> list[int]:
@@ -65,13 +66,31 @@ class Findings:
         ]
 
     @property
+    def is_sure(self) -> bool:
+        """Whether the whole interval is a gain."""
+        return self.interval is not None and self.interval[0] > 0
+
+    @property
     def verdict(self) -> str:
-        """What the kept features gain, in a sentence or two."""
+        """What the kept features gain, and how sure that is."""
         count = len(self.kept_positions)
         if not count:
             return "No new feature helps on held-out rows, so none was kept."
-        subject = "1 new feature lowers" if count == 1 else f"{count} new features lower"
+        gain = 1 - self.after / self.before
+        verb = "lower" if gain >= 0 else "raise"
+        subject = f"1 new feature {verb}s" if count == 1 else f"{count} new features {verb}"
+        change = f"{subject} the held-out {self.metric} by {abs(gain):.1%}, from {self.before:.4g} to {self.after:.4g}"
+        guess = f"A constant guess scores {self.guess:.4g}."
+        if self.interval is None:
+            return f"{change}, on the rows that made the choice. Search again for a fair figure. {guess}"
+        low, high = self.interval
+        measured = (
+            f"{change}, on rows that had no part in the choice (95% interval of the gain: {low:.1%} to {high:.1%})."
+        )
+        if self.is_sure:
+            return f"{measured} {guess}"
+        if high < 0:
+            return f"{measured} That is a loss: expect worse predictions on new rows. {guess}"
         return (
-            f"{subject} the held-out {self.metric} by {1 - self.after / self.before:.1%}, "
-            f"from {self.before:.4g} to {self.after:.4g}. A constant guess scores {self.guess:.4g}."
+            f"{measured} The interval includes no gain at all: new rows may be predicted no better, or worse. {guess}"
         )

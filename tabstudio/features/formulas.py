@@ -3,7 +3,26 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tabstudio.features.operators import Operator, operator_named
+from tabstudio.features.base import Operator
+from tabstudio.features.operators import operator_named
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The columns that say whose a row is, and when. With no entity, the whole table is one history."""
+
+    entity: tuple[str, ...]  # several if it takes a store and a product, say
+    time: str
+
+    @property
+    def columns(self) -> list[str]:
+        """Their names."""
+        return [*self.entity, self.time]
+
+    @property
+    def whose(self) -> str:
+        """Words to follow "rows"."""
+        return " with the same " + " and ".join(f'"{name}"' for name in self.entity) if self.entity else ""
 
 
 @dataclass(frozen=True)
@@ -12,7 +31,8 @@ class Feature:
 
     operator: str
     inputs: tuple["Feature | str", ...]
-    label: str | None = None  # the class that a target encoding counts
+    label: str | None = None  # the class that a target encoding or a share counts
+    over: Timeline | None = None  # for an operator over earlier rows, whose inputs are columns
 
     @property
     def operation(self) -> Operator:
@@ -26,7 +46,7 @@ class Feature:
 
     def _formula(self) -> str:
         operands = [operand if isinstance(operand, str) else operand._formula() for operand in self.inputs]
-        formula = self.operation.formula.format(*operands)
+        formula = self.operation.formula.format(*operands, **self._timeline_words("by"))
         return formula if self.label is None else f"{formula} for {self.label}"
 
     @property
@@ -41,8 +61,14 @@ class Feature:
 
     def _in_words(self, template: str) -> str:
         operands = [operand if isinstance(operand, str) else operand._clause() for operand in self.inputs]
-        words = template.format(*operands)
+        words = template.format(*operands, **self._timeline_words("with the same"))
         return words if self.label is None else f"{words}, counting the class {self.label}"
+
+    def _timeline_words(self, preposition: str) -> dict[str, str]:
+        if not self.over:
+            return {}
+        entity = " and ".join(self.over.entity)
+        return {"time": self.over.time, "by": f" {preposition} {entity}" if entity else ""}
 
     def steps(self) -> Iterator["Feature"]:
         """Every feature within this one, inner ones first."""
@@ -56,6 +82,11 @@ class Feature:
         """The names of the columns that it is computed from."""
         return columns_of([self])
 
+    @property
+    def timeline(self) -> Timeline | None:
+        """Along which it looks back, if any of its steps does."""
+        return next((step.over for step in self.steps() if step.over), None)
+
 
 Operand = Feature | str  # a feature, or the name of a column
 
@@ -67,5 +98,7 @@ def steps_of(features: Iterable[Feature]) -> list[Feature]:
 
 def columns_of(features: Iterable[Feature]) -> list[str]:
     """The names of the columns that the features are computed from, each once."""
-    operands = (operand for feature in features for step in feature.steps() for operand in step.inputs)
+    operands: list[Operand] = []
+    for step in steps_of(features):
+        operands += [*step.inputs, *(step.over.columns if step.over else [])]
     return list(dict.fromkeys(operand for operand in operands if isinstance(operand, str)))

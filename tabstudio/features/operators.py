@@ -1,9 +1,8 @@
-"""The operators that make candidates. Templates name their inputs {0} and {1}."""
+"""The operators that make candidates."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,69 +10,12 @@ from scipy.special import expit
 
 from tabstudio.errors import InputError
 from tabstudio.features import group_statistics
+from tabstudio.features.base import Function, InputType, Operator, Statistic
 from tabstudio.features.group_statistics import RANK_POINTS
-from tabstudio.features.values import Groups, Values, finite
-from tabstudio.table.columns import Column
+from tabstudio.features.history_operators import OVER_EARLIER_ROWS
+from tabstudio.features.settings import Dialect
+from tabstudio.features.values import as_label
 from tabstudio.table.kinds.base import DAY
-
-# What an operator takes a column for. A time is on the calendar, and a moment is that or a time of day.
-InputType = Literal["number", "label", "time", "time of day", "moment", "any"]
-Function = Callable[..., Any]
-Statistic = Callable[[Groups, Any], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Operator:
-    """Computes `function` of its inputs, after a `statistic` of the training rows if it has one.
-
-    A statistic is learned for each group of the last `key_count` inputs, from the groups and the other input.
-    """
-
-    name: str
-    inputs: tuple[InputType, ...]
-    formula: str
-    sentence: str
-    function: Function | None = None
-    sql: str | None = None  # {s} is the statistic
-    symmetric: bool = False  # only one order of its inputs is worth trying
-    statistic: Statistic | None = None
-    key_count: int = 0
-    unseen: float | None = None  # the statistic of a group that training did not have
-    uses_target: bool = False
-    gives_label: bool = False
-
-    def suitable_columns(self, columns: Sequence[Column], target: str) -> list[list[str]]:
-        """For each input, the names of the columns that an analyst can choose for it."""
-        others = [column for column in columns if column.name != target]
-        return [[column.name for column in others if _suits(column, input_type)] for input_type in self.inputs]
-
-    def groups(self, inputs: list[Values]) -> Groups:
-        """The groups that the statistic is learned for."""
-        return Groups.by(inputs[-self.key_count :])
-
-    def apply(self, inputs: list[Values], statistic: np.ndarray | None = None) -> Values:
-        """The feature's values, given each row's statistic if the operator has one."""
-        arguments = [values.numbers for values in inputs[: len(inputs) - self.key_count]]
-        if statistic is not None:
-            arguments.append(statistic)
-        with np.errstate(all="ignore"):
-            result = self.function(*arguments) if self.function else arguments[-1]
-        if self.gives_label:
-            return Values(result)
-        return Values(pd.Series(finite(np.asarray(result, float)), copy=False))
-
-
-def _suits(column: Column, input_type: InputType) -> bool:
-    return input_type in ("any", "label") or input_type in ordered_types_of(column)  # any column can group rows
-
-
-def ordered_types_of(column: Column) -> set[InputType]:
-    """What operators may take a column for because of its order. A duration is a number of seconds."""
-    if column.is_time:
-        return {"time", "moment"}
-    if column.is_moment:
-        return {"time of day", "moment"}
-    return {"number"} if column.is_ordered else set()
 
 
 def _rank(numbers: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -82,19 +24,17 @@ def _rank(numbers: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.where(is_blank, np.nan, (points <= numbers[:, None]).sum(1) / RANK_POINTS)
 
 
-def _as_label(value: str | float) -> str:
-    if isinstance(value, str):
-        return value
-    return "" if pd.isna(value) else f"{value + 0:.15g}"  # adding zero turns -0.0 into 0.0
-
-
 def _as_labels(values: np.ndarray) -> pd.Series:
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    return pd.Series(pd.array([_as_label(value) for value in distinct], "str").take(codes))
+    return pd.Series(pd.array([as_label(value) for value in distinct], "str").take(codes))
 
 
 def _of_number(name: str, formula: str, sentence: str, function: Function, sql: str) -> Operator:
     return Operator(name, ("number",), formula, sentence, function, sql)
+
+
+def _stepped(name: str, sentence: str, function: Function, sql: str) -> Operator:
+    return replace(_of_number(name, name + "({0})", sentence, function, sql), is_stepped=True)
 
 
 def _of_two_numbers(
@@ -109,20 +49,32 @@ def _of_group(name: str, adjective: str, statistic: Statistic) -> Operator:
     return Operator(f"group {name}", ("number", "label"), formula, sentence, statistic=statistic, key_count=1)
 
 
-def _date_part(name: str, pandas_attribute: str, sql: str, words: str, of: InputType = "time") -> Operator:
+def _date_part(
+    name: str, pandas_attribute: str, part: str, code: str, words: str, of: InputType = "time", then: str = "{}"
+) -> Operator:
+    """`part` names it for `extract`, and `code` for SQLite's `strftime`. `then` is SQL to apply to either."""
+
     def compute(seconds: np.ndarray) -> np.ndarray:
         whole_seconds = np.floor(np.nan_to_num(seconds)).astype(np.int64)
         times = pd.Series(whole_seconds.astype("datetime64[s]"))
         return np.where(np.isnan(seconds), np.nan, getattr(times.dt, pandas_attribute))
 
-    time_sql = "make_timestamp(floor({0})::BIGINT * 1000000)"
-    return Operator(name, (of,), name + "({0})", f"The {words} of {{0}}", compute, sql.format(time_sql))
+    sql = then.format(f"extract({part} FROM make_timestamp(floor({{0}})::BIGINT * 1000000))")
+    sql_in: dict[Dialect, str] = {
+        "postgresql": then.format(f"extract({part} FROM to_timestamp(floor({{0}})) AT TIME ZONE 'UTC')"),
+        "sqlite": then.format(f"strftime('{code}', floor({{0}}), 'unixepoch')"),
+    }
+    return Operator(name, (of,), name + "({0})", f"The {words} of {{0}}", compute, sql, sql_in=sql_in)
 
 
 def _if_both_known(sql: str) -> str:
     """DuckDB's least and greatest pass over a NULL, where numpy's give a blank."""
     return f"CASE WHEN {{0}} + {{1}} IS NOT NULL THEN {sql} END"
 
+
+# PostgreSQL raises an error where exp overflows or underflows.
+_SIGMOID_SQL = "CASE WHEN {0} < -709 THEN 0 WHEN {0} > 709 THEN 1 ELSE 1 / (1 + exp(-{0})) END"
+_POINTS_REACHED_SQL = " + ".join(f"({{s[{point}]}} <= {{0}})::INT" for point in range(RANK_POINTS))
 
 # Candidates are tried in this order, which decides between those that score the same.
 _BUILT_IN = [
@@ -143,11 +95,9 @@ _BUILT_IN = [
         "square root", "sqrt({0})", "The square root of the size of {0}", lambda x: np.sqrt(np.abs(x)), "sqrt(abs({0}))"
     ),
     _of_number("square", "square({0})", "{0} squared", np.square, "{0} * {0}"),
-    _of_number("sigmoid", "sigmoid({0})", "{0} squeezed between 0 and 1", expit, "1 / (1 + exp(-{0}))"),
-    _of_number("floor", "floor({0})", "{0} rounded down", np.floor, "floor({0})"),
-    _of_number(
-        "fraction", "fraction({0})", "The fractional part of {0}", lambda x: x - np.floor(x), "{0} - floor({0})"
-    ),
+    _of_number("sigmoid", "sigmoid({0})", "{0} squeezed between 0 and 1", expit, _SIGMOID_SQL),
+    _stepped("floor", "{0} rounded down", np.floor, "floor({0})"),
+    _stepped("fraction", "The fractional part of {0}", lambda x: x - np.floor(x), "{0} - floor({0})"),
     _of_two_numbers(
         "min", "min({0}, {1})", "The smaller of {0} and {1}", np.minimum, _if_both_known("least({0}, {1})")
     ),
@@ -171,9 +121,10 @@ _BUILT_IN = [
         "rank({0} by {1})",
         "How high {0} ranks among rows with the same {1}",
         _rank,
-        "CASE WHEN {0} + {s}[1] IS NOT NULL THEN len(list_filter({s}, lambda v: v <= {0})) / " + f"{RANK_POINTS} END",
+        f"({_POINTS_REACHED_SQL}) / {RANK_POINTS}",
         statistic=group_statistics.rank_points,
         key_count=1,
+        is_stepped=True,
     ),
     Operator(
         "group distance",
@@ -191,7 +142,7 @@ _BUILT_IN = [
         "combine({0}, {1})",
         "{0} and {1} together, as one label",
         lambda first, second: _as_labels(first) + " | " + _as_labels(second),
-        "concat({0}, ' | ', {1})",
+        "coalesce({0}, '') || ' | ' || coalesce({1}, '')",
         symmetric=True,
         gives_label=True,
     ),
@@ -234,12 +185,12 @@ _BUILT_IN = [
         unseen=0,
         uses_target=True,
     ),
-    _date_part("year", "year", "year({})", "year"),
-    _date_part("month", "month", "month({})", "month"),
-    _date_part("day", "day", "day({})", "day of the month"),
-    _date_part("weekday", "day_of_week", "isodow({}) - 1", "weekday (0 is Monday)"),
-    _date_part("day of year", "day_of_year", "dayofyear({})", "day of the year"),
-    _date_part("hour", "hour", "hour({})", "hour", of="moment"),
+    _date_part("year", "year", "year", "%Y", "year"),
+    _date_part("month", "month", "month", "%m", "month"),
+    _date_part("day", "day", "day", "%d", "day of the month"),
+    _date_part("weekday", "day_of_week", "dow", "%w", "weekday (0 is Monday)", then="({} + 6) % 7"),
+    _date_part("day of year", "day_of_year", "doy", "%j", "day of the year"),
+    _date_part("hour", "hour", "hour", "%H", "hour", of="moment"),
     Operator(
         "days between",
         ("time", "time"),
@@ -255,11 +206,11 @@ _BUILT_IN = [
         "hours({0} to {1})",
         "The hours from {0} to {1}, also past midnight",
         lambda start, end: (end - start + DAY) % DAY / 3600,
-        f"({{1}} - {{0}} + {DAY}) % {DAY} / 3600",
+        f"({{1}} - {{0}} - {DAY} * floor(({{1}} - {{0}}) / {DAY})) / 3600",
     ),
 ]
 OPERATORS = {operator.name: operator for operator in _BUILT_IN}
-_BUILT_IN_NAMES = frozenset(OPERATORS)
+_BUILT_IN_NAMES = frozenset([*OPERATORS, *OVER_EARLIER_ROWS])
 
 
 def registered_operators() -> dict[str, Operator]:
@@ -269,6 +220,8 @@ def registered_operators() -> dict[str, Operator]:
 
 def operator_named(name: str) -> Operator:
     """A built-in or registered operator."""
+    if name in OVER_EARLIER_ROWS:
+        return OVER_EARLIER_ROWS[name]
     if name not in OPERATORS:
         raise InputError(f'There is no operator "{name}". If it is your own, call register_operator first.')
     return OPERATORS[name]
@@ -280,7 +233,7 @@ def register_operator(
     """Add an operator to this process's searches.
 
     `function` takes one or two arrays of numbers and must treat each row on its own. `sql` is the same in DuckDB's
-    dialect, with {0} and {1} for the inputs.
+    dialect, with {0} and {1} for the inputs, and is translated for other databases.
 
     >>> from tabstudio.features.operators import OPERATORS
     >>> ts.register_operator("hypot", np.hypot, 2, sql="sqrt({0} * {0} + {1} * {1})", symmetric=True)

@@ -1,26 +1,20 @@
-"""Chosen features, with the statistics that they learned. A new row's features depend on that row and this alone."""
+"""Chosen features, with the statistics that they learned."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from tabstudio.errors import InputError
-from tabstudio.features.formulas import Feature, Operand, columns_of, steps_of
-from tabstudio.features.settings import Searching
+from tabstudio.features.formulas import Feature, Operand, Timeline, columns_of, steps_of
 from tabstudio.features.training_set import TrainingSet
 from tabstudio.features.values import Groups, Values
+from tabstudio.features.vocabulary import Vocabulary
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.table import Table
-from tabstudio.table.targets import recast
 from tabstudio.wording import unused_name
-
-if TYPE_CHECKING:
-    from tabstudio.sources.loading import LoadedTable
 
 
 @dataclass(frozen=True)
@@ -63,6 +57,7 @@ class Recipe:
     columns: tuple[Column, ...]  # of the training file
     features: dict[str, Feature]  # by the name of the new column
     lookups: tuple[Lookup, ...]
+    labels: dict[str, list[str]] = field(default_factory=dict)  # of the columns that it reads, the commonest first
 
     @classmethod
     def learn(
@@ -77,18 +72,70 @@ class Recipe:
         lookups = tuple(Lookup.learn(step, training) for step in steps_of(features) if step.operation.statistic)
         return cls(target, columns, named, lookups)
 
+    def with_labels_of(self, table: Table) -> "Recipe":
+        """Knowing how the training table spells the labels that it reads."""
+        names = [name for name in self.inputs if table.column(name).type.is_label]
+        return replace(self, labels={name: table.rows[name].value_counts().index.tolist() for name in names})
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the columns that it reads."""
+        return columns_of(self.features.values())
+
+    @property
+    def timeline(self) -> Timeline | None:
+        """Along which its features look back. Without one, a new row's features depend on that row alone."""
+        return next(filter(None, (feature.timeline for feature in self.features.values())), None)
+
+    @property
+    def encodes_target(self) -> bool:
+        """Whether it holds statistics of the training rows' targets, which those rows must not be given."""
+        return any(lookup.feature.operation.uses_target for lookup in self.lookups)
+
+    @property
+    def cautions(self) -> list[str]:
+        """What whoever applies it has to know."""
+        cautions = []
+        if self.encodes_target:
+            cautions.append(
+                "Target encodings must not be applied to the training rows: each row would see its own target, and a "
+                "model would score far too well. Train on the widened table, where they are out of fold, and use the "
+                "recipe or the SQL on new rows only."
+            )
+        if self.timeline:
+            targets = ", with their targets" if self.target in self.inputs else ""
+            cautions.append(
+                f"These features need the earlier rows{self.timeline.whose}{targets}. Give them to transform (--history), and keep "
+                "them in the table that the SQL reads."
+            )
+        return cautions
+
+    def vocabulary(self, name: str) -> Vocabulary:
+        """Of a column that is held as text. A recipe without its labels has those of its groups."""
+        grouped = (
+            key
+            for lookup in self.lookups
+            for operand, keys in zip(lookup.feature.inputs[-len(lookup.keys) :], lookup.keys)
+            for key in keys
+            if operand == name and isinstance(key, str)
+        )
+        return Vocabulary.of(find_column(self.columns, name), self.labels.get(name) or list(dict.fromkeys(grouped)))
+
     def only(self, names: Sequence[str]) -> "Recipe":
         """The recipe of these features alone."""
         features = {name: self.features[name] for name in names}
         steps = set(steps_of(features.values()))
         lookups = tuple(lookup for lookup in self.lookups if lookup.feature in steps)
-        return replace(self, features=features, lookups=lookups)
+        labels = {name: self.labels[name] for name in columns_of(features.values()) if name in self.labels}
+        return replace(self, features=features, lookups=lookups, labels=labels)
 
-    def compute(self, columns: dict[str, Values]) -> dict[str, Values]:
-        """Each feature on new rows, by its name."""
+    def compute(self, given: Mapping[Operand, Values]) -> dict[str, Values]:
+        """Each feature on new rows, by its name. `given` has their columns, and the steps that look back."""
         lookups = {lookup.feature: lookup for lookup in self.lookups}
-        known = dict[Operand, Values](columns.items())
+        known = dict(given)
         for step in steps_of(self.features.values()):
+            if step.over:
+                continue
             operator = step.operation
             inputs = [known[operand] for operand in step.inputs]
             statistic = lookups[step].for_rows(operator.groups(inputs)) if operator.statistic else None
@@ -115,54 +162,3 @@ def load_recipe(path: str | Path) -> Recipe:
     ['quantity * price']
     """
     return documents.load(Path(path), formats.RECIPE, Recipe)
-
-
-def transform(table: Table, recipe: Recipe) -> Table:
-    """`table` with the recipe's features added.
-
-    >>> recipe = ts.search_features(orders, "total", ts.Searching(top=1, depth=1)).recipe
-    >>> new = ts.read(pd.DataFrame({"quantity": [2, 3], "price": [4.5, 10.0]}), like=recipe.columns)
-    >>> ts.transform(new, recipe).rows["quantity * price"].tolist()
-    [9.0, 30.0]
-    """
-    needed = columns_of(recipe.features.values())
-    columns = {name: _as_in_training(table, name, recipe) for name in needed}
-    return recipe.widen(table, recipe.compute(columns))
-
-
-def _as_in_training(table: Table, name: str, recipe: Recipe) -> Values:
-    """A column of new rows, as numbers or as labels, whichever the recipe learned it as."""
-    if name not in table:
-        raise InputError(f'The recipe needs the column "{name}", which this table does not have.')
-    learned = find_column(recipe.columns, name)
-    new = table.column(name)
-    if learned.type.time_scale != new.type.time_scale:
-        raise InputError(f'"{name}" is of kind {new.kind} here and {learned.kind} in the recipe.')
-    if learned.is_number != new.is_number:
-        table = recast(table, name, to_label=not learned.is_number)
-    return Values.of(table.rows[name])
-
-
-def widen_training(table: Table, recipe: Recipe, settings: Searching) -> Table:
-    """The table that the recipe learned from, with its features. Target encodings are out of fold."""
-    training = TrainingSet.for_features(table, recipe.target, recipe.features.values(), settings)
-    return recipe.widen(table, {name: training.values(feature) for name, feature in recipe.features.items()})
-
-
-def widen_batches(source: "LoadedTable", recipe: Recipe, learned: Table) -> Iterator[Table]:
-    """All rows with their features. The learning rows taught the recipe, and take theirs from `learned`."""
-    if len(learned) == source.schema.size:
-        yield learned
-        return
-    learning_places = source.learning_places()
-    start = 0
-    for batch in source.batches():
-        widened = transform(batch, recipe)
-        first, last = np.searchsorted(learning_places, [start, start + len(batch)])
-        places_in_batch = learning_places[first:last] - start
-        for name in recipe.features:
-            values = widened.rows[name].copy()
-            values.iloc[places_in_batch] = learned.rows[name].array[first:last]
-            widened = widened.with_column(widened.column(name), values)
-        start += len(batch)
-        yield widened

@@ -10,8 +10,9 @@ import pandas as pd
 
 from tabstudio.cluster.executor import Executor, executor
 from tabstudio.features import kernel
+from tabstudio.features.base import Operator
 from tabstudio.features.formulas import Feature, Operand
-from tabstudio.features.operators import OPERATORS, Operator, registered_operators
+from tabstudio.features.operators import OPERATORS, registered_operators
 from tabstudio.features.problem import Problem
 from tabstudio.features.training_set import TrainingSet
 from tabstudio.features.values import Groups
@@ -36,7 +37,7 @@ def binned(training: TrainingSet, candidate: Operand) -> Binned:
     """A bin for each label, or quantile bins and one for blanks."""
     if isinstance(candidate, str):
         values = training.columns[candidate]
-    elif candidate.operation.gives_label:
+    elif candidate.operation.gives_label and not candidate.over:
         groups = Groups.by(training.inputs(candidate))  # far quicker than spelling the labels out
         return Binned(groups.codes.astype(np.int32), groups.size, is_ordered=False)
     else:
@@ -133,10 +134,14 @@ def _score_chunk(scoring: _Scoring, candidates: list[Feature]) -> list[np.ndarra
 def _ranks(candidates: list[Feature], gains: np.ndarray) -> np.ndarray:
     """Each candidate's best rank over the base models."""
     # Each family is ranked apart, or one with many lookalikes, such as target encodings, would crowd out the rest.
-    operators = (candidate.operation for candidate in candidates)
-    families = [(operator.key_count > 0, operator.uses_target, operator.gives_label) for operator in operators]
+    families = [_family(candidate) for candidate in candidates]
     ranks = pd.DataFrame(gains).groupby(pd.Series(families)).rank(method="first", ascending=False)
     return ranks.min(axis=1).to_numpy()
+
+
+def _family(candidate: Feature) -> tuple[bool, ...]:
+    operator = candidate.operation
+    return operator.key_count > 0, operator.uses_target, operator.gives_label, candidate.timeline is not None
 
 
 def _duplicates(gains: np.ndarray, block: TrainingSet, scorer: Scorer) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import lightgbm
@@ -10,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
+from tabstudio.features.base import InputType
 from tabstudio.features.expansion import input_types_of
-from tabstudio.features.formulas import Feature
-from tabstudio.features.operators import InputType
+from tabstudio.features.formulas import Feature, Operand, Timeline
+from tabstudio.features.history import History, candidates, columns_in, timeline_of
 from tabstudio.features.problem import Matrix, Problem
 from tabstudio.features.recipe import Recipe
 from tabstudio.features.settings import Searching
@@ -29,6 +31,7 @@ TRAINING_SHARE = 0.8  # of the rows that are not held out
 MIN_SEEN_SHARE = 0.1  # of validation rows whose value training has, for a column to be worth grouping by
 STRETCHES_A_FOLD = 12  # of time
 BASE_MODEL_FOLDS = 3
+MAX_LOOKING_BACK = 1_000  # candidates, whose values are all held in memory
 WEAK_TREES, WEAK_SHARE = 8, 0.25  # the weak base model has this many trees or this share of them, whichever is less
 
 
@@ -42,20 +45,22 @@ class BaseModel:
 
 
 class _Split(NamedTuple):
-    table: Table  # training rows, then validation rows, then held-out rows
+    positions: np.ndarray  # of the training rows, then the validation rows, then the held-out rows
     keys: np.ndarray  # of the training and validation rows
     is_validation: np.ndarray  # likewise
+    held_out_keys: np.ndarray
 
 
 def _split(table: Table, settings: Searching) -> _Split:
     is_held_out = held_out(table, settings.split, settings.by, HELD_OUT_SHARE, settings.seed)
-    keys = split_keys(table, settings.split, settings.by, settings.seed)[~is_held_out]
+    all_keys = split_keys(table, settings.split, settings.by, settings.seed)
+    keys = all_keys[~is_held_out]
     if len(np.unique(keys)) < MIN_SPLIT_KEYS:
         raise InputError(f'"{settings.by}" has too few different values to split the rows by. Choose another.')
     is_validation = (keys >= np.quantile(keys, TRAINING_SHARE, method="higher")) & (keys > keys.min())
     order = np.argsort(is_validation, kind="stable")
     positions = np.concatenate([np.flatnonzero(~is_held_out)[order], np.flatnonzero(is_held_out)])
-    return _Split(table.take(positions), keys[order], is_validation[order])
+    return _Split(positions, keys[order], is_validation[order], all_keys[is_held_out])
 
 
 class SearchRows:
@@ -65,8 +70,9 @@ class SearchRows:
     candidates are scored. The held-out rows confirm the choice.
     """
 
-    def __init__(self, table: Table, target: str, settings: Searching) -> None:
+    def __init__(self, table: Table, target: str, settings: Searching, history: History | None = None) -> None:
         self.settings = settings
+        as_read = table
         table, target_column = as_target(table, target, settings.task)
         self.target = target_column.name
         labelled = np.flatnonzero(table.recorded(self.target))
@@ -76,8 +82,9 @@ class SearchRows:
                 f'A search needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.'
             )
 
-        sample = table.take(np.random.default_rng(settings.seed).permutation(labelled)[: settings.max_rows])
-        self.table, self._keys, self.is_validation = _split(sample, settings)
+        sample = np.random.default_rng(settings.seed).permutation(labelled)[: settings.max_rows]
+        order, self._keys, self.is_validation, self.held_out_keys = _split(table.take(sample), settings)
+        self.table = table.take(sample[order])
         self.selection_size = len(self._keys)
         self._training_size = int((~self.is_validation).sum())
 
@@ -90,6 +97,24 @@ class SearchRows:
         if not self.input_types:
             raise InputError(f'There is no column besides "{target}" to make features from.')
         self._columns = {name: columns[name] for name in self.input_types}
+
+        self.of_earlier_rows: list[Feature] = []  # the candidates that look back
+        self._earlier: dict[Feature, Values] = {}
+        self.timeline = timeline_of(table, self.target, settings)
+        if self.timeline:
+            self._look_back(self.timeline, as_read.take(sample[order]), history or History.of(as_read))
+
+    def _look_back(self, timeline: Timeline, rows: Table, history: History) -> None:
+        """Features of earlier rows come from the whole history, and not from the sample or from one part of it."""
+        names = [*([self.target] if self.settings.earlier_targets else []), *self.originals, timeline.time]
+        columns = [rows.column(name) for name in dict.fromkeys(names)]
+        self.of_earlier_rows = list(islice(candidates(timeline, rows.select(columns), self.target), MAX_LOOKING_BACK))
+        self._earlier = history.values(self.of_earlier_rows, columns_in(rows))
+        if not (self._earlier[Feature("count so far", (), over=timeline)].numbers > 0).any():
+            raise InputError(
+                f'No row has an earlier row{timeline.whose}, by "{timeline.time}". Choose another entity or time (--entity, '
+                "--time), or search without earlier rows."
+            )
 
     def _input_types(self, columns: dict[str, Values]) -> dict[str, set[InputType]]:
         """For each column that features can be made from, what operators may take it for."""
@@ -119,7 +144,8 @@ class SearchRows:
     def selection(self) -> TrainingSet:
         """The selection rows, for computing candidates."""
         usable = self.table.select(map(self.table.column, [*self._columns, self.target]))
-        return TrainingSet.of(usable.take(slice(self.selection_size)), self.target, self._keys)
+        earlier = {step: values.head(self.selection_size) for step, values in self._earlier.items()}
+        return TrainingSet.of(usable.take(slice(self.selection_size)), self.target, self._keys, earlier)
 
     def folds(self, count: int) -> np.ndarray:
         """Each selection row's fold."""
@@ -155,7 +181,8 @@ class SearchRows:
         """The features on every row: learned on the training rows, and applied to the others as to new rows."""
         training = self.selection.head(self._training_size)
         recipe = Recipe.learn(features, training, self.table.columns, self.target)
-        other_rows = {name: Values.of(values.series[self._training_size :]) for name, values in self._columns.items()}
+        given: list[tuple[Operand, Values]] = [*self._columns.items(), *self._earlier.items()]
+        other_rows = {operand: Values.of(values.series[self._training_size :]) for operand, values in given}
         applied = recipe.compute(other_rows)
         return {
             feature: Values(pd.concat([training.values(feature).series, applied[name].series], ignore_index=True))

@@ -1,12 +1,13 @@
 """The values of features on the rows that they learn from."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from tabstudio.features.formulas import Feature, Operand, columns_of
 from tabstudio.features.group_statistics import SMOOTHING
+from tabstudio.features.history import History, columns_in
 from tabstudio.features.settings import Searching
 from tabstudio.features.values import Groups, Values, finite
 from tabstudio.table.splits import split_keys
@@ -19,32 +20,44 @@ ENCODING_FOLDS = 5
 class TrainingSet:
     """Computes features on training rows. Target encodings come out of fold, so no row sees its own target."""
 
-    def __init__(self, columns: dict[str, Values], target: pd.Series, folds: np.ndarray) -> None:
+    def __init__(
+        self, columns: dict[str, Values], target: pd.Series, folds: np.ndarray, earlier: dict[Feature, Values]
+    ) -> None:
         self.columns = columns
+        self._earlier = earlier  # the steps that look back, which need more rows than these
         self._target = target
         self._folds = folds
         self._inner_features: dict[Feature, Values] = {}
         self._centered_targets: dict[str | None, np.ndarray] = {}
 
     @classmethod
-    def of(cls, table: Table, target: str, keys: np.ndarray) -> "TrainingSet":
+    def of(cls, table: Table, target: str, keys: np.ndarray, earlier: dict[Feature, Values]) -> "TrainingSet":
         """All of `table`, in folds by the rows' `split_keys`."""
         columns = {name: Values.of(table.rows[name]) for name in table.names}
         target_values = columns.pop(target)
-        return cls(columns, target_values.series, folds_of(keys, ENCODING_FOLDS))
+        return cls(columns, target_values.series, folds_of(keys, ENCODING_FOLDS), earlier)
 
     @classmethod
-    def for_features(cls, table: Table, target: str, features: Iterable[Feature], settings: Searching) -> "TrainingSet":
-        """The columns that `features` need, with the task and the split of `settings`."""
+    def for_features(
+        cls,
+        table: Table,
+        target: str,
+        features: Collection[Feature],
+        settings: Searching,
+        history: History | None = None,
+    ) -> "TrainingSet":
+        """The columns that `features` need, with the task and the split of `settings`. A sample needs `history`."""
+        earlier = (history or History.of(table)).values(features, columns_in(table))
         table, _ = as_target(table, target, settings.task)
         needed = dict.fromkeys([target, *columns_of(features)])
         keys = split_keys(table, settings.split, settings.by, settings.seed)
-        return cls.of(table.select(map(table.column, needed)), target, keys)
+        return cls.of(table.select(map(table.column, needed)), target, keys, earlier)
 
     def head(self, count: int) -> "TrainingSet":
         """The first `count` rows."""
         columns = {name: values.head(count) for name, values in self.columns.items()}
-        return TrainingSet(columns, self._target[:count], self._folds[:count])
+        earlier = {step: values.head(count) for step, values in self._earlier.items()}
+        return TrainingSet(columns, self._target[:count], self._folds[:count], earlier)
 
     def inputs(self, feature: Feature) -> list[Values]:
         """The values that the feature's operator is applied to."""
@@ -62,6 +75,8 @@ class TrainingSet:
 
     def values(self, feature: Feature) -> Values:
         """The feature in every row."""
+        if feature.over:
+            return self._earlier[feature]
         operator = feature.operation
         inputs = self.inputs(feature)
         if operator.uses_target:

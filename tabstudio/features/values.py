@@ -62,6 +62,13 @@ def finite(numbers: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
+def as_label(value: str | float) -> str:
+    """A cell as it stands in a combination of two. A blank is empty."""
+    if isinstance(value, str):
+        return value
+    return "" if pd.isna(value) else f"{value + 0:.15g}"  # adding zero turns -0.0 into 0.0
+
+
 @dataclass(frozen=True)
 class Groups:
     """The rows grouped by one column or by a pair."""

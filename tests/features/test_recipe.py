@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabstudio import InputError, Searching, load_recipe, read, to_sql, transform
+from tabstudio.features.applying import widen_training
 from tabstudio.features.formulas import Feature
 from tabstudio.features.operators import OPERATORS
-from tabstudio.features.recipe import Recipe, widen_training
+from tabstudio.features.recipe import Recipe
 from tabstudio.features.training_set import TrainingSet
 
 # The names are awkward in a formula or in SQL.
@@ -43,7 +44,7 @@ def frame(seed, size=300):
 
 def learn(features, table):
     training = TrainingSet.for_features(table, "y", features, Searching())
-    return Recipe.learn(features, training, table.columns, "y")
+    return Recipe.learn(features, training, table.columns, "y").with_labels_of(table)
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,20 @@ from typing_extensions import TypedDict
 from tabstudio.storage.formats.tables import Column, Value
 
 
+class Timeline(TypedDict):
+    """The columns along which a feature looks back."""
+
+    entity: list[str]
+    time: str
+
+
 class Feature(TypedDict):
     """An operator and its operands."""
 
     operator: str
     inputs: list["Feature | str"]
     label: str | None
+    over: Timeline | None
 
 
 class Lookup(TypedDict):
@@ -28,6 +36,7 @@ class Recipe(TypedDict):
     columns: list[Column]
     features: dict[str, Feature]
     lookups: list[Lookup]
+    labels: dict[str, list[str]]
 
 
 class RankedFeature(TypedDict):
@@ -73,3 +82,4 @@ class SearchFindings(TypedDict):
     warnings: list[str]
     notes: list[str]
     leaks: list[str]
+    interval: list[float] | None

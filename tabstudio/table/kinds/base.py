@@ -59,8 +59,8 @@ class Kind(ABC):
         return f"({value})"
 
     def field_sql(self, field: str, spelling: Spelling) -> str:
-        """A field of the analyst's own DuckDB table, on the scale of `as_numbers` or as text."""
-        return f"{field}::{'DOUBLE' if self.is_ordered else 'VARCHAR'}"
+        """For an ordered kind, a field of any type in the analyst's own DuckDB table, on the scale of `as_numbers`."""
+        return self.number_sql(self.read_sql(f"({field}::VARCHAR)", spelling, exact_text=False))
 
     def blanks(self, count: int) -> pd.Series:
         """A column with no value in it."""

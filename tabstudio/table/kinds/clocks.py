@@ -152,10 +152,11 @@ class _Seconds(Kind):
 
     def field_sql(self, field: str, spelling: Spelling) -> str:
         """DuckDB shows a Parquet file's durations as microseconds."""
-        text = f"{field}::VARCHAR"
-        number = f"try_cast({text} AS DOUBLE)"
-        written = _seconds_sql(f"trim({text})", spelling.durations or _HOURS_FIRST)
-        return f"CASE typeof({field}) WHEN 'DOUBLE' THEN {number} WHEN 'BIGINT' THEN {number} / 1e6 ELSE {written} END"
+        number = f"try_cast({field}::VARCHAR AS DOUBLE)"
+        written = super().field_sql(field, spelling)
+        typed = f"WHEN 'DOUBLE' THEN {number} WHEN 'BIGINT' THEN {number} / 1e6"
+        interval = f"WHEN 'INTERVAL' THEN {self.cast_sql(f'{field}::VARCHAR')}"
+        return f"CASE typeof({field}) {typed} {interval} ELSE {written} END"
 
     def from_numbers(self, numbers: np.ndarray) -> pd.Series:
         return super().from_numbers(np.round(numbers, 6))

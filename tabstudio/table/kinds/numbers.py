@@ -179,6 +179,10 @@ class WholeNumber(Number):
     def cast_sql(self, cell: str) -> str:
         return f"try_cast({cell} AS BIGINT)"
 
+    def field_sql(self, field: str, spelling: Spelling) -> str:
+        """New rows keep their fractions, as they do in a file that is read like an earlier one."""
+        return Number().field_sql(field, spelling)
+
     def from_numbers(self, numbers: np.ndarray) -> pd.Series:
         return pd.Series(pd.arrays.IntegerArray(np.nan_to_num(numbers).round().astype(np.int64), np.isnan(numbers)))
 

@@ -149,13 +149,6 @@ class Timestamp(Kind):
     def number_sql(self, value: str) -> str:
         return f"epoch({value})"
 
-    def field_sql(self, field: str, spelling: Spelling) -> str:
-        """Digits are still a number in a table that DuckDB read itself."""
-        if layout := layout_of(spelling):
-            text = f"{field}::VARCHAR"
-            return f"epoch(coalesce({digit_time_sql(text, layout, spelling.first_year)}, {self.cast_sql(text)}))"
-        return f"epoch({field}::TIMESTAMP)"
-
     def from_numbers(self, numbers: np.ndarray) -> pd.Series:
         seconds = np.nan_to_num(numbers)
         whole = np.floor(seconds)

@@ -185,10 +185,6 @@ class _HeldAsText(Kind):
     def missing_sql(self, cell: str, missing: tuple[str, ...], spelling: Spelling) -> str:
         return missing_number_sql(cell, missing, spelling.decimal)
 
-    def field_sql(self, field: str, spelling: Spelling) -> str:
-        text = super().field_sql(field, spelling)
-        return rf"regexp_replace({text}, '\.0+$', '')" if spelling.decimal else text
-
 
 class Label(_HeldAsText):
     """One of a set of names, such as a city."""
