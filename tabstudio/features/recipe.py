@@ -105,8 +105,8 @@ class Recipe:
         if self.timeline:
             targets = ", with their targets" if self.target in self.inputs else ""
             cautions.append(
-                f"These features need the earlier rows{self.timeline.whose}{targets}. Give them to transform (--history), and keep "
-                "them in the table that the SQL reads."
+                f"These features need the earlier rows{self.timeline.whose}{targets}. Give them to transform "
+                "(--history), and keep them in the table that the SQL reads."
             )
         return cautions
 

@@ -112,8 +112,8 @@ class SearchRows:
         self._earlier = history.values(self.of_earlier_rows, columns_in(rows))
         if not (self._earlier[Feature("count so far", (), over=timeline)].numbers > 0).any():
             raise InputError(
-                f'No row has an earlier row{timeline.whose}, by "{timeline.time}". Choose another entity or time (--entity, '
-                "--time), or search without earlier rows."
+                f'No row has an earlier row{timeline.whose}, by "{timeline.time}". Choose another entity or time '
+                "(--entity, --time), or search without earlier rows."
             )
 
     def _input_types(self, columns: dict[str, Values]) -> dict[str, set[InputType]]:

@@ -65,7 +65,7 @@ class FeatureTask(TableTask[FoundFeatures]):
             yield from self.widen(loaded, recipe)
 
     def _prepare(self, context: Context[FoundFeatures]) -> tuple[Table, Searching, History | None]:
-        """The rows to learn from, the settings with the entity and time that are found, and all rows if those are more."""
+        """The rows to learn from, the settings with their entity and time, and the history behind a sample."""
         table, loaded = context.learning_rows(self.table), context.open(self.table)
         history = history_of(loaded) if loaded.schema.sampling_note else None
         return table, with_timeline(self.settings, table), history

@@ -29,6 +29,7 @@ class ProposedSplit:
     split: Literal["time", "group"]
     by: str
     reason: str
+    alternative: str = ""
 
 
 def propose_split(table: Table, target: str) -> ProposedSplit | None:
@@ -46,13 +47,15 @@ def propose_split(table: Table, target: str) -> ProposedSplit | None:
                 f'Rows with the same "{level.key}" belong together. A random split flatters the score, as the model '
                 "then meets them both in training and in the test."
             )
-            forecast = f' To judge a forecast for those that it knows, split by time on "{time}".' if time else ""
-            return ProposedSplit("group", level.key, reason + forecast)
+            forecast = (
+                f'To judge a forecast for those already known, split by time on "{time}" instead.' if time else ""
+            )
+            return ProposedSplit("group", level.key, reason, forecast)
     if time is None:
         return None
     reason = (
-        f'The rows follow one another in time, by "{time}". A random split flatters the score, as the model then learns '
-        "from rows that come just before and after those it is tested on."
+        f'The rows follow one another in time, by "{time}". A random split flatters the score, as the model then '
+        "learns from rows that come just before and after those it is tested on."
     )
     return ProposedSplit("time", time, reason)
 
@@ -62,7 +65,8 @@ def split_remarks(table: Table, target: str, split: str) -> list[str]:
     proposed = propose_split(table, target) if split == "random" else None
     if proposed is None:
         return []
-    return [f"{proposed.reason} Pass --split {proposed.split} --by {shlex.quote(proposed.by)} for a fair one."]
+    way_out = f"For a fair score, pass --split {proposed.split} --by {shlex.quote(proposed.by)}."
+    return [f"{proposed.reason} {way_out} {proposed.alternative}".strip()]
 
 
 def _time_that_matters(table: Table, target: str) -> str | None:

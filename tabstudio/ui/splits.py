@@ -37,7 +37,7 @@ def split(last: S | None, default: S, key: str, table: StoredTable, target: str)
     if vars(chosen)["split"] == "random":
         text.box(f'{proposed.reason} Hold out by {proposed.split}, on "{proposed.by}".', "warn")
     elif vars(chosen)["by"] == proposed.by:
-        text.note(proposed.reason)
+        text.note(f"Proposed for this table. {proposed.reason} {proposed.alternative}")
     return chosen
 
 

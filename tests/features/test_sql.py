@@ -7,7 +7,6 @@ from contextlib import closing
 import duckdb
 import numpy as np
 import pandas as pd
-import psycopg
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -20,6 +19,7 @@ from tabstudio.features.history_operators import OVER_EARLIER_ROWS
 from tabstudio.features.recipe import Recipe
 from tabstudio.features.training_set import TrainingSet
 from tabstudio.table.kinds import kind_names
+from tests.databases.conftest import postgres  # noqa: F401  (a fixture)
 
 pytestmark = pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")  # of several hundred features
 
@@ -117,11 +117,10 @@ def recipe(tmp_path_factory):
 def database(request):
     """The dialect, and a function that loads rows into columns of the given types, and gives what a query finds."""
     if request.param == "postgresql":
-        connection, mark = psycopg.connect(request.getfixturevalue("postgres_url"), autocommit=True), "%s"
+        connection, mark = request.getfixturevalue("postgres").connect("postgres"), "%s"
+        connection.execute("SET TimeZone = 'Asia/Tokyo'")
     else:
         connection, mark = (duckdb.connect() if request.param == "duckdb" else sqlite3.connect(":memory:")), "?"
-    if request.param == "postgresql":
-        connection.execute("SET TimeZone = 'Asia/Tokyo'")
 
     def quoted(name):
         return '"' + name.replace('"', '""') + '"'

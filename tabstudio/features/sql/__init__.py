@@ -71,7 +71,7 @@ def _applied(database: Database, operator: Operator, operands: list[Field], stat
 def _with_statistic(query: Query, lookup: Lookup, operands: list[Field]) -> str:
     operator = lookup.feature.operation
     rows = [values if isinstance(values, list) else [values] for values in lookup.values]
-    names, join = query.lookup(operands[-operator.key_count :], list(zip(*lookup.keys)), rows)  # type: ignore[arg-type]
+    names, join = query.lookup(operands[-operator.key_count :], list(zip(*lookup.keys)), rows)
     parts = [f"CAST({name} AS DOUBLE)" for name in names]
     if operator.unseen is not None:
         parts = [f"coalesce({part}, {operator.unseen})" for part in parts]

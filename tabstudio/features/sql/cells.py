@@ -38,13 +38,12 @@ def ordered_field(query: Query, column: Column) -> Field:
 
 
 def text_field(query: Query, column: Column, vocabulary: Vocabulary, shows_new_labels: bool) -> Field:
-    """Spelled as in training. Only `shows_new_labels` pays for merging the spellings of a label that training lacked."""
+    """Spelled as in training. With `shows_new_labels`, those that training lacked get one spelling too."""
     database, let = query.database, query.let
     raw, trimmed = _texts(query, column)
     guards = ", ".join(database.constant(f"'{mark}") for mark in "-+=@")
-    text = let(
-        f"CASE WHEN substr({trimmed}, 1, 2) IN ({guards}) AND length({trimmed}) > 2 THEN substr({trimmed}, 2) ELSE {trimmed} END"
-    )
+    is_guarded = f"substr({trimmed}, 1, 2) IN ({guards}) AND length({trimmed}) > 2"
+    text = let(f"CASE WHEN {is_guarded} THEN substr({trimmed}, 2) ELSE {trimmed} END")
     number = _number(query, replace(column, kind=Number.name)) if vocabulary.has_numbers else None
     label = text
     if number:

@@ -109,13 +109,12 @@ def _clock(query: Query, text: str) -> _Clock:
     after_lead = let(f"ltrim({figures}, '{_DIGITS}')")
     point = database.position(figures, ".")
     lead = _number(query, _leading(figures, _DIGITS))
-    middle, last = (
-        _number(
-            query,
-            f"CASE WHEN substr({after_lead}, {at}, 3) BETWEEN ':00' AND ':59' AND {after_lead} LIKE '{form}' THEN substr({after_lead}, {at + 1}, 2) END",
-        )
-        for at, form in ((1, ":__%"), (4, ":__:__%"))
-    )
+
+    def sixtieths(start: int, form: str) -> str:
+        fits = f"{after_lead} LIKE '{form}' AND substr({after_lead}, {start}, 1) IN ('0', '1', '2', '3', '4', '5')"
+        return _number(query, f"CASE WHEN {fits} THEN substr({after_lead}, {start}, 2) END")
+
+    middle, last = sixtieths(2, ":__%"), sixtieths(5, ":__:__%")
     fraction = _number(query, f"CASE WHEN {point} > 0 THEN substr({figures}, {point}) ELSE '0' END")
     half = f"substr(ltrim({rest}), 1, 1)"
     in_half = f"{lead} - 12 * floor({lead} / 12)"
@@ -168,9 +167,8 @@ def _digit_time(query: Query, text: str, layout: str, spelling: Spelling) -> str
         f"replace(CASE WHEN {text} LIKE '%.0' THEN substr({text}, 1, length({text}) - 2) ELSE {text} END, ',', '')"
     )
     shorter = "" if layout.startswith("%Y") else f" WHEN {width - 1} THEN '0' || {digits}"
-    padded = let(
-        f"CASE WHEN ltrim({digits}, '{_DIGITS}') = '' THEN CASE length({digits}) WHEN {width} THEN {digits}{shorter} END END"
-    )
+    widened = f"CASE length({digits}) WHEN {width} THEN {digits}{shorter} END"
+    padded = let(f"CASE WHEN ltrim({digits}, '{_DIGITS}') = '' THEN {widened} END")
     parts, start = {}, 1
     for code in re.findall("%(.)", layout):
         length = 4 if code == "Y" else 2

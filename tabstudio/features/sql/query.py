@@ -71,7 +71,7 @@ class Query:
     def lookup(
         self, fields: Sequence[Field], keys: Sequence[Sequence[Cell]], values: Sequence[Sequence[Cell]]
     ) -> tuple[list[str], str]:
-        """Constant rows, of `keys` for `fields` and of `values`. Gives SQL for each value, and the join that it needs."""
+        """Constant rows, of `keys` for `fields` and of `values`. Gives SQL for each value, and their join."""
         constant = self.database.constant
         name = f"_lookup{len(self._constants)}"
         blanks = ["" if field.is_text else BLANK_KEY for field in fields]
@@ -97,7 +97,7 @@ class Query:
         if not self.database.has_row_values:
             outputs.update(self._cells.values())
         last = max(self._values[name].step for name in outputs)
-        steps = []
+        steps: list[str] = []
         for step in range(last, -1, -1):
             steps.insert(0, self._step(step, outputs))
             for name in [name for name in outputs if self._values[name].step == step]:
