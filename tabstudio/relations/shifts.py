@@ -88,7 +88,7 @@ def _number_shift(before: Prediction, after: Prediction, coder: Coder, bins: Num
     if width_before == width_after or abs(now.width - was.width) <= SAME_WIDTH * was.width:
         widens = f"stays about {width_before} wide"
     else:
-        widens = f"{'widens' if now.width > was.width else 'narrows'} from {width_before} to {width_after}"
+        widens = f"{'widens' if now.width > was.width else 'narrows'}, from a width of {width_before} to {width_after}"
     return Shift(f"The expected {coder.column.name} {moves}. Its 90% interval {widens}.", {"Before": was, "After": now})
 
 

@@ -255,6 +255,14 @@ def test_the_table_may_be_a_view_or_lie_in_a_schema(recipe):
         to_sql(few, dialect="oracle")
 
 
+def test_sqlite_indexes_its_lookups(recipe):
+    query = to_sql(recipe.only(["freq(money)", "target(from)"]), dialect="sqlite")
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute('CREATE TABLE input (money, "from")')
+        plan = [line for *_, line in database.execute(f"EXPLAIN QUERY PLAN {query}")]
+    assert [line.split()[0] for line in plan if "_lookup" in line and "LEFT" in line] == ["SEARCH"] * 3
+
+
 def test_a_registered_operator_is_translated(recipe, database, monkeypatch):
     dialect, run = database
     monkeypatch.setitem(operators.OPERATORS, "capped", None)  # so that it is taken out afterwards

@@ -89,7 +89,7 @@ def test_hiding_telling_cells_widens_the_interval_and_moves_the_value_in_its_uni
     assert after.width > 1.5 * before.width
     size = float(re.search(r"by ([\d.]+), from", shift.sentence)[1])
     assert size == pytest.approx(abs(after.numbers[1] - before.numbers[1]), abs=0.5)
-    assert "interval widens from" in shift.sentence
+    assert "interval widens, from" in shift.sentence
     assert "stays at" in lab.shift(lab.reorder().outcome).sentence
 
 

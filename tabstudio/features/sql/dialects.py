@@ -40,6 +40,10 @@ class Database(ABC):
         """The columns of a whole row that was kept in one."""
         return f"({row}).*"
 
+    def before_lookups(self, table: str) -> str:
+        """What stands between a step's rows and their joins."""
+        return ""
+
     def as_double(self, number: str) -> str:
         """Any number as a float."""
         return f"CAST({number} AS {self.double})"
@@ -149,6 +153,10 @@ class SQLite(Database):
 
     def constant(self, value: float | str | None) -> str:
         return super().constant(value).replace("' || chr(0) || '", "' || char(0) || '")
+
+    def before_lookups(self, table: str) -> str:
+        """One row that passes for many. After a window, SQLite expects too few rows to index a lookup for."""
+        return f" CROSS JOIN (SELECT DISTINCT 1 FROM {table})"
 
     def as_text(self, field: str) -> str:
         """A cast would keep only 15 digits."""

@@ -115,6 +115,8 @@ class Query:
         lines = [*([", ".join(carried)] if carried else []), *(f"{v.sql} AS {name}" for name, v in computed.items())]
         source = f"_step{step - 1}" if step else f"{self._table} AS _input"
         joins = "".join(f"\n  {value.join}" for value in computed.values() if value.join)
+        if joins:
+            source += self.database.before_lookups(self._table)
         columns = ",\n    ".join(lines)
         return f"_step{step} AS {self.database.materialized}(\n  SELECT {columns}\n  FROM {source}{joins})"
 
