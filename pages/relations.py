@@ -5,6 +5,7 @@ import streamlit as st
 
 from tabstudio.relations import matrices
 from tabstudio.relations.matrices import MatrixName, Relations
+from tabstudio.report.relations_page import REAL_VALUES, render_relations
 from tabstudio.ui import charts, downloads, layout, models, state, text
 from tabstudio.ui.charts import curves, grids
 from tabstudio.ui.models import ModelRun
@@ -19,6 +20,7 @@ ABOUT: dict[MatrixName, str] = {
 }
 COLUMNS_SHOWN, MOST_COLUMNS_SHOWN = 40, 200
 MOST_ALERTS = 40
+REPORT = "relations-report.html"
 
 
 def pick_matrix(default: MatrixName) -> MatrixName:
@@ -173,10 +175,10 @@ def show(run: ModelRun) -> None:
     first, *others = matrices.sentences(relations, 4) or ["No column tells anything about another, beyond chance."]
     text.lead(first)
     text.bullets(others)
-    text.note(
-        "Dependence is not causation: two columns can move together because of a third, or by the way the rows were "
-        "chosen."
-    )
+    text.note(f"{relations.method} {matrices.CAUTION}")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        downloads.file_download("Download the report", lambda: render_relations(relations, run.table.name), REPORT)
+        text.note(REAL_VALUES)
     views = {
         "Heatmaps": heatmaps,
         "One column": one_column,

@@ -1,5 +1,6 @@
 from .cluster.connection import on_cluster as on_cluster
 from .errors import InputError as InputError
+from .explaining.reasons import find_reasons as find_reasons
 from .features.operators import register_operator as register_operator
 from .features.recipe import load_recipe as load_recipe
 from .features.recipe import transform as transform

@@ -21,3 +21,12 @@ def part(progress: Progress, start: float, end: float) -> Progress:
         progress(start + (end - start) * done, stage, **figures)
 
     return report
+
+
+def staged(progress: Progress, name: str) -> Progress:
+    """The callback for work that is told as one stage, and whose curves are of no interest."""
+
+    def report(done: float, stage: str, /, **figures: float) -> None:
+        progress(done, name)
+
+    return report

@@ -16,9 +16,10 @@ from tabstudio.storage.formats import VERSION
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures, TryFeature
+from tabstudio.tasks.filling import FindSurprises, Impute
 from tabstudio.tasks.inputs import TableFile, Upload
 from tabstudio.tasks.inventing import DraftSchema, Invent
-from tabstudio.tasks.predicting import FindSurprises, Impute, Predict
+from tabstudio.tasks.predicting import Predict
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.tables import Describe
 from tabstudio.tasks.training import PretrainAndExplore, PretrainTogether

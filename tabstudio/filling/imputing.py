@@ -1,11 +1,13 @@
 """Fill a table's blanks with what its rules imply, and else with what a model expects."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from tabstudio.errors import InputError
 from tabstudio.filling.constraints import Constraints
 from tabstudio.model.inference import fill_blanks
 from tabstudio.model.model import Model
@@ -59,23 +61,28 @@ class Filler:
     settings: Imputing
     constraints: Constraints
     constants: dict[str, float | str]
+    chosen: list[str]  # the columns to fill
 
     @classmethod
     def fit(cls, model: Model, table: Table, settings: Imputing) -> Self:
         """From the table's rows, or a sample of them."""
         model.encode(table.take(slice(1)))  # a table that does not suit it is refused before any work
+        chosen = [_fillable(model, table, name) for name in settings.fill] or table.names
         rules = find_rules(table).enabled if settings.follow_rules and len(table) else []
-        return cls(model, settings, Constraints(rules, table), _constants(table, model))
+        return cls(model, settings, Constraints(rules, table), _constants(table, model), chosen)
 
-    def fill(self, table: Table, batch_number: int = 0) -> Imputed:
-        """Each batch has a seed of its own."""
+    def fill(self, table: Table, batch_number: int = 0, spared: Mapping[str, pd.Series] | None = None) -> Imputed:
+        """Each batch has a seed of its own. The cells that are spared stay blank, as do the columns not chosen."""
         rng = np.random.default_rng((self.settings.seed + batch_number) % 2**31)
-        known = table
+        known, spared = table, spared or {}
         for name, value in self.constants.items():
             known = known.put(name, value, ~known.recorded(name))
         known = self.constraints.deduced(known)
         full = self.constraints.completed(known, fill_blanks(self.model, known, rng if self.settings.draw else None))
         full = self._redrawn(known, full, rng)
+        for name in table.names:
+            stays = table.rows[name].isna() & (name not in self.chosen or spared.get(name, False))
+            full = full.with_column(full.column(name), full.rows[name].mask(stays))
         full, kept_blank = self.constraints.with_demanded_blanks(table, full)
 
         filled = table.rows.isna() & full.rows.notna()
@@ -99,6 +106,14 @@ class Filler:
             mended, first = np.unique(tries[good], return_index=True)
             full, rows = full.with_rows(mended, drawn.take(good[first])), np.setdiff1d(rows, mended)
         return full
+
+
+def _fillable(model: Model, table: Table, name: str) -> str:
+    """The column's exact name, unless nothing could fill it."""
+    column = table.column(name)
+    if not (column.included and column.is_learnable) and column.name not in model.names:
+        raise InputError(f'"{column.name}" cannot be filled (--fill): it is text, an identifier, or left out.')
+    return column.name
 
 
 def _constants(table: Table, model: Model) -> dict[str, float | str]:

@@ -38,10 +38,7 @@ def predict(model: Model, table: Table, target: str | None = None) -> Table:
     >>> ts.predict(model, orders, "express").names
     ['prediction', 'p_no', 'p_yes']
     """
-    target = target or model.info.target
-    if target is None:
-        raise InputError("Name the column to predict with --target.")
-    position = model.position(target)
+    position = target_position(model, target)
     coder = model.coders[position]
     prediction = model.predict_column(model.encode(table), position)
     column = _prediction_column(coder.column)
@@ -56,6 +53,14 @@ def predict(model: Model, table: Table, target: str | None = None) -> Table:
     if column.spelling.clock:
         rows = rows.apply(_rounded, args=(coder, column))
     return Table(rows, (column, *(replace(detail, name=name) for name in details)))
+
+
+def target_position(model: Model, target: str | None) -> int:
+    """Of the column to predict, which by default is the one that the model was fine-tuned for."""
+    target = target or model.info.target
+    if target is None:
+        raise InputError("Name the column to predict with --target.")
+    return model.position(target)
 
 
 def _prediction_column(target: Column) -> Column:
@@ -169,10 +174,7 @@ def _surprises_in_column(model: Model, table: Table, data: Encoded, position: in
     rows = np.flatnonzero(table.recorded(column.name))
     values = table.rows[column.name].iloc[rows]
     prediction = model.predict_column(data[rows], position)
-    if isinstance(coder.bins, LabelBins):
-        chances = _label_tail_chances(prediction, data[rows, position], coder.bins)
-    else:
-        chances = _number_tail_chances(prediction, as_numbers(values), data.codes[rows, position], coder)
+    chances = _tail_chances(prediction, data[rows, position], values, coder)
     worst = np.argsort(chances, kind="stable")[:top]
     expected = _rounded(_point_prediction(prediction, coder, column).iloc[worst], coder, column)
     return pd.DataFrame(
@@ -184,6 +186,25 @@ def _surprises_in_column(model: Model, table: Table, data: Encoded, position: in
             "chance": chances[worst],
         }
     )
+
+
+def cell_chances(model: Model, table: Table, name: str) -> np.ndarray:
+    """The `chance` of `surprises` for each cell of one column, and 1 for a blank."""
+    position, rows = model.position(name), np.flatnonzero(table.recorded(name))
+    chances = np.ones(len(table))
+    if len(rows):
+        data = model.encode(table)[rows]
+        prediction = model.predict_column(data, position)
+        chances[rows] = _tail_chances(
+            prediction, data[:, position], table.rows[name].iloc[rows], model.coders[position]
+        )
+    return chances
+
+
+def _tail_chances(prediction: Prediction, cells: Encoded, values: pd.Series, coder: Coder) -> np.ndarray:
+    if isinstance(coder.bins, LabelBins):
+        return _label_tail_chances(prediction, cells, coder.bins)
+    return _number_tail_chances(prediction, as_numbers(values), cells.codes, coder)
 
 
 def _label_tail_chances(prediction: Prediction, cells: Encoded, bins: LabelBins) -> np.ndarray:

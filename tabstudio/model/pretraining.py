@@ -75,7 +75,8 @@ def pretrain(
     if checkpoint:
         Path(checkpoint).mkdir(exist_ok=True)
         checkpoint_file = Path(checkpoint) / _checkpoint_name(usable, settings)
-    return executor.get().train(partial(_train, table, settings, start), settings.device, progress, checkpoint_file)
+    work = partial(train_from, table, settings, start)
+    return executor.get().train(work, settings.device, progress, checkpoint_file)
 
 
 def _checkpoint_name(usable: Table, settings: Pretraining) -> str:
@@ -95,7 +96,7 @@ def _as_in_format_1(column: Column) -> str:
     return f"Column({listed(column, 'name kind description included missing')}, spelling=Spelling({spelling}))"
 
 
-def _train(
+def train_from(
     table: Table, settings: Pretraining, start: TrainingSetup | np.ndarray, progress: Progress, checkpoint: Path | None
 ) -> Model:
     """`start` is a model from a base, or description vectors for a new one, whose size depends on the device here."""

@@ -1,6 +1,7 @@
 """Score predictions, whoever made them, in the columns that `predict` writes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,16 @@ import pandas as pd
 from tabstudio.table.kinds.base import DAY, as_numbers
 
 CALIBRATION_BANDS = 10
+RESAMPLES = 500
+MODEL, GUESS = "Model", "Constant guess"
+_MEANINGS = {
+    "log loss": "Log loss is low where the real label was given a high chance.",
+    "AUC": "AUC is how often a row with the label is ranked above one without it; 0.5 is chance.",
+    "RMSE": "RMSE is a typical error, in which large ones count more.",
+}
+
+Interval = tuple[float, float]
+Measure = Callable[[np.ndarray], float]
 
 
 @dataclass(frozen=True)
@@ -17,16 +28,96 @@ class Comparison:
     target: str
     rows: int
     scores: dict[str, dict[str, float]]  # of the model, LightGBM and a constant guess; the first figure is the loss
+    intervals: dict[str, dict[str, Interval]] = field(default_factory=dict)  # of each score; format 1 has none
+    leads: dict[str, Interval] = field(default_factory=dict)  # of each reference's loss minus the model's
+    folds: int = 1  # more if every row was held out once
+
+    @property
+    def metric(self) -> str:
+        """The name of the loss."""
+        return next(iter(self.scores[MODEL]))
+
+    @property
+    def losses(self) -> list[float]:
+        """The model's, LightGBM's and the constant guess's."""
+        return [figures[self.metric] for figures in self.scores.values()]
+
+    def beats(self, reference: str) -> bool:
+        """Whether the model's loss is the lower one by more than chance."""
+        return self.leads[reference][0] > 0
 
     @property
     def verdict(self) -> str:
-        """The three losses in a sentence."""
-        model, trees, guess = self.scores.values()
-        metric = next(iter(model))
+        """The three losses, and which differences are clear."""
+        model, trees, guess = map(_figure, self.losses)
+        rows = f"{self.rows:,} held-out rows"
+        if self.folds > 1:
+            rows = f"all {self.rows:,} rows, each held out once,"
+        if self.intervals:
+            model += " (95% interval {} to {})".format(*map(_figure, self.intervals[MODEL][self.metric]))
         return (
-            f"On {self.rows:,} held-out rows the model's {metric} is {model[metric]:.4g}, against {trees[metric]:.4g} "
-            f"for LightGBM and {guess[metric]:.4g} for a constant guess. Lower is better."
+            f"On {rows} the model's {self.metric} is {model}, against {trees} for LightGBM and {guess} for a constant "
+            f"guess. Lower is better.{self._standing}"
         )
+
+    @property
+    def _standing(self) -> str:
+        if not self.leads:
+            return ""
+        to_trees, to_guess = (
+            "beats" if low > 0 else "is behind" if high < 0 else "is within chance of"
+            for low, high in self.leads.values()
+        )
+        return f" It {to_trees} LightGBM, and {to_guess} the guess."
+
+    @property
+    def legend(self) -> str:
+        """What the figures of `grid` mean."""
+        meanings = [_MEANINGS[metric] for metric in self.scores[MODEL] if metric in _MEANINGS]
+        return " ".join([*meanings, "Brackets hold a 95% interval." if self.intervals else ""]).strip()
+
+    def grid(self) -> pd.DataFrame:
+        """A line for each predictor, with each score and its interval as text."""
+
+        def cell(name: str, metric: str) -> str:
+            interval = self.intervals.get(name, {}).get(metric)
+            brackets = " ({} to {})".format(*map(_figure, interval)) if interval else ""
+            return _figure(self.scores[name][metric]) + brackets
+
+        cells = {name: {metric: cell(name, metric) for metric in figures} for name, figures in self.scores.items()}
+        return pd.DataFrame(cells).T.fillna("")
+
+
+def _figure(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 1_000 else f"{number:.3f}" if 0.1 <= abs(number) < 1 else f"{number:.4g}"
+
+
+def compare(
+    target: str, truth: pd.Series, predictions: Mapping[str, pd.DataFrame], groups: np.ndarray, folds: int = 1
+) -> Comparison:
+    """The intervals are from resampling the `groups`, which number the rows that were held out together."""
+    every = {name: measures(truth, predicted) for name, predicted in predictions.items()}
+    every[GUESS].pop("AUC", None)  # it ranks nothing
+    rng, group_count = np.random.default_rng(0), groups.max() + 1
+    draws: dict[str, list[list[float]]] = {name: [] for name in every}
+    for _ in range(RESAMPLES):
+        weights = np.bincount(rng.integers(group_count, size=group_count), minlength=group_count)[groups].astype(float)
+        for name, own in every.items():
+            draws[name].append([measure(weights) for measure in own.values()])
+    figures = {name: np.array(rows).T for name, rows in draws.items()}  # (measures, resamples)
+    return Comparison(
+        target=target,
+        rows=len(truth),
+        scores={name: {key: each(np.ones(len(truth))) for key, each in own.items()} for name, own in every.items()},
+        intervals={name: dict(zip(own, map(_middle_95, figures[name]))) for name, own in every.items()},
+        leads={name: _middle_95(figures[name][0] - figures[MODEL][0]) for name in every if name != MODEL},
+        folds=folds,
+    )
+
+
+def _middle_95(draws: np.ndarray) -> Interval:
+    low, high = np.nanquantile(draws, [0.025, 0.975])
+    return float(low), float(high)
 
 
 def _label_chances(predicted: pd.DataFrame) -> pd.DataFrame:
@@ -40,30 +131,58 @@ def _holds_times(values: pd.Series) -> bool:
 
 def score(truth: pd.Series, predicted: pd.DataFrame) -> dict[str, float]:
     """Figures by name, the loss first: the log loss of labels, or the RMSE of numbers and times."""
-    chances = _label_chances(predicted)
-    if chances.columns.empty:
-        return _regression_scores(truth, predicted)
-    return _classification_scores(truth, chances)
+    return {name: measure(np.ones(len(truth))) for name, measure in measures(truth, predicted).items()}
 
 
-def _classification_scores(truth: pd.Series, chances: pd.DataFrame) -> dict[str, float]:
-    places = chances.columns.get_indexer(truth)  # -1 for a label that was given no chance
-    true_chances = np.where(places >= 0, chances.to_numpy()[np.arange(len(truth)), places], 0)
-    return {
-        "log loss": float(-np.log(true_chances.clip(1e-6)).mean()),
-        "accuracy": float((chances.idxmax(axis=1) == truth).mean()),
+def measures(truth: pd.Series, predicted: pd.DataFrame) -> dict[str, Measure]:
+    """The figures of `score`, each as a function of how often each row counts."""
+    chances, mean_loss = _label_chances(predicted), _mean_of(row_losses(truth, predicted))
+    if not chances.columns.empty:
+        found = {"log loss": mean_loss, "accuracy": _mean_of(chances.idxmax(axis=1) == truth)}
+        if len(chances.columns) == 2 and set(truth) == set(chances.columns):
+            found["AUC"] = _auc(chances.iloc[:, 1].to_numpy(), (truth == chances.columns[1]).to_numpy(bool))
+        return found
+    found = {
+        "RMSE in days" if _holds_times(truth) else "RMSE": lambda weights: mean_loss(weights) ** 0.5,
+        "mean error": _mean_of(np.abs(residuals(truth, predicted))),
     }
-
-
-def _regression_scores(truth: pd.Series, predicted: pd.DataFrame) -> dict[str, float]:
-    errors = residuals(truth, predicted)
-    loss_name = "RMSE in days" if _holds_times(truth) else "RMSE"
-    figures = {loss_name: float(np.sqrt(np.mean(errors**2))), "mean error": float(np.abs(errors).mean())}
     if "low" in predicted:
         real = as_numbers(truth)
         is_inside = (as_numbers(predicted["low"]) <= real) & (real <= as_numbers(predicted["high"]))
-        figures["inside the 90% interval"] = float(is_inside.mean())
-    return figures
+        found["inside the 90% interval"] = _mean_of(is_inside)
+    return found
+
+
+def row_losses(truth: pd.Series, predicted: pd.DataFrame) -> np.ndarray:
+    """Each row's log loss, or its squared error."""
+    chances = _label_chances(predicted)
+    if chances.columns.empty:
+        return residuals(truth, predicted) ** 2
+    return -np.log(chances_of(truth, predicted).clip(1e-6))
+
+
+def chances_of(labels: pd.Series, predicted: pd.DataFrame) -> np.ndarray:
+    """The chance that each row gave to its one of `labels`."""
+    chances = _label_chances(predicted)
+    places = chances.columns.get_indexer(labels)  # -1 for a label that was given no chance
+    return np.where(places >= 0, chances.to_numpy()[np.arange(len(labels)), places], 0)
+
+
+def _mean_of(values: np.ndarray | pd.Series) -> Measure:
+    numbers = np.asarray(values, float)
+    return lambda weights: float((weights * numbers).sum() / weights.sum())
+
+
+def _auc(chances: np.ndarray, is_positive: np.ndarray) -> Measure:
+    """How often a positive row has a higher chance than a negative one. A tie counts half."""
+    levels = np.unique_inverse(chances).inverse_indices
+
+    def measure(weights: np.ndarray) -> float:
+        positives, negatives = (np.bincount(levels, weights * is_kind) for is_kind in (is_positive, ~is_positive))
+        pairs = positives.sum() * negatives.sum()
+        return float((positives * (negatives.cumsum() - negatives / 2)).sum() / pairs) if pairs else np.nan
+
+    return measure
 
 
 def residuals(truth: pd.Series, predicted: pd.DataFrame) -> np.ndarray:
@@ -83,15 +202,25 @@ def confusion_rows(truth: pd.Series, predicted: pd.DataFrame, real_label: str, p
     return np.flatnonzero((truth == real_label) & (predicted["prediction"] == predicted_label))
 
 
-def calibration(truth: pd.Series, predicted: pd.DataFrame) -> pd.DataFrame:
-    """What was `said` and what was `seen`, in ten bands of the predictions."""
+def with_chances(truth: pd.Series, predicted: pd.DataFrame) -> pd.DataFrame:
+    """Each row's predicted label, with its chance and that of the real one."""
+    return predicted[["prediction"]].assign(
+        **{
+            "chance of the predicted label": chances_of(predicted["prediction"], predicted),
+            "chance of the real label": chances_of(truth, predicted),
+        }
+    )
+
+
+def calibration(truth: pd.Series, predicted: pd.DataFrame, label: str | None = None) -> pd.DataFrame:
+    """What was `said` and what was `seen`, in ten bands: of a number, of `label`, or of each row's likeliest label."""
     chances = _label_chances(predicted)
     if chances.columns.empty:
         said = predicted["prediction"]
         seen = truth
-    elif len(chances.columns) == 2:
-        said = chances.iloc[:, 1]
-        seen = truth == chances.columns[1]
+    elif label in chances:
+        said = chances[label]
+        seen = truth == label
     else:
         said = chances.max(axis=1)
         seen = truth == chances.idxmax(axis=1)

@@ -102,6 +102,9 @@ class Evaluation(Settings):
 
     split: Split = setting("random", "Hold out", "Rows at random, the latest rows, or whole groups.")
     by: str | None = setting(None, "Split by", "The column of times or groups.")
+    cross_fit: bool = setting(
+        True, "Cross-fit a small table", "Under 2,000 rows, train five more times, so that each row is held out once."
+    )
 
 
 @frozen
@@ -109,7 +112,7 @@ class Imputing(Settings):
     """How blanks are filled.
 
     >>> ts.Imputing(draw=True)
-    Imputing(draw=True, mark=False, seed=0, follow_rules=True)
+    Imputing(draw=True, mark=False, seed=0, follow_rules=True, fill=())
     """
 
     draw: bool = setting(False, "Draw jointly", "Draw plausible values that fit each other, not the likeliest ones.")
@@ -118,6 +121,7 @@ class Imputing(Settings):
     follow_rules: bool = setting(
         True, "Follow the table's rules", "Filled cells obey the rules of the recorded ones, which may demand a blank."
     )
+    fill: tuple[str, ...] = setting((), "Columns to fill", "Fill only this column. The default is all.")
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Ask the model how much seeing one column lowers the held-out loss on another."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tabstudio.model.encoding import Encoded
+from tabstudio.model.folds import can_cross_fit, fold_models
 from tabstudio.model.model import Model, Prediction
 from tabstudio.progress import Progress, part, silent
 from tabstudio.relations.matrices import Relations, cosines
@@ -46,32 +48,43 @@ class _Dependence(NamedTuple):
     floor: np.ndarray
 
 
+class _Judge(NamedTuple):
+    """A model, and rows that it never trained on."""
+
+    model: Model
+    data: Encoded
+
+
 class _HeldOutLosses:
-    """The model's losses on unseen rows, with some columns hidden.
+    """Losses on unseen rows, with some columns hidden: those of one model, or of one for each fold.
 
     Numbers are judged on about 20 ranges, so that their shares compare with those of labels.
     """
 
-    def __init__(self, model: Model, data: Encoded) -> None:
-        self.model = model
-        self.data = data
-        self.bands = [coarse_classes(coder.bins) for coder in model.coders]
+    def __init__(self, judges: Sequence[_Judge]) -> None:
+        self.judges = judges
+        self.codes = np.concatenate([judge.data.codes for judge in judges])
+        self.known = np.concatenate([judge.data.known for judge in judges])
+        self.bands = [coarse_classes(coder.bins) for coder in judges[0].model.coders]
 
     def head(self, rows: int) -> "_HeldOutLosses":
         """On the first rows alone."""
-        return _HeldOutLosses(self.model, self.data[:rows])
+        starts = np.cumsum([0, *(len(judge.data) for judge in self.judges)])
+        kept = [(judge, rows - start) for judge, start in zip(self.judges, starts) if start < rows]
+        return _HeldOutLosses([_Judge(judge.model, judge.data[:count]) for judge, count in kept])
 
     def chances(self, hidden: np.ndarray) -> dict[int, np.ndarray]:
         """The coarse chances of each `hidden` column, from the others."""
-        predictions = self.model.predict_cells(self.data, hidden, hidden)
+        parts = [model.predict_cells(data, hidden, hidden) for model, data in self.judges]
+        predictions = {column: Prediction.concat([each[column] for each in parts]) for column in parts[0]}
         return {column: coarse_chances(prediction, self.bands[column]) for column, prediction in predictions.items()}
 
     def under(self, chances: dict[int, np.ndarray]) -> np.ndarray:
         """(columns, rows): each cell's loss under these chances, and zero for a column that has none."""
-        losses = np.zeros((len(self.bands), len(self.data)))
+        losses = np.zeros((len(self.bands), len(self.codes)))
         for column, column_chances in chances.items():
-            losses[column] = log_losses(column_chances, self.bands[column][self.data.codes[:, column]])
-        return losses * self.data.known.T
+            losses[column] = log_losses(column_chances, self.bands[column][self.codes[:, column]])
+        return losses * self.known.T
 
     def hiding(self, hidden: np.ndarray) -> np.ndarray:
         """(columns, rows): the loss on each cell of the `hidden` columns."""
@@ -79,12 +92,23 @@ class _HeldOutLosses:
 
     def uncertainty(self, baseline: np.ndarray) -> np.ndarray:
         """What each column's shares are taken of. If these rows all hold one value, they show nothing about it."""
-        varies = (self.data.codes != self.data.codes[0]).any(0)
+        varies = (self.codes != self.codes[0]).any(0)
         return np.where(varies, np.maximum(baseline.mean(1), 1e-3), np.inf)
 
+    def margin(self, gains: np.ndarray) -> np.ndarray:
+        """How far from zero the mean of each line of `gains` can be by noise alone.
 
-def measure_relations(model: Model, table: Table, *, progress: Progress = silent) -> Relations:
+        A chance likeness of two rows in different folds counts twice, as each trains the other's judge.
+        """
+        variances = gains.var(1) * (2 if len(self.judges) > 1 else 1)
+        return FLOOR_ERRORS * np.sqrt(variances / gains.shape[1])
+
+
+def measure_relations(model: Model, table: Table, *, cross_fit: bool = True, progress: Progress = silent) -> Relations:
     """On the rows that pretraining held back if `table` is the one it used, and otherwise on a sample of `table`.
+
+    Of a small table those are too few. With `cross_fit`, pretraining is then repeated without each fifth of the rows,
+    so that every row judges once.
 
     >>> goods = orders.select(map(orders.column, ["category", "quantity", "price"]))
     >>> model = ts.pretrain(goods, ts.Pretraining(encoder="none", epochs=1))
@@ -94,7 +118,13 @@ def measure_relations(model: Model, table: Table, *, progress: Progress = silent
     """
     count = len(model.coders)
     rows = int(np.clip(CELL_BUDGET / count**2, 300, MOST_ROWS))
-    losses = _HeldOutLosses(model, model.encode(unseen_rows(model, table))).head(rows)
+    if cross_fit and can_cross_fit(model, table):
+        folds = fold_models(model, table, part(progress, 0, 0.9))
+        judges = [_Judge(fold_model, model.encode(fold_rows)) for fold_model, fold_rows in folds]
+        progress = part(progress, 0.9, 1)
+    else:
+        judges = [_Judge(model, model.encode(unseen_rows(model, table)))]
+    losses = _HeldOutLosses(judges).head(rows)
     counted = _counted_shares(model, table)
     baseline = losses.hiding(np.ones(count, bool))
     alone = _dependence_alone(losses, baseline, part(progress, 0, 0.25))
@@ -113,6 +143,8 @@ def measure_relations(model: Model, table: Table, *, progress: Progress = silent
         counted=_as_lists(counted),
         explained=_as_lists(explained),
         snapshots=[*model.info.snapshots[:-1], tokens.tolist()],
+        judging_rows=len(losses.codes),
+        folds=len(judges),
     )
 
 
@@ -141,9 +173,9 @@ def _dependence_alone(losses: _HeldOutLosses, baseline: np.ndarray, progress: Pr
         gains = baseline - losses.under(chances)
         from_another_row = {target: np.roll(target_chances, 1, 0) for target, target_chances in chances.items()}
         shuffled_gains = baseline - losses.under(from_another_row)
-        by_chance = shuffled_gains.mean(1) + _margin(shuffled_gains)
+        by_chance = shuffled_gains.mean(1) + losses.margin(shuffled_gains)
         shares[column] = gains.mean(1) / uncertainty
-        floor[column] = np.maximum(by_chance, _margin(gains)) / uncertainty
+        floor[column] = np.maximum(by_chance, losses.margin(gains)) / uncertainty
     return _Dependence(shares, floor)
 
 
@@ -175,14 +207,8 @@ def _dependence_given_others(
                 reusable[hidden] = without_column
             rises = without_column[targets] - with_all_others
             shares[column, targets] = rises.mean(1) / uncertainty[targets]
-            floor[column, targets] = _margin(rises) / uncertainty[targets]
+            floor[column, targets] = losses.margin(rises) / uncertainty[targets]
     return _Dependence(shares, floor), explained
-
-
-def _margin(gains: np.ndarray) -> np.ndarray:
-    """How far from zero the mean of each line of `gains` can be by noise alone."""
-    standard_errors = gains.std(1) / gains.shape[1] ** 0.5
-    return FLOOR_ERRORS * standard_errors
 
 
 def _target_groups(counted: np.ndarray) -> list[list[int]]:

@@ -23,6 +23,10 @@ UNEXPLAINED = 0.01
 WORTH_LEARNING = 0.05
 MISSED = 0.35  # of what is counted in the rows
 
+CAUTION = (
+    "Dependence is not causation: two columns can move together because of a third, or by the way the rows were chosen."
+)
+
 
 @dataclass(frozen=True)
 class Relations:
@@ -38,6 +42,16 @@ class Relations:
     counted: Matrix  # dependence counted straight from the rows, with no model
     explained: list[float]  # by all the other columns together
     snapshots: list[Matrix]  # the feature tokens during training, the untrained ones first
+    judging_rows: int | None = None  # format 1 did not keep their number
+    folds: int = 1  # more if it was cross-fitted
+
+    @property
+    def method(self) -> str:
+        """Which rows the shares were measured on, as a sentence."""
+        rows = f"{self.judging_rows:,} rows" if self.judging_rows else "rows"
+        if self.folds == 1:
+            return f"Measured on {rows} that were set aside for it."
+        return f"Measured on {rows} in {self.folds} folds, each by a model that never trained on it."
 
     def over(self, names: list[str]) -> dict[str, object]:
         """The matrices over `names`, with 0 for a column that is not modelled."""

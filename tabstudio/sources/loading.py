@@ -93,6 +93,8 @@ class UnreadableCells(NamedTuple):
     rule: str  # what should hold
     cell_count: int
     rows: list[int]  # the first few, counted from 1
+    column: str
+    examples: list[str]
 
 
 def from_arrow(arrow: pa.Table | pa.RecordBatch, columns: tuple[Column, ...]) -> Table:
@@ -173,16 +175,24 @@ class LoadedTable:
         """The file's lines that are not rows of the table, and why."""
         return pd.DataFrame(self.query("FROM set_aside LIMIT ?", at_most), columns=["why", "text"])
 
+    def is_unreadable_sql(self, position: int) -> str:
+        """Whether the cell of that column holds something, and is read as a blank all the same."""
+        column = self.schema.columns[position]
+        means_blank = sql.one_of(sql.trimmed(f"c{position}"), sql.BLANK_WORDS + column.missing)
+        is_unread = f"({self.typed(replace(column, missing=()))}) IS NULL"
+        return f"CASE WHEN {is_unread} THEN coalesce(NOT {means_blank}, false) ELSE false END"
+
     def unreadable(self) -> Iterator[UnreadableCells]:
         """One for each column that has such cells."""
         for position, column in enumerate(self.schema.columns):
-            value = self.typed(replace(column, missing=()))
-            means_blank = sql.one_of(sql.trimmed(f"c{position}"), sql.BLANK_WORDS + column.missing)
             numbered = f"(SELECT c{position}, row_number() OVER () AS n FROM cells)"
-            query = f"SELECT count(*), min(n, 10) FROM {numbered} WHERE {value} IS NULL AND NOT {means_blank}"
-            count, rows = self.query(query)[0]
+            figures = f"count(*), min(n, 10), arg_min(c{position}, n, 10)"
+            query = f"SELECT {figures} FROM {numbered} WHERE {self.is_unreadable_sql(position)}"
+            count, rows, cells = self.query(query)[0]
             if count:
-                yield UnreadableCells(f"{column.name} holds a {column.kind}", count, rows)
+                yield UnreadableCells(
+                    f"{column.name} holds a {column.kind}", count, rows, column.name, list(dict.fromkeys(cells))
+                )
 
     def filtered(self, conditions: Sequence[Condition], database: Database) -> "LoadedTable":
         """Copy the rows that meet every condition into `database`."""

@@ -9,6 +9,9 @@ from tabstudio.errors import InputError
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
+FOLDS = 5
+CROSS_FIT_BELOW = 2_000  # rows; a held-out share of fewer is too small to judge by
+
 
 def held_out(table: Table, split: str, by: str | None, share: float, seed: int) -> np.ndarray:
     """True for about `share` of the rows: the latest ones, whole groups, or any."""
@@ -20,6 +23,20 @@ def held_out(table: Table, split: str, by: str | None, share: float, seed: int) 
     last_kept = np.abs(counts.cumsum() - rows_to_keep).argmin()
     first_held = min(last_kept + 1, len(values) - 1)
     return keys >= values[first_held]
+
+
+def dealt_into_folds(table: Table, split: str, by: str | None, seed: int, target: str) -> np.ndarray:
+    """Each row's fold, of `FOLDS` or fewer. Groups stay whole, and single rows share out the target's values evenly."""
+    keys = split_keys(table, split, by, seed)
+    if split == "random":
+        ranks, _ = pd.factorize(table.rows[target], sort=True)
+        return np.lexsort([keys, ranks]).argsort() % FOLDS
+    sizes = np.bincount(keys)
+    fold_of_group, fold_sizes = np.zeros(len(sizes), int), np.zeros(FOLDS, int)
+    for group in np.argsort(-sizes, kind="stable"):
+        fold_of_group[group] = fold = fold_sizes.argmin()
+        fold_sizes[fold] += sizes[group]
+    return fold_of_group[keys]
 
 
 def split_keys(table: Table, split: str, by: str | None, seed: int) -> np.ndarray:

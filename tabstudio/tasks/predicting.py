@@ -1,38 +1,35 @@
-"""Tasks that ask a trained model about a table."""
+"""Predict a column for the rows of a file, and rank, flag and explain them."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
-import pandas as pd
 
-from tabstudio.model.settings import Imputing
-from tabstudio.relations.matrices import Relations, alerts, sentences
+from tabstudio.errors import InputError
+from tabstudio.explaining.drift import EXAMPLES, FileCheck, UnusedCells, check_file
+from tabstudio.explaining.listing import Listed, flags, id_columns, naming_columns, numbered, select_rows, side_by_side
+from tabstudio.explaining.outcome import Outcome
+from tabstudio.explaining.settings import Deciding, Reasoning, Selection
+from tabstudio.progress import part
 from tabstudio.settings import frozen_by_keyword, setting
-from tabstudio.sources.loading import LoadedTable, Schema
+from tabstudio.sources.as_written import written_batches
+from tabstudio.sources.loading import LoadedTable
 from tabstudio.storage import formats
-from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
-from tabstudio.tasks.base import (
-    Context,
-    MakesRows,
-    ModelPath,
-    R,
-    TableTask,
-    json_setting,
-    out_setting,
-    print_json,
-    required,
-    table_output,
-)
-from tabstudio.tasks.results import Document, Result, Rows, RowsResult
-from tabstudio.wording import counted, unused_name
+from tabstudio.tasks.base import Context, MakesRows, ModelPath, R, TableTask, out_setting, required, table_output
+from tabstudio.tasks.results import Document, RowsResult
 
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
+
+ROWS_FOR_ROLES = 5_000
+PLACES = ("rank", "row")  # the added columns that stand first
+
+
+def target_setting() -> str | None:
+    """The field of a task that predicts with a saved model."""
+    return setting(None, "Target", "The column to predict. By default, the fine-tuned one.")
 
 
 @frozen_by_keyword
@@ -50,158 +47,122 @@ class ModelTask(TableTask[R]):
 
 
 class Predictions(RowsResult):
-    """The predictions, and the model's columns that the table lacked."""
+    """The predictions, and what to know about the file. A run of format 1 has only the rows and `absent`."""
 
-    absent = Document(formats.ABSENT_COLUMNS, list[str])
+    absent = Document(formats.ABSENT_COLUMNS, list[str])  # the model's columns that the file lacks
+    file_check = Document(formats.FILE_CHECK, FileCheck)
+    listed = Document(formats.LISTED, Listed)
+
+    @property
+    def is_described(self) -> bool:
+        """Whether it has `file_check` and `listed`."""
+        return self.has(formats.LISTED)
 
 
 @frozen_by_keyword
 class Predict(ModelTask[Predictions], MakesRows[Predictions]):
-    """Predict one column for every row."""
+    """Predict one column. The file's own cells are written as it has them."""
 
     title, result_class, is_quick = "Predicting", Predictions, True
-    target: str | None = setting(None, "Target", "The column to predict. By default, the fine-tuned one.")
+    target: str | None = target_setting()
     keep_columns: bool = setting(False, "Keep the columns", "Write the file's own columns before the prediction.")
+    keep_ids: bool = setting(False, "Keep the ids", "Write the file's ids, or else row numbers, before the prediction.")
+    selection: Selection = Selection()
+    deciding: Deciding = Deciding()
+    reasoning: Reasoning = Reasoning()
     out: Annotated[Path | None, table_output("predictions.csv")] = out_setting()
 
+    def check(self) -> None:
+        super().check()
+        self.deciding.check()
+        if self.reasoning.thorough and not self.reasoning.reasons:
+            raise InputError("--thorough is about reasons. Say how many each row gets, as in --reasons 3.")
+
     def run(self, context: Context[Predictions]) -> None:
-        from tabstudio.model.inference import predict
+        from tabstudio.explaining.reasons import outcome_of
 
         model, loaded = self.open(context)
-        target = self.target or model.info.target
-        present = {column.name for column in loaded.schema.columns} | {target}
-        context.result.absent = absent = [name for name in model.names if name not in present]
+        outcome = outcome_of(model, self.target, self.deciding.label)
+        if self.deciding.cutoff is not None:
+            outcome.require_chance()
+        model.encode(loaded.slice(0, 1))  # a file that does not suit the model is refused before any work
+        unreadable = self._check_file(context, model, loaded, outcome.target.name)
+        self.write_rows(context, self._rows(context, model, loaded, outcome, unreadable))
+        if self.selection.is_ranked or self.deciding.cutoff is not None:
+            context.say(context.result.listed.sentence)
+
+    def _check_file(self, context: Context[Predictions], model: "Model", loaded: LoadedTable, target: str) -> list[str]:
+        """Say how the file differs from the training rows. Returns the columns that have unreadable cells."""
+        context.progress(0, "Comparing the file with the training rows")
+        present = {column.name for column in loaded.schema.columns} - {target}
+        context.result.absent = absent = [name for name in model.names if name not in {*present, target}]
         if absent:
             context.say(f"Predicting without {', '.join(absent)}, which the file does not have.")
+        unreadable = [
+            UnusedCells(cells.column, "unreadable", cells.cell_count, cells.examples[:EXAMPLES], cells.rows[:EXAMPLES])
+            for cells in loaded.unreadable()
+        ]
+        coders = [coder for coder in model.coders if coder.column.name in present]
+        context.result.file_check = check = check_file(coders, loaded.batches(), unreadable)
+        context.say(*(cells.sentence for cells in check.unused), *(drift.sentence for drift in check.drifts))
+        return [cells.column for cells in unreadable]
 
-        def predictions() -> Iterator[Table]:
-            for batch in loaded.batches():
-                predicted = predict(model, batch, target)
-                yield _side_by_side(batch, predicted) if self.keep_columns else predicted
+    def _rows(
+        self,
+        context: Context[Predictions],
+        model: "Model",
+        loaded: LoadedTable,
+        outcome: Outcome,
+        unreadable: list[str],
+    ) -> Iterator[Table]:
+        """Batches of the list. Once they are all made, the result knows what the list holds."""
+        from tabstudio.explaining.reasons import find_reasons
+        from tabstudio.model.inference import predict
 
-        self.write_rows(context, predictions())
+        def predicted(rows: Table) -> Table:
+            return predict(model, rows, outcome.target.name)
 
+        context.progress(0, self.title)
+        places, selected = None, None
+        if not self.selection.is_everything:
+            places, selected = select_rows(loaded.batches(), self.selection, outcome, predicted)
+        size = loaded.schema.size if places is None else len(places)
+        head = loaded.slice(0, ROWS_FOR_ROLES)
+        kept, cutoff = self._kept_names(head), self.deciding.cutoff
+        done = flagged = 0
+        for batch in written_batches(loaded, kept, unreadable, places):
+            turns = np.arange(done, done + len(batch.table))
+            progress = part(context.progress, done / size, (done + len(turns)) / size)
+            progress(0, self.title)
+            predictions = predicted(batch.table) if selected is None else selected.take(turns)
+            added = [*self._places(turns, places, has_ids=bool(kept)), predictions]
+            if cutoff is not None:
+                is_flagged = outcome.values(predictions.rows) >= cutoff
+                flagged += int(is_flagged.sum())
+                added.append(flags(is_flagged))
+            if self.reasoning.reasons:
+                target, thorough = outcome.target.name, self.reasoning.thorough
+                reasons = find_reasons(
+                    model, batch.table, target, label=outcome.label, thorough=thorough, progress=progress
+                )
+                added.append(reasons.table(self.reasoning.reasons))
+            rows, names = side_by_side(batch.for_output(), *added)
+            first = [names[name] for name in PLACES if name in names]
+            yield rows.arranged([*first, *(name for name in rows.names if name not in first)])
+            done += len(turns)
+        naming = [name for name in naming_columns(head) if name in kept]
+        context.result.listed = Listed(outcome, size, cutoff, flagged, names, naming)
 
-def _side_by_side(table: Table, added: Table) -> Table:
-    for column in added.columns:
-        table = table.with_column(replace(column, name=unused_name(column.name, table.names)), added.rows[column.name])
-    return table
+    def _kept_names(self, head: Table) -> list[str]:
+        if self.keep_columns:
+            return head.names
+        return [column.name for column in id_columns(head)] if self.keep_ids else []
 
-
-class Filled(RowsResult):
-    """The filled table, and where the blanks were."""
-
-    counts = Document(formats.FILLED_COUNTS, dict[str, int])
-    marks = Rows("marks")  # 1 for each filled cell of the first batch
-    stored_remarks = Document(formats.FILLING_REMARKS, list[str])
-
-    @property
-    def remarks(self) -> list[str]:
-        """On blanks that rules demand, and on rules that no fill could keep. A run of format 1 has none."""
-        return self.stored_remarks if (self.folder / formats.FILLING_REMARKS.file_name).exists() else []
-
-    def examples(self, count: int) -> tuple[Table, pd.DataFrame]:
-        """Some of the rows that had blanks, and which of their cells were filled."""
-        marks = self.marks.head(100_000).rows.astype(bool)
-        rows = np.flatnonzero(marks.any(axis=1))[:count]
-        return self.rows.head(len(marks)).take(rows), marks.iloc[rows]
-
-
-@frozen_by_keyword
-class Impute(ModelTask[Filled], MakesRows[Filled]):
-    """Fill the blanks, by the rules of the table and else by the model."""
-
-    title, result_class, is_quick = "Filling blanks", Filled, True
-    settings: Imputing = Imputing()
-    out: Annotated[Path | None, table_output("filled.csv")] = out_setting()
-
-    def run(self, context: Context[Filled]) -> None:
-        from tabstudio.filling.imputing import Filler, remarks
-
-        model, loaded = self.open(context)
-        counts, kept_blank, broken = Counter[str](), Counter[str](), Counter[str]()
-
-        def filled() -> Iterator[Table]:
-            done = 0
-            context.progress(0, "Filling blanks")
-            filler = Filler.fit(model, loaded.learning_rows(), self.settings)
-            for number, batch in enumerate(loaded.batches()):
-                imputed = filler.fill(batch, number)
-                kept_blank.update(imputed.kept_blank)
-                broken.update(imputed.broken)
-                counts.update(imputed.filled.sum().to_dict())
-                if not done:
-                    marks = imputed.filled.astype("Int64")
-                    context.result.marks.write(Table(marks, tuple(Column(name, "whole number") for name in marks)))
-                yield imputed.table
-                done += len(imputed.table)
-                context.progress(done / loaded.schema.size, "Filling blanks")
-
-        self.write_rows(context, filled())
-        context.result.counts = {name: int(count) for name, count in counts.items() if count}
-        context.result.stored_remarks = remarks(kept_blank, broken)
-
-    def show(self, context: Context[Filled]) -> None:
-        super().show(context)
-        context.say(*(f'Filled {counted(count, "cell")} in "{name}".' for name, count in context.result.counts.items()))
-        context.say(*context.result.remarks)
-
-
-class Surprises(RowsResult):
-    """The least likely cells, and how many rows were searched."""
-
-    searched = Document(formats.SEARCHED_ROWS, int)
-
-
-@frozen_by_keyword
-class FindSurprises(ModelTask[Surprises], MakesRows[Surprises]):
-    """Hide each cell in turn, and list those that the model least expects."""
-
-    title, result_class = "Finding surprising cells", Surprises
-    top: int = setting(100, "Cells", "How many.", 1)
-    first_rows: int | None = setting(None, "First rows", "Search only so many. The default is all.", 1)
-    out: Annotated[Path | None, table_output("surprises.csv")] = out_setting()
-
-    @staticmethod
-    def rows_to_wait_for(schema: Schema) -> int | None:
-        """A `first_rows` that someone at a page can wait for. The work grows with the square of the columns."""
-        rows = max(1_000, 20_000_000 // len(schema.columns) ** 2)
-        return rows if rows < schema.size else None
-
-    def run(self, context: Context[Surprises]) -> None:
-        from tabstudio.model.inference import surprises_in_batches
-
-        model, loaded = self.open(context)
-        batches = [loaded.slice(0, self.first_rows)] if self.first_rows else loaded.batches()
-        context.result.searched = size = min(loaded.schema.size, self.first_rows or loaded.schema.size)
-        self.write_rows(context, surprises_in_batches(model, batches, size, self.top, context.progress))
-
-
-class MeasuredRelations(Result):
-    """Which columns explain which."""
-
-    relations = Document(formats.RELATIONS, Relations)
-
-
-@frozen_by_keyword
-class MeasureRelations(ModelTask[MeasuredRelations]):
-    """Ask the model how much each column tells about each other one."""
-
-    title, result_class = "Measuring relations", MeasuredRelations
-    json: bool = json_setting()
-
-    def run(self, context: Context[MeasuredRelations]) -> None:
-        from tabstudio.relations.dependence import measure_relations
-
-        model, _ = self.open(context)
-        context.result.relations = measure_relations(
-            model, context.learning_rows(self.table), progress=context.progress
-        )
-
-    def show(self, context: Context[MeasuredRelations]) -> None:
-        relations = context.result.relations
-        if self.json:
-            print_json(relations.over([column.name for column in context.open(self.table).schema.columns]))
-        else:
-            warnings = (f"{kind}: {text}" for kind, text in alerts(relations))
-            print(*sentences(relations, 15), *warnings, "Dependence is not causation.", sep="\n")
+    def _places(self, turns: np.ndarray, places: np.ndarray | None, has_ids: bool) -> Iterator[Table]:
+        """Each row's rank, and its number in the file wherever its line in the list does not tell."""
+        if self.selection.is_ranked:
+            yield numbered("rank", turns + 1)
+        if places is not None:
+            yield numbered("row", places[turns] + 1)
+        elif self.keep_ids and not has_ids:
+            yield numbered("row", turns + 1)

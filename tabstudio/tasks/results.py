@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -13,6 +14,7 @@ from tabstudio.storage.formats import Format
 from tabstudio.storage.replacing import replacing
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
+from tabstudio.table.written import WrittenTable
 
 T = TypeVar("T")
 
@@ -22,6 +24,10 @@ class Result:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+
+    def has(self, format_: Format) -> bool:
+        """Whether it has that document, which a run of an earlier format may lack."""
+        return (self.folder / format_.file_name).exists()
 
 
 class Document(Generic[T]):
@@ -52,11 +58,11 @@ class KeptRows:
         """Keep a table, or batches of one."""
         batches = iter([tables] if isinstance(tables, Table) else tables)
         first = next(batches)
-        arrow = pa.Table.from_pandas(first.rows, preserve_index=False)
+        arrow = pa.Table.from_pandas(_flat(first), preserve_index=False)
         with replacing(self._path) as draft, pyarrow.parquet.ParquetWriter(draft, arrow.schema) as writer:
             writer.write_table(arrow)
             for table in batches:
-                writer.write_table(pa.Table.from_pandas(table.rows, arrow.schema, preserve_index=False))
+                writer.write_table(pa.Table.from_pandas(_flat(table), arrow.schema, preserve_index=False))
         documents.save_in(self.folder, formats.columns_of(self.name), first.columns)
 
     def batches(self, size: int = 100_000) -> Iterator[Table]:
@@ -64,7 +70,7 @@ class KeptRows:
         columns = documents.load_in(self.folder, formats.columns_of(self.name), tuple[Column, ...])
         with documents.undamaged("result", self._path):
             for batch in pyarrow.parquet.ParquetFile(self._path).iter_batches(size):
-                yield Table(batch.to_pandas(), columns)
+                yield _unflat(batch.to_pandas(), columns)
 
     def head(self, count: int) -> Table:
         """The first rows."""
@@ -77,6 +83,20 @@ class KeptRows:
     def __len__(self) -> int:
         with documents.undamaged("result", self._path):
             return pyarrow.parquet.read_metadata(self._path).num_rows
+
+
+def _flat(table: Table) -> pd.DataFrame:
+    """The values, and after them any cells that are kept as they were written."""
+    if not isinstance(table, WrittenTable):
+        return table.rows
+    return pd.concat([table.rows, table.cells.add_prefix(formats.AS_WRITTEN)], axis=1)
+
+
+def _unflat(rows: pd.DataFrame, columns: tuple[Column, ...]) -> Table:
+    values, cells = rows.iloc[:, : len(columns)], rows.iloc[:, len(columns) :]
+    if cells.columns.empty:
+        return Table(rows, columns)
+    return WrittenTable(values, columns, cells.rename(columns=lambda name: name.removeprefix(formats.AS_WRITTEN)))
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,9 @@ class Validate(TableTask[Validated]):
         columns = Table.blank(loaded.schema.columns)
         for rule in rules.enabled:
             rule.check(columns)
-        findings = [Finding(what, "type", count, left=count, rows=rows) for what, count, rows in loaded.unreadable()]
+        findings = [
+            Finding(what, "type", count, left=count, rows=rows) for what, count, rows, *_ in loaded.unreadable()
+        ]
         for names, group in groupby(rules.enabled, lambda rule: rule.columns):
             findings += validate(loaded.table([columns.column(name) for name in names]), Rules(tuple(group)))
         context.result.findings = findings

@@ -14,6 +14,7 @@ from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.storage import formats
 from tabstudio.storage.folders import remove_checkpoints
 from tabstudio.table.columns import Column
+from tabstudio.table.splits import CROSS_FIT_BELOW
 from tabstudio.table.table import Table
 from tabstudio.tasks.base import Context, ModelPath, TableTask, required
 from tabstudio.tasks.inputs import Attachments, TableInput, json_path, read_edits
@@ -90,10 +91,12 @@ class PretrainAndExplore(Pretrain):
         from tabstudio.relations.units import unit_map
 
         table, result, progress = context.learning_rows(self.table), context.result, context.progress
-        self.train(context, table, part(progress, 0, 0.85))
+        # A small table is trained again for each fold, as its relations are measured.
+        trained = 0.16 if len(table) < CROSS_FIT_BELOW else 0.85
+        self.train(context, table, part(progress, 0, trained))
         model = load_model(result.model, self.settings.device)
         result.history = model.info.history
-        result.relations = measure_relations(model, table, progress=part(progress, 0.85, 0.97))
+        result.relations = measure_relations(model, table, progress=part(progress, trained, 0.97))
         result.held_back.write(table.take(np.array(model.info.held_back)))
         progress(0.97, "Mapping the rows")
         points = unit_map(model, table)

@@ -32,7 +32,7 @@ def show_rows(table: Table, **how: Any) -> None:
 
 def show_marked(table: Table, marks: pd.DataFrame) -> None:
     """With colour behind the cells where `marks` is true."""
-    rows = table.text_rows().fillna("")
+    rows = table.text_rows(as_read=True).fillna("")
     is_marked = marks.reindex(columns=rows.columns, fill_value=False)
     colours = np.where(is_marked, f"background-color: {SYNTHETIC}55", "")
     st.dataframe(rows.style.apply(lambda _: colours, axis=None), hide_index=True)

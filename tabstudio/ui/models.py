@@ -28,6 +28,12 @@ def last_settings(table: StoredTable) -> Pretraining:
     return replace(last.settings if last else Pretraining(), encoder=table.info.encoder)
 
 
+def finished_settings(table: StoredTable) -> Pretraining:
+    """As `last_settings`, for where they cannot be changed: those of a run that was stopped do not count."""
+    last = running.last_finished_task(table, PretrainAndExplore)
+    return replace(last.settings if last else Pretraining(), encoder=table.info.encoder)
+
+
 def finished(table: StoredTable) -> list[ModelRun]:
     """Newest first."""
     return state.workspace().finished(table, PretrainAndExplore)
@@ -38,7 +44,7 @@ def pretrained(table: StoredTable) -> ModelRun:
     runs = finished(table)
     if not runs:
         text.lead("This page needs a pretrained model of the table.")
-        task = PretrainAndExplore(table=table.cells, settings=last_settings(table))
+        task = PretrainAndExplore(table=table.cells, settings=finished_settings(table))
         running.start_button("Pretrain now", table, task)
         running.latest(table, PretrainAndExplore)
         st.stop()

@@ -1,12 +1,13 @@
 """Starting tasks, following them, and finding their results."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from tabstudio.tasks.base import Task
+from tabstudio.tasks.base import TableTask, Task
 from tabstudio.ui import downloads, state, text
 from tabstudio.wording import duration
 from tabstudio.workspace.runs import Run, State
@@ -25,6 +26,11 @@ def last_task(table: StoredTable | None, kind: type[T]) -> T | None:
     """The newest task of a kind, whose settings a form starts from."""
     run = newest(table, kind)
     return run.task if run else None
+
+
+def last_finished_task(table: StoredTable, kind: type[T]) -> T | None:
+    """The newest task of a kind that ran to its end."""
+    return next((run.task for run in state.workspace().finished(table, kind)), None)
 
 
 def start(task: Task[Any], table: StoredTable | None, files: Mapping[Path, bytes] | None = None) -> None:
@@ -87,19 +93,34 @@ def _follow(run: Run[Any], live: LiveView | None) -> None:
             live(now)
 
 
-def latest(table: StoredTable | None, kind: type[T], live: LiveView | None = None) -> Run[T] | None:
-    """Show the newest run if it is not done. Return the newest that is, unless one is at work."""
-    run = newest(table, kind)
-    if run is None:
+def latest(
+    table: StoredTable | None, kind: type[T], live: LiveView | None = None, among: Callable[[T], bool] | None = None
+) -> Run[T] | None:
+    """Show the newest run if it is not done. Return the newest that is, unless one is at work.
+
+    Only the tasks that `among` accepts count, but any that is at work is shown, as it holds up the next.
+    """
+    runs = [run for run in state.workspace().runs(table, kind) if not among or among(run.task) or run.state().is_active]
+    if not runs:
         return None
-    is_active = run.state().is_active
-    show(run, live)
+    is_active = runs[0].state().is_active
+    show(runs[0], live)
     if is_active:
         return None
-    run = next(iter(state.workspace().finished(table, kind)), None)
-    if run and table and run.is_stale(table):
+    run = next((run for run in runs if run.saved_state().status == "done"), None)
+    if run and table and run.has_stale_source(table):
+        stale("This result was made with a model from before the table or its columns changed.")
+    elif run and table and run.is_stale(table):
         stale("The table or its columns have changed since this result was made. Run it again to bring it up to date.")
     return run
+
+
+def earlier_settings(run: Run[TableTask[Any]], wanted: TableTask[Any]) -> None:
+    """Say so if the run was asked for otherwise than the page now would. A change to the table is `stale`."""
+    if replace(run.task, table=wanted.table) != wanted:
+        text.box(
+            "This result is from earlier settings or an earlier model. Run it again to use the present ones.", "warn"
+        )
 
 
 def stale(why: str) -> None:
@@ -107,9 +128,12 @@ def stale(why: str) -> None:
     text.box(why, "warn", "Stale")
 
 
-def command(run: Run[Any]) -> None:
-    """The command line that gives the run's result, with the files that it needs."""
-    command = run.command()
+def command(run: Run[Any], task: Task[Any] | None = None) -> None:
+    """The command line that gives the run's result, with the files that it needs.
+
+    `task` is the run's own, with what the analyst has chosen since on the page.
+    """
+    command = run.command(task)
     if command is None:
         return
     with st.expander("The command that reproduces this", icon=":material/terminal:"):

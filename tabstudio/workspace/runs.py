@@ -100,14 +100,25 @@ class Run(Generic[T]):
         return StoredTable(self.folder.parents[1] / TABLES / self.info.table_id, self.info.table)
 
     def is_stale(self, table: StoredTable) -> bool:
-        """Whether the table's cells or columns have changed since."""
+        """Whether the table's cells or columns have changed since it, or a run that it builds on, was started."""
+        if self.has_stale_source(table):
+            return True
         if self.task.reads_roles:
             return self.table.version != table.version
         return self.table.model_version != table.model_version
 
-    def command(self) -> Command | None:
-        """What reproduces the result, if a command can."""
-        command = command_of(self.task, self.folder)
+    def has_stale_source(self, table: StoredTable) -> bool:
+        """Whether it read a model or a fit of another run of the table, and that one is stale."""
+        for folder in {use.path.parent for use in self.task.inputs()} - {self.folder}:
+            if folder.parent == self.folder.parent and (folder / formats.RUN.file_name).exists():
+                source = Run.open(folder)
+                if source.info.table_id == table.id and source.is_stale(table):
+                    return True
+        return False
+
+    def command(self, task: Task[Any] | None = None) -> Command | None:
+        """What reproduces the result, if a command can. `task` stands in for its own."""
+        command = command_of(task or self.task, self.folder)
         if command and self.info.cluster:
             command.words.extend(["--ray", self.info.cluster])
         return command

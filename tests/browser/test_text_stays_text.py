@@ -3,7 +3,7 @@ from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures, TryFeature
-from tabstudio.tasks.predicting import FindSurprises, Impute
+from tabstudio.tasks.filling import FindSurprises, Impute
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.training import PretrainAndExplore
 from tabstudio.workspace.synthesizing import prepared

@@ -11,9 +11,9 @@ from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures, TryFeature
+from tabstudio.tasks.filling import FindSurprises, Impute
 from tabstudio.tasks.inputs import TableFile
 from tabstudio.tasks.inventing import Invent
-from tabstudio.tasks.predicting import FindSurprises, Impute
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.tables import Describe
 from tabstudio.tasks.training import PretrainAndExplore

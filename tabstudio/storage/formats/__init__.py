@@ -36,6 +36,9 @@ def columns_of(rows: str) -> Format:
     return Format(f"{rows} columns", list[tables.Column])
 
 
+# Further text columns may follow in that Parquet file, each named by this and a column: its cells as they were written.
+AS_WRITTEN = "\x1fas written: "
+
 # In a workspace. A table's cells are the text columns c0, c1, ... of the DuckDB table `cells`, beside `set_aside`.
 WORKSPACE = Format("workspace", dict[str, Any])
 LAST_TABLE = Format("last table", str, "last-table.json")
@@ -73,6 +76,10 @@ TRAINING_HISTORY = Format("history", tables.History)
 RELATIONS = Format("relations", models.Relations)
 COMPARISON = Format("comparison", models.Comparison)
 ABSENT_COLUMNS = Format("absent", list[str])
+DRIVERS = Format("drivers", models.Drivers)
+FILE_CHECK = Format("file check", models.FileCheck)
+LISTED = Format("listed", models.Listed)
+EFFECT = Format("effect", models.Effect)
 FILLED_COUNTS = Format("counts", dict[str, int])
 FILLING_REMARKS = Format("remarks", list[str])
 SEARCHED_ROWS = Format("searched", int)

@@ -60,6 +60,8 @@ class Relations(TypedDict):
     counted: Matrix
     explained: list[float]
     snapshots: list[Matrix]
+    judging_rows: int | None
+    folds: int
 
 
 class Comparison(TypedDict):
@@ -68,3 +70,84 @@ class Comparison(TypedDict):
     target: str
     rows: int
     scores: dict[str, dict[str, float]]
+    intervals: dict[str, dict[str, tuple[float, float]]]
+    leads: dict[str, tuple[float, float]]
+    folds: int
+
+
+class Driver(TypedDict):
+    """How much one column moves the predictions."""
+
+    column: str
+    size: float
+    raises: str
+    lowers: str
+
+
+class Drivers(TypedDict):
+    """What matters to a model."""
+
+    outcome: str
+    unit: str
+    columns: list[Driver]
+
+
+class UnusedCells(TypedDict):
+    """Cells that a prediction had to do without."""
+
+    column: str
+    problem: str
+    count: int
+    examples: list[str]
+    rows: list[int]
+
+
+class Drift(TypedDict):
+    """A column that is spread otherwise than in training."""
+
+    column: str
+    gap: float
+    change: str
+    bands: list[str]
+    trained: list[float]
+    scored: list[float]
+
+
+class FileCheck(TypedDict):
+    """How a scored file differs from the training rows."""
+
+    rows: int
+    unused: list[UnusedCells]
+    drifts: list[Drift]
+
+
+class Outcome(TypedDict):
+    """A target, and which of its labels is meant."""
+
+    target: Column
+    label: str | None
+
+
+class Listed(TypedDict):
+    """What a list of predictions holds."""
+
+    outcome: Outcome
+    rows: int
+    cutoff: float | None
+    flagged: int
+    added: dict[str, str]
+    naming: list[str]
+
+
+class Effect(TypedDict):
+    """What a what-if comes to."""
+
+    outcome: Outcome
+    changes: list[str]
+    conditions: list[str]
+    rows: int
+    before: float
+    after: float
+    change: float
+    flagged: tuple[int, int] | None
+    unlike: dict[str, int]
