@@ -112,8 +112,7 @@ def search(table: StoredTable, target: str, settings: Searching) -> None:
         return
     findings = run.result.findings
     text.lead(f"Predicting {findings.target}. {findings.verdict}")
-    if (run.task.target, run.task.settings) != (target, settings):
-        text.note("This result is from other settings than those above. Search again to bring it up to date.")
+    running.earlier_settings(run, task)
     leaks(table, findings, task)
     text.bullets(findings.notes)
     left, right = st.columns(2)
@@ -157,7 +156,8 @@ def show(table: StoredTable) -> None:
     with left:
         target = state.pick("Column to predict", table.learnable_names, "target", last.target if last else None)
     with right:
-        settings = splits.split(last.settings if last else None, Searching(), key, table, target)
+        start = last.settings if last else splits.proposed_for(Searching(), table, target)
+        settings = splits.split(start, key, table, target)
     settings = splits.earlier_rows(settings, key, table)
     with layout.settings_box():
         settings = forms.settings(settings, key, skip=("split", "by", *splits.TIMELINE_FIELDS))

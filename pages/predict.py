@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from tabstudio.tasks.flags import settings_words
-from tabstudio.ui import forms, layout, running, state, text
+from tabstudio.ui import forms, layout, running, splits, state, text
 from tabstudio.ui.predict import cells, lists, scores, tuned, what_if
 from tabstudio.workspace.stored_table import StoredTable
 
@@ -17,7 +17,7 @@ def score(table: StoredTable) -> None:
     with left:
         usual = tuned.usual_task(table, tuned.pick_target(table))
     with right:
-        evaluation = forms.split(usual.evaluation, key, table.columns)
+        evaluation = splits.split(usual.evaluation, key, table, usual.target)
     with layout.settings_box():
         finetuning = forms.settings(usual.finetuning, key)
         evaluation = forms.settings(evaluation, key, only=["cross_fit"], across=1)

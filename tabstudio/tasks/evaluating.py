@@ -24,6 +24,7 @@ from tabstudio.table.targets import as_target, check_class_count
 from tabstudio.tasks.base import Context, Step, TableTask, json_setting, print_json, required
 from tabstudio.tasks.paths import Writes
 from tabstudio.tasks.results import Document, Folder, Result, Rows
+from tabstudio.tasks.splitting import split_remarks
 
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
@@ -97,6 +98,7 @@ class Evaluate(TableTask[Evaluated]):
     def _train(self, context: Context[Evaluated]) -> None:
         """The model that is kept learns from all rows if other models judge them, and else from those not held out."""
         table, outcome, held = self._split(context)
+        context.say(*split_remarks(table, self.target, self.evaluation.split))
 
         from tabstudio.explaining.reasons import find_reasons
         from tabstudio.model.inference import predict

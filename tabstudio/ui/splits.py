@@ -27,13 +27,19 @@ def _proposed_timeline(_table: StoredTable, version: str) -> tuple[tuple[str, ..
     return propose_timeline(_table.rows(0, ROWS_TO_LOOK_AT))
 
 
-def split(last: S | None, default: S, key: str, table: StoredTable, target: str) -> S:
-    """`forms.split`, from the `last` run's settings, or else from what the table suggests, with the reason."""
+def proposed_for(default: S, table: StoredTable, target: str) -> S:
+    """The settings for a table's first run: with the split that it suggests, if any."""
+    proposed = _proposed_split(table, table.roles_version, target)
+    suggested: dict[str, Any] = {"split": proposed.split, "by": proposed.by} if proposed else {}
+    return replace(default, **suggested)
+
+
+def split(start: S, key: str, table: StoredTable, target: str) -> S:
+    """`forms.split`, with the reason for the split that the table suggests, or a warning if it is left at random."""
     proposed = _proposed_split(table, table.roles_version, target)
     if proposed is None:
-        return forms.split(last or default, key, table.columns)
-    suggested: dict[str, Any] = {"split": proposed.split, "by": proposed.by}
-    chosen = forms.split(last or replace(default, **suggested), f"{key} {proposed.by}", table.columns)
+        return forms.split(start, key, table.columns)
+    chosen = forms.split(start, f"{key} {proposed.by}", table.columns)
     if vars(chosen)["split"] == "random":
         text.box(f'{proposed.reason} Hold out by {proposed.split}, on "{proposed.by}".', "warn")
     elif vars(chosen)["by"] == proposed.by:

@@ -24,7 +24,7 @@ def test_from_proposed_columns_to_sql_over_earlier_rows(app, workspace, succeeds
     assert (app.find("Entity").value, app.find("Time").value) == (["customer_id"], "day")
     app.click("Search").set("SQL dialect", "sqlite").set("Table name", "visits")
     assert "had no part in the choice" in app.text and "These features need the earlier rows" in app.text
-    assert "other settings" not in app.text
+    assert "earlier settings" not in app.text
 
     widened = pd.read_csv(io.BytesIO(app.download("Download the widened table")))
     with closing(sqlite3.connect(":memory:")) as database:
@@ -36,7 +36,16 @@ def test_from_proposed_columns_to_sql_over_earlier_rows(app, workspace, succeeds
     pd.testing.assert_frame_equal(pd.read_csv("widened.csv"), widened)
 
     assert "Hold out by group" in app.set("Hold out", "random").text
-    assert "other settings" in app.text
+    assert "earlier settings" in app.text
+
+
+def test_predict_starts_from_the_proposed_split_and_its_command_remarks_on_a_random_one(app, workspace, succeeds):
+    add(workspace, visits(40))
+    app.open("predict")
+    assert (app.find("Hold out").value, app.find("Split by").value) == ("group", "customer_id")
+    assert "A random split flatters the score" in app.text
+    said = succeeds("evaluate t.csv --target spent --encoder none --epochs 1 --no-cross-fit").said
+    assert said.count("--split group --by customer_id") == 1
 
 
 def test_target_encodings_come_with_their_warning(app, workspace, cli):

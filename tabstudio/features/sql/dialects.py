@@ -40,7 +40,7 @@ class Database(ABC):
         """The columns of a whole row that was kept in one."""
         return f"({row}).*"
 
-    def before_lookups(self, table: str) -> str:
+    def planner_hint(self, table: str, step: int) -> str:
         """What stands between a step's rows and their joins."""
         return ""
 
@@ -154,9 +154,9 @@ class SQLite(Database):
     def constant(self, value: float | str | None) -> str:
         return super().constant(value).replace("' || chr(0) || '", "' || char(0) || '")
 
-    def before_lookups(self, table: str) -> str:
-        """One row that passes for many. After a window, SQLite expects too few rows to index a lookup for."""
-        return f" CROSS JOIN (SELECT DISTINCT 1 FROM {table})"
+    def planner_hint(self, table: str, step: int) -> str:
+        """One row that passes for many. SQLite expects fewer rows of each step, and soon too few to index a lookup."""
+        return f" CROSS JOIN (SELECT DISTINCT 1 FROM {table})" if step % 4 == 3 else ""
 
     def as_text(self, field: str) -> str:
         """A cast would keep only 15 digits."""

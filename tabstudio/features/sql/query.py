@@ -115,14 +115,13 @@ class Query:
         lines = [*([", ".join(carried)] if carried else []), *(f"{v.sql} AS {name}" for name, v in computed.items())]
         source = f"_step{step - 1}" if step else f"{self._table} AS _input"
         joins = "".join(f"\n  {value.join}" for value in computed.values() if value.join)
-        if joins:
-            source += self.database.before_lookups(self._table)
+        source += self.database.planner_hint(self._table, step)
         columns = ",\n    ".join(lines)
         return f"_step{step} AS {self.database.materialized}(\n  SELECT {columns}\n  FROM {source}{joins})"
 
     def _result(self, last: str, columns: str) -> str:
         if self.database.has_row_values:
-            return f"SELECT {self.database.unpacked('_whole')}{columns}\nFROM {last} ORDER BY _row"
+            return f"SELECT {self.database.unpacked('_whole')}{columns}\nFROM {last} ORDER BY {last}._row"
         # Rows with the same cells have the same features. Unlike a rowid, the cells are there in a view too.
         same_cells = " AND ".join(f"{name} IS _input.{quoted(column)}" for column, name in self._cells.items())
         distinct = f"(SELECT * FROM {last} GROUP BY {', '.join(self._cells.values())})"

@@ -113,10 +113,11 @@ def _picked_in_confusion(truth: pd.Series, predicted: pd.DataFrame, key: str) ->
     chart = grids.heatmap(
         counts, labels, labels, charts.REAL, top=top, form=",.0f", x="Predicted", y="Real", height=380
     )
-    clicks = charts.show(chart, f"confusion {key}", "points")
-    if not clicks:
+    cell = charts.click(chart, f"confusion {key}") or st.session_state.get(f"confusion {key}")
+    if not cell:
         return np.empty(0, int)
-    down, across = clicks[0]
+    down, across = st.session_state[f"confusion {key}"] = cell
+    text.note(f"Really {labels[down]}, and predicted as {labels[across]}.")
     return scoring.confusion_rows(truth, predicted, labels[down], labels[across])
 
 

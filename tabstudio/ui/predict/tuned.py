@@ -7,8 +7,9 @@ import streamlit as st
 
 from tabstudio.explaining.assessment import Assessment
 from tabstudio.explaining.settings import EVEN_ODDS, Deciding
+from tabstudio.model.settings import Evaluation
 from tabstudio.tasks.evaluating import Evaluate, Evaluated
-from tabstudio.ui import models, running, state, text
+from tabstudio.ui import models, running, splits, state, text
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
 
@@ -23,7 +24,8 @@ def pick_target(table: StoredTable) -> str:
 
 def usual_task(table: StoredTable, target: str) -> Evaluate:
     """With the settings of the last runs that finished. Those of a cancelled one were not wanted."""
-    last = running.last_finished_task(table, Evaluate) or Evaluate(table=table.cells, target=target)
+    first = Evaluate(table=table.cells, target=target, evaluation=splits.proposed_for(Evaluation(), table, target))
+    last = running.last_finished_task(table, Evaluate) or first
     return replace(last, table=table.cells, target=target, pretraining=models.finished_settings(table))
 
 
