@@ -234,6 +234,13 @@ def test_yes_and_no_are_known_where_duckdb_has_made_booleans_of_them(recipe, tmp
     pd.testing.assert_frame_equal(found[list(few.features)], expected[list(few.features)])
 
 
+def test_two_digit_years_keep_their_century_where_duckdb_has_read_them(tmp_path):
+    (tmp_path / "t.csv").write_text("opened,n\n7/1/62,1\n8/25/85,2\n3/2/05,3\n")
+    recipe = Recipe("n", read(tmp_path / "t.csv").columns, {"year": Feature("year", ("opened",))}, ())
+    found = duckdb.connect().sql(to_sql(recipe, f'"{tmp_path}/t.csv"')).df()
+    assert (found["opened"][0].year, found["year"].tolist()) == (2062, [1962, 1985, 2005])
+
+
 def test_a_label_alone_in_another_case_is_still_that_label(recipe):
     few = recipe.only(["freq(组 别)"])
     counts = [transform(read(pd.DataFrame({"组 别": [city]})), few).rows.iloc[0, -1] for city in ("Paris", "PARIS")]

@@ -8,6 +8,7 @@ from tabstudio.features.vocabulary import Vocabulary
 from tabstudio.sources.hints import hints_of
 from tabstudio.table.columns import Column
 from tabstudio.table.kinds.base import DAY
+from tabstudio.table.kinds.centuries import USUAL_FIRST_YEAR
 from tabstudio.table.kinds.clocks import HOUR
 from tabstudio.table.kinds.digit_dates import layout_of
 from tabstudio.table.kinds.numbers import Number
@@ -20,6 +21,7 @@ _PARSERS = {
     "clock": parsers.read_seconds,
     "length": parsers.read_seconds,
 }
+_CENTURY = 36_525 * DAY  # of those that hold the leap day of 2000
 _REPLACEMENTS_A_STEP = 12  # SQLite cannot nest many more calls
 
 
@@ -30,6 +32,7 @@ def ordered_field(query: Query, column: Column) -> Field:
         return Field(_unless_missing(query, column, number, number), is_text=False)
     if column.is_time:
         seconds = _most_read(query, [_read(query, column, spelling) for spelling in _spellings_of_time(column)])
+        seconds = _in_century(query, column, seconds)
     elif column.is_number and not column.spelling.durations:
         seconds = _duration(query, column)
     else:
@@ -91,6 +94,17 @@ def _spellings_of_time(column: Column) -> list[Spelling]:
     orders = ("month-first", "day-first") if own.dates == "month-first" else ("day-first", "month-first")
     others = [replace(own, dates=order, digits=None) for order in (*orders, "compact")]  # type: ignore[arg-type]
     return [own, *others] if layout_of(own) else others
+
+
+def _in_century(query: Query, column: Column, seconds: str) -> str:
+    """A database that has read two-digit years itself has put them between about 1970 and 2069."""
+    first_year = column.spelling.first_year
+    if not first_year or first_year == USUAL_FIRST_YEAR:
+        return seconds
+    start, end = (query.database.start_of_month(str(year), "1") for year in (first_year, first_year + 100))
+    shift = f"CASE WHEN {seconds} >= {end} THEN -{_CENTURY} WHEN {seconds} < {start} THEN {_CENTURY} ELSE 0 END"
+    is_text = query.database.is_text(query.cell(column.name))
+    return query.let(f"{seconds} + CASE WHEN {is_text} THEN 0 ELSE {shift} END")
 
 
 def _duration(query: Query, column: Column) -> str:
