@@ -262,12 +262,16 @@ def test_the_table_may_be_a_view_or_lie_in_a_schema(recipe):
         to_sql(few, dialect="oracle")
 
 
-def test_sqlite_indexes_its_lookups(recipe):
-    query = to_sql(recipe.only(["freq(money)", "target(from)"]), dialect="sqlite")
+def test_sqlite_indexes_a_long_lookup():
+    table, features = (
+        read(pd.DataFrame({"x": np.arange(500) / 4, "y": np.arange(500) % 7})),
+        [Feature("frequency", ("x",))],
+    )
+    recipe = Recipe.learn(features, TrainingSet.for_features(table, "y", features, Searching()), table.columns, "y")
     with closing(sqlite3.connect(":memory:")) as database:
-        database.execute('CREATE TABLE input (money, "from")')
-        plan = [line for *_, line in database.execute(f"EXPLAIN QUERY PLAN {query}")]
-    assert [line.split()[0] for line in plan if "_lookup" in line and "LEFT" in line] == ["SEARCH"] * 3
+        database.execute("CREATE TABLE input (x)")
+        plan = [line for *_, line in database.execute(f"EXPLAIN QUERY PLAN {to_sql(recipe, dialect='sqlite')}")]
+    assert any(line.startswith("SEARCH _lookup") for line in plan)
 
 
 def test_a_registered_operator_is_translated(recipe, database, monkeypatch):

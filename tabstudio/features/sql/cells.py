@@ -1,5 +1,6 @@
 """A column of the analyst's own table, read as `transform` reads it: from text, or from any type that suits it."""
 
+import datetime
 from dataclasses import replace
 
 from tabstudio.features.sql import parsers
@@ -97,14 +98,13 @@ def _spellings_of_time(column: Column) -> list[Spelling]:
 
 
 def _in_century(query: Query, column: Column, seconds: str) -> str:
-    """A database that has read two-digit years itself has put them between about 1970 and 2069."""
+    """A database that has read two-digit years itself takes 62 for 2062. Only a year yet to come is taken for that."""
     first_year = column.spelling.first_year
-    if not first_year or first_year == USUAL_FIRST_YEAR:
+    if not first_year or first_year >= USUAL_FIRST_YEAR:
         return seconds
-    start, end = (query.database.start_of_month(str(year), "1") for year in (first_year, first_year + 100))
-    shift = f"CASE WHEN {seconds} >= {end} THEN -{_CENTURY} WHEN {seconds} < {start} THEN {_CENTURY} ELSE 0 END"
+    too_late = query.database.start_of_month(str(max(first_year + 100, datetime.date.today().year + 2)), "1")
     is_text = query.database.is_text(query.cell(column.name))
-    return query.let(f"{seconds} + CASE WHEN {is_text} THEN 0 ELSE {shift} END")
+    return query.let(f"{seconds} - CASE WHEN NOT {is_text} AND {seconds} >= {too_late} THEN {_CENTURY} ELSE 0 END")
 
 
 def _duration(query: Query, column: Column) -> str:
