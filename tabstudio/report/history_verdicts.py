@@ -19,6 +19,7 @@ from tabstudio.report.verdicts import (
 )
 
 FEWEST_UNSEEN = 20  # subjects; with fewer, a test can show a leak, but cannot show that there is none
+MANY_UNSEEN = 100
 TOO_NEAR = 0.05  # of the subjects, beyond the share of unseen ones and three standard errors
 
 
@@ -70,7 +71,7 @@ def privacy_with_histories(of_rows: Verdict, histories: Histories) -> Verdict:
     if is_grave(of_rows):
         return of_rows.adding(*leaks[:1])
     if leaks:
-        return Verdict(False, TOO_CLOSE, "").adding(*leaks[:2])
+        return Verdict(False, TOO_CLOSE, "").adding(leaks[0], *leaks[1:][-1:])
     if histories.untested:
         return Verdict(False, PRIVACY_NOT_MEASURED, "").adding(*histories.untested[:3], of_rows.text)
     return of_rows.adding(*_passed(histories))
@@ -80,10 +81,10 @@ def _leaks(histories: Histories) -> Iterator[str]:
     """A sentence for each test that fails."""
     for test in histories.subject_tests:
         nouns, nearness = test.of, test.nearness
-        yield from membership_leaks(test.membership, nouns, is_decisive=test.unseen >= FEWEST_UNSEEN)
+        yield from membership_leaks(test.membership, nouns, is_on_few=test.unseen < MANY_UNSEEN)
         if nearness.synthetic > nearness.real + TOO_NEAR + 3 * test.nearness_error:
             yield (
-                f"{nearness.synthetic:.0%} of the synthetic {nouns} lie by a single real one, against "
+                f"{nearness.synthetic:.0%} of the synthetic {nouns} are close to a single real one, against "
                 f"{nearness.real:.0%} of unseen real ones."
             )
     if (echo := histories.echo) and echo.correlation > echo.limit:

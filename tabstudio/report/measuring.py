@@ -60,7 +60,9 @@ def make_report(
     """
     info, request = generation.synthesizer.info, generation.request
     comparison = _Comparison(real, generation)
-    notes = [note for note in generation.validation.notes if note != OLD_FIT]
+    # The structure's sentence has the size of the longest history, which is one subject's extreme.
+    withheld = OLD_FIT, comparison.structure and f"{comparison.structure.sentence}."
+    notes = [note for note in generation.validation.notes if note not in withheld]
     evidence, untested_because = None, comparison.why_untested()
     shapes, joints = comparison.shares()
     histories, meant_to_differ = comparison.histories()
