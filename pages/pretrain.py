@@ -9,6 +9,7 @@ import streamlit as st
 from tabstudio.model import masks
 from tabstudio.model.settings import Pretraining
 from tabstudio.relations import matrices
+from tabstudio.table.splits import CROSS_FIT_BELOW
 from tabstudio.tasks.training import PretrainAndExplore, Trained
 from tabstudio.ui import bases, charts, forms, layout, models, running, state, text
 from tabstudio.ui.charts import curves, grids
@@ -72,7 +73,7 @@ def offer_another_encoder(table: StoredTable, failed: ModelRun) -> None:
         if st.button("Train on learned embeddings alone", type="primary"):
             chosen = "none"
     if chosen:
-        task = PretrainAndExplore(table=table.cells, settings=replace(failed.task.settings, encoder=chosen))
+        task = replace(failed.task, table=table.cells, settings=replace(failed.task.settings, encoder=chosen))
         failed.remove()
         running.start(task, table.use_encoder(chosen))
 
@@ -131,10 +132,20 @@ def show(table: StoredTable) -> None:
     """The result stands above the settings, which are read first."""
     answer_line, top = st.container(), st.container()
     settings = settings_form(table)
+    cross_fit = table.size >= CROSS_FIT_BELOW or st.checkbox(
+        "Cross-fit the relations",
+        True,
+        f"pretrain {table.id} cross fit",
+        "The table is small, so training is repeated without each fifth of it, and every row judges the relations "
+        "once. That takes about five times as long. Flag: `relations --no-cross-fit`",
+        persist_state="session",
+    )
     with top:
         with st.container(horizontal=True, vertical_alignment="center"):
             label = "Pretrain again" if models.finished(table) else "Pretrain"
-            running.start_button(label, table, PretrainAndExplore(table=table.cells, settings=settings))
+            running.start_button(
+                label, table, PretrainAndExplore(table=table.cells, settings=settings, cross_fit=cross_fit)
+            )
             device_line = st.empty()
         if len(table.learnable) <= masks.FEW_COLUMNS:
             few = len(table.learnable)

@@ -237,3 +237,23 @@ def a_short_customer_list(rng, rows):
         Fax=phones.str[:-1].add("9").where(is_firm),
         SupportRepId=rng.integers(3, 6, count),
     )
+
+
+def subscribers(rng, rows):
+    """Monthly contracts and calls to support make people leave. The plan sets the fee, and the rest is noise."""
+    contract, plan = rng.choice(["monthly", "yearly"], rows), rng.integers(3, size=rows)
+    calls = rng.integers(0, 8, rows)
+    log_odds = 4 * (contract == "monthly") + 0.5 * calls - 4.5
+    return pd.DataFrame(
+        {
+            "customer id": [f"C{n:05d}" for n in range(rows)],
+            "contract": contract,
+            "calls": calls,
+            "plan": np.take(["basic", "plus", "premium"], plan),
+            "fee": (20 + 40 * plan + rng.normal(0, 3, rows)).round(2),
+            "region": rng.choice(["north", "south", "east"], rows),
+            "age": rng.integers(18, 80, rows),
+            "door": rng.choice(["red", "green"], rows),
+            "churned": np.where(rng.logistic(size=rows) < log_odds, "yes", "no"),
+        }
+    )

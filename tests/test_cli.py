@@ -30,7 +30,7 @@ def test_the_model_commands(succeeds, shop_file):
     assert "Filled" in succeeds("impute shop.csv --model m --no-follow-rules --out full.parquet").said
     assert pd.read_parquet("full.parquet").notna().all(axis=None)
     assert len(succeeds("surprises shop.csv --model m --top 3").out.splitlines()) == 4
-    relations = json.loads(succeeds("relations shop.csv --model m --json").out)
+    relations = json.loads(succeeds("relations shop.csv --model m --no-cross-fit --json").out)
     assert relations["columns"] == list(orders(1)) and not any(relations["similarity"][4])
     assert sorted(path.name for path in Path().iterdir()) == ["about.json", "full.parquet", "m", "shop.csv", "t"]
 

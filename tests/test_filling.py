@@ -93,3 +93,40 @@ def test_the_command_says_what_stays_blank(succeeds, whole, model):
     model.save("m")
     said = succeeds("impute t.csv --model m --out f.csv").said
     assert "blank, as “weight is blank exactly when status is cancelled”." in said and 'in "currency"' in said
+
+
+def test_only_the_chosen_columns_are_filled(model, holes):
+    imputed = ts.impute(model, holes, ts.Imputing(fill=("City", "total")))
+    counts = imputed.filled.sum()
+    assert counts[counts > 0].to_dict() == holes.rows[["total", "city"]].isna().sum().to_dict()
+    with pytest.raises(ts.InputError, match='no column "town"'):
+        ts.impute(model, holes, ts.Imputing(fill=("town",)))
+
+
+def test_recorded_cells_keep_their_spelling_and_filled_ones_take_it(succeeds):
+    rng = np.random.default_rng(0)
+    cents, day = rng.integers(100_000, 900_000, 80), days(rng.integers(0, 900, 80))
+    written = pd.DataFrame(
+        {
+            "sum": [f"{n // 100_000}.{n // 100 % 1000:03d},{n % 100:02d} €" for n in cents],
+            "day": day.dt.strftime("%d.%m.%y"),
+            "seen": [f"{each:%b} {each.day}, {each.year}" for each in day.sample(frac=1, random_state=0)],
+            "paid": rng.choice(["1.0", "0.0"], 80),
+            "town": rng.choice(["Graz", "Graz", "GRAZ ", "Linz"], 80),
+            "units": rng.choice(["1", "02", "3", "14"], 80),
+        }
+    )
+    written = written.mask(np.eye(80, 6, dtype=bool), "")
+    written.loc[[10, 11], "sum"] = ["n/a", "ask Ben"]
+    written.to_csv("t.csv", index=False)
+    kinds = ("--columns", '{"sum": {"kind": "number"}, "units": {"kind": "whole number"}}')
+    succeeds("pretrain t.csv --encoder none --epochs 1 --out m", *kinds)
+    said = succeeds("impute t.csv --model m --out f.csv").said
+    filled = pd.read_csv("f.csv", dtype=str, keep_default_na=False)
+    is_blank = written.isin(["", "n/a"])
+    pd.testing.assert_frame_equal(filled.mask(is_blank), written.mask(is_blank))
+    shapes = [r"\d\.\d{3},\d\d €", r"\d\d\.\d\d\.2\d", r"\w{3} \d+, 202\d", r"[01]\.0", "Graz|Linz", r"\d+"]
+    assert [
+        name for name, shape in zip(filled, shapes) if not filled[name][is_blank[name]].str.fullmatch(shape).all()
+    ] == []
+    assert 'Could not read 1 cell of "sum", such as "ask Ben"' in said

@@ -62,6 +62,11 @@ PARTS = {
     "draft schema": {"outline"},
     "invent": {"rows", "findings"},
 }
+PARTS_SINCE_FORMAT_2 = {
+    "evaluate": PARTS["evaluate"] | {"drivers"},
+    "predict": PARTS["predict"] | {"file_check", "listed"},
+    "whatif": {"rows", "effect"},
+}
 
 
 def test_every_kind_of_run_opens_whole(stored, tmp_path):
@@ -69,9 +74,10 @@ def test_every_kind_of_run_opens_whole(stored, tmp_path):
     runs = every_run(workspace, table)
     assert {run.state().status for run in runs} == {"done", "failed", "cancelled"}
     done = [run for run in runs if run.state().status == "done"]
-    assert {run.info.task_name for run in done} >= set(PARTS)
+    parts = PARTS if stored.name == "format_1" else PARTS | PARTS_SINCE_FORMAT_2
+    assert {run.info.task_name for run in done} >= set(parts)
     for run in done:
-        assert read_whole(run.result) >= PARTS.get(run.info.task_name, set())
+        assert read_whole(run.result) >= parts.get(run.info.task_name, set())
         assert all(use.path.exists() for use in run.task.inputs())
     for command in filter(None, (run.command() for run in runs)):
         assert all(make() for make in command.attachments.values())

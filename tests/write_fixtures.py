@@ -10,6 +10,7 @@ import transformers
 
 import tabstudio as ts
 from tabstudio import hub
+from tabstudio.explaining.settings import Reasoning, Scenario, Selection
 from tabstudio.invention import drafting
 from tabstudio.sources.samples import orders
 from tabstudio.storage.formats import VERSION
@@ -23,6 +24,7 @@ from tabstudio.tasks.predicting import Predict
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.tables import Describe
 from tabstudio.tasks.training import PretrainAndExplore, PretrainTogether
+from tabstudio.tasks.what_if import WhatIf
 from tabstudio.workspace import worker
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.synthesizing import prepared
@@ -74,6 +76,8 @@ def write_workspace():
     model = start(PretrainAndExplore, settings=SHORT).result.model
     tuned = start(Evaluate, target="price", pretraining=SHORT, finetuning=ts.Finetuning(tuning_epochs=2)).result.model
     start(Predict, {new_rows: b"city,quantity\nLyon,2\n"}, table=TableFile(new_rows), model=tuned, keep_columns=True)
+    start(Predict, model=tuned, keep_ids=True, selection=Selection(top=5), reasoning=Reasoning(reasons=2))
+    start(WhatIf, model=tuned, scenario=Scenario(shift=("quantity +90",)))
     start(Impute, model=model)
     start(FindSurprises, model=model)
     start(TryFeature, target="total", operator="times", columns=("quantity", "price"))

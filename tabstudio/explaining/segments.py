@@ -16,7 +16,7 @@ from tabstudio.table.table import Table
 
 FEWEST_ROWS = 20  # in a segment that is named
 RANGES = 5
-WEAK_ERRORS = 2.5  # standard errors by which a segment's loss must exceed that of all rows
+WEAK_ERRORS = 3  # standard errors by which a segment's loss must exceed that of all rows
 MOST_WEAK_SPOTS = 6
 
 

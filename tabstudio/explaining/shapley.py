@@ -1,8 +1,8 @@
 """Shapley values from the worth of some of the coalitions.
 
-The worth of the others is interpolated by a Gaussian process, in which two coalitions are the more alike the fewer
-players they differ by. Its Shapley values have a closed form. They add up as exact ones do, and given every coalition
-they are exact.
+The worth of the others is interpolated by a Gaussian process. In it, each player adds something of its own, players
+may stand in for each other, and two coalitions are the more alike the fewer players they differ by. The values always
+add up, and given every coalition they are exact.
 """
 
 import functools
@@ -14,6 +14,7 @@ from scipy.special import expit, logit
 
 FEWEST_DRAWS = 14
 ROUGHNESS = 2.3  # a coalition and its opposite correlate by about e to the minus this
+TREND = 0.5  # the variance of what each player adds by itself, against 1 for all that depends on the others
 MOST_DRAWS = 500  # the work of interpolating grows with their cube
 _INTERPOLATED_DRAWS = 250
 _SURE = 1e-4  # a chance nearer to 0 or 1 has unsteady log odds
@@ -48,7 +49,8 @@ def design(players: int, effort: int = 1) -> Design:
         measured = _distinct(_ends(players), _small(players, 2 * draws, rng), _with_opposites(players, draws, rng))
         more = _distinct(measured, ~measured, _with_opposites(players, _INTERPOLATED_DRAWS, rng))
     likeness = np.exp(-ROUGHNESS / max(players, FEWEST_DRAWS))
-    interpolation = np.linalg.solve(_kernel(measured, measured, likeness), _kernel(measured, more, likeness))
+    likenesses = _kernel(measured, more, likeness) + _shares(measured) @ _shares(more).T
+    interpolation = np.linalg.solve(likenesses[:, : len(measured)], likenesses)
     weights = np.linalg.solve(_kernel(more, more, likeness), _kernel_values(more, likeness))
     return Design(measured, interpolation, weights)
 
@@ -84,19 +86,24 @@ def _distinct(*groups: np.ndarray) -> np.ndarray:
     return coalitions[np.sort(firsts)]
 
 
+def _shares(coalitions: np.ndarray) -> np.ndarray:
+    """Where players stand in for each other, a coalition is worth the mean of its members, and not their sum."""
+    return coalitions / coalitions.sum(1, keepdims=True).clip(1)
+
+
 def _kernel(first: np.ndarray, second: np.ndarray, likeness: float) -> np.ndarray:
     differences = first.astype(float) @ ~second.T + (~first).astype(float) @ second.T
-    return likeness**differences
+    return likeness**differences + TREND * (first.astype(float) @ second.T)
 
 
 def _kernel_values(coalitions: np.ndarray, likeness: float) -> np.ndarray:
     """(coalitions, players): the Shapley values of the game whose worth is the kernel around each coalition.
 
-    That game is a product over the players, so Owen's integral over the chance of joining is one of a polynomial.
+    Beside the trend, that game is a product over the players, so Owen's integral is one of a polynomial.
     """
     joined, absent = np.where(coalitions, 1, likeness), np.where(coalitions, likeness, 1)
     points, weights = np.polynomial.legendre.leggauss(min(coalitions.shape[1], 16))
-    values = np.zeros(coalitions.shape)
+    values = TREND * coalitions
     for chance, weight in zip((points + 1) / 2, weights / 2):
         factors = chance * joined + (1 - chance) * absent
         values += weight * (joined - absent) * factors.prod(1, keepdims=True) / factors

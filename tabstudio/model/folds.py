@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from tabstudio.cluster.executor import executor
 from tabstudio.model.base import load_base
 from tabstudio.model.model import Model
 from tabstudio.model.network import Network
@@ -27,16 +25,18 @@ def can_cross_fit(model: Model, table: Table) -> bool:
 
 
 def fold_models(model: Model, table: Table, progress: Progress) -> Iterator[tuple[Model, Table]]:
-    """For each fold, a model that was pretrained as `model` was but without the fold's rows, and those rows."""
-    settings = model.info.settings
+    """For each fold, a model that was pretrained as `model` was but without the fold's rows, and those rows.
+
+    They are trained on this computer, as a cluster takes longer to start one than it does to train.
+    """
+    settings = replace(model.info.settings, device=model.device.type)  # type: ignore[arg-type]
     shuffled = table.take(np.random.default_rng([settings.seed, FOLDS]).permutation(len(table)))
     folds = np.arange(len(table)) % FOLDS
     for fold in range(FOLDS):
         stage = f"Training again without fold {fold + 1} of {FOLDS}, as the table is small"
         fold_progress = staged(part(progress, fold / FOLDS, (fold + 1) / FOLDS), stage)
         rows = shuffled.where(folds != fold)
-        work = partial(train_from, rows, settings, _afresh(model, rows))
-        yield executor.get().train(work, settings.device, fold_progress, None), shuffled.where(folds == fold)
+        yield train_from(rows, settings, _afresh(model, rows), fold_progress, None), shuffled.where(folds == fold)
 
 
 def _afresh(model: Model, table: Table) -> TrainingSetup:

@@ -16,7 +16,7 @@ from tabstudio.storage.folders import remove_checkpoints
 from tabstudio.table.columns import Column
 from tabstudio.table.splits import CROSS_FIT_BELOW
 from tabstudio.table.table import Table
-from tabstudio.tasks.base import Context, ModelPath, TableTask, required
+from tabstudio.tasks.base import Context, ModelPath, NoFlag, TableTask, required
 from tabstudio.tasks.inputs import Attachments, TableInput, json_path, read_edits
 from tabstudio.tasks.paths import Use, Writes
 from tabstudio.tasks.results import Document, Folder, Result, Rows
@@ -85,6 +85,8 @@ class Pretrain(TableTask[Trained]):
 class PretrainAndExplore(Pretrain):
     """Also measure what the Relations page and the lab show."""
 
+    cross_fit: Annotated[bool, NoFlag()] = True  # the flag is that of `relations`
+
     def run(self, context: Context[Trained]) -> None:
         from tabstudio.model.model import load_model
         from tabstudio.relations.dependence import measure_relations
@@ -92,11 +94,13 @@ class PretrainAndExplore(Pretrain):
 
         table, result, progress = context.learning_rows(self.table), context.result, context.progress
         # A small table is trained again for each fold, as its relations are measured.
-        trained = 0.16 if len(table) < CROSS_FIT_BELOW else 0.85
+        trained = 0.16 if self.cross_fit and len(table) < CROSS_FIT_BELOW else 0.85
         self.train(context, table, part(progress, 0, trained))
         model = load_model(result.model, self.settings.device)
         result.history = model.info.history
-        result.relations = measure_relations(model, table, progress=part(progress, trained, 0.97))
+        result.relations = measure_relations(
+            model, table, cross_fit=self.cross_fit, progress=part(progress, trained, 0.97)
+        )
         result.held_back.write(table.take(np.array(model.info.held_back)))
         progress(0.97, "Mapping the rows")
         points = unit_map(model, table)

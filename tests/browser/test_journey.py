@@ -22,6 +22,8 @@ def test_from_upload_to_download(studio, tmp_path):
 
     studio.go("Pretrain")
     studio.see("Device: ")
+    studio.page.get_by_text("Cross-fit the relations").click()
+    studio.settle()
     studio.click("Pretrain")
     studio.see("close the tab")
     studio.page.goto("about:blank")

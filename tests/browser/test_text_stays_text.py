@@ -1,11 +1,15 @@
 from tabstudio import Finetuning, Pretraining, Searching
+from tabstudio.explaining.settings import Reasoning, Scenario
+from tabstudio.model.settings import Evaluation
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures, TryFeature
 from tabstudio.tasks.filling import FindSurprises, Impute
+from tabstudio.tasks.predicting import Predict
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.training import PretrainAndExplore
+from tabstudio.tasks.what_if import WhatIf
 from tabstudio.workspace.synthesizing import prepared
 from tabstudio.workspace.table_tasks import RefreshRules
 
@@ -21,10 +25,16 @@ def test_every_tab_of_every_page_shows_markup_as_text(studio, finished):
     workspace, target, short = studio.workspace, rows.columns[-1], Pretraining(encoder="none", epochs=20)
     table = workspace.tables.add(rows, MARKUP, edits={name: Edit(description=f"{name}!") for name in rows})
     cells = table.cells
-    _, model = (finished(PretrainAndExplore(table=cells, settings=short), table).result.model for _ in range(2))
+    _, model = (
+        finished(PretrainAndExplore(table=cells, settings=short, cross_fit=False), table).result.model for _ in range(2)
+    )
+    quickly = {"finetuning": Finetuning(tuning_epochs=2), "evaluation": Evaluation(cross_fit=False)}
+    tuned = finished(Evaluate(table=cells, target=target, pretraining=short, **quickly), table).result.model
+    city = next(name for name in rows if name.startswith("city"))
     for task in (
+        Predict(table=cells, model=tuned, keep_columns=True, reasoning=Reasoning(reasons=9)),
+        WhatIf(table=cells, model=tuned, target=target, scenario=Scenario(set=(f"{city} = {MARKUP}",))),
         RefreshRules(table=cells),
-        Evaluate(table=cells, target=target, pretraining=short, finetuning=Finetuning(tuning_epochs=2)),
         Impute(table=cells, model=model),
         FindSurprises(table=cells, model=model),
         SearchFeatures(table=cells, target=rows.columns[-2], settings=Searching(depth=1)),

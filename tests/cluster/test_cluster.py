@@ -37,7 +37,9 @@ def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(c
 @pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_pretraining_job_reaches_the_local_loss_even_if_a_worker_is_killed(cluster, workspace, wait, is_killed):
     table = workspace.tables.add(orders(1_200), "shop")
-    run = workspace.start(PretrainAndExplore(table=table.cells, settings=TRAINING), table, cluster=cluster.address)
+    run = workspace.start(
+        PretrainAndExplore(table=table.cells, settings=TRAINING, cross_fit=False), table, cluster=cluster.address
+    )
     assert wait(run, lambda state: state.done > 0.3).stage == "Pretraining on 2 nodes"
     if is_killed:
         cluster.workers("ray::RayTrainWorker")[-1].kill()
@@ -52,7 +54,9 @@ def test_a_pretraining_job_reaches_the_local_loss_even_if_a_worker_is_killed(clu
 def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
     endless = ts.Pretraining(encoder="none", epochs=50_000, device="cpu")
     table = workspace.tables.add(orders(300), "shop")
-    run = workspace.start(PretrainAndExplore(table=table.cells, settings=endless), table, cluster=cluster.address)
+    run = workspace.start(
+        PretrainAndExplore(table=table.cells, settings=endless, cross_fit=False), table, cluster=cluster.address
+    )
     assert wait(run, lambda state: state.curve).is_active and cluster.workers("ray::RayTrainWorker")
     run.cancel()
     for _ in range(600):

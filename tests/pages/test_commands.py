@@ -24,14 +24,16 @@ def weights(folder):
 
 @pytest.fixture
 def pretrained(app, workspace, table):
-    app.open("pretrain").set("Epochs", 3).set("Seed", 7).click("Pretrain")
+    app.open("pretrain").set("Epochs", 3).set("Seed", 7).set("Cross-fit the relations", False).click("Pretrain")
     return workspace.runs(table, Pretrain)[0]
 
 
 def test_pretraining(app, pretrained, succeeds):
     succeeds(app.command())
     assert weights("model") == weights(pretrained.result.model)
-    relations = json.loads(succeeds("relations shop.csv --columns columns.json --model model --json").out)
+    relations = json.loads(
+        succeeds("relations shop.csv --columns columns.json --model model --no-cross-fit --json").out
+    )
     assert relations == pretrained.result.relations.over(list(orders(1)))
 
 

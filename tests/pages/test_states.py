@@ -2,11 +2,12 @@
 
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
 from tabstudio import Asking, Field, Finetuning, Fitting, Outline, Pretraining, Searching
+from tabstudio.model.settings import Evaluation
 from tabstudio.sources.samples import orders
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
@@ -26,12 +27,12 @@ PETS = Outline("pets", (Field("animal", "label", values="cat, dog"), Field("age"
 
 
 def pretraining(workspace, table):
-    return workspace.start(PretrainAndExplore(table=table.cells, settings=SHORT), table)
+    return workspace.start(PretrainAndExplore(table=table.cells, settings=SHORT, cross_fit=False), table)
 
 
 def evaluating(workspace, table):
     task = Evaluate(table=table.cells, target="returned", pretraining=SHORT, finetuning=Finetuning(tuning_epochs=1))
-    return workspace.start(task, table)
+    return workspace.start(replace(task, evaluation=Evaluation(cross_fit=False)), table)
 
 
 def filling(workspace, table):
@@ -136,7 +137,8 @@ def test_the_start_page_follows_the_work(app, workspace, seem_to_run):
     table = workspace.tables.add(orders(160), "shop")
     app.test.session_state["table id"] = table.id
     assert "Train one model" in app.open("start").text
-    run = workspace.start(PretrainAndExplore(table=table.cells, settings=Pretraining(encoder="none", epochs=25)), table)
+    settings = Pretraining(encoder="none", epochs=25)
+    run = workspace.start(PretrainAndExplore(table=table.cells, settings=settings, cross_fit=False), table)
     assert "of the uncertainty about" in app.run().text and app.button("See what explains what")
     table.edit({"city": Edit(included=False)})
     assert "Stale" in app.run().text

@@ -57,7 +57,7 @@ def test_similarity_forms_during_training_and_groups_cluster(planted):
 def test_alerts(planted, shop, shop_model):
     assert ("Unexplained", "Nothing in the table explains noise.") in matrices.alerts(planted.relations)
     assert "x and y may give z away" in dict(matrices.alerts(planted.relations, "z"))["Probable leak"]
-    shop_alerts = matrices.alerts(measure_relations(shop_model, shop))
+    shop_alerts = matrices.alerts(measure_relations(shop_model, shop, cross_fit=False))
     assert any(alert.sentence.startswith("city all but determines country") for alert in shop_alerts)
 
 
@@ -84,7 +84,7 @@ def test_wide_tables_keep_related_targets_apart(planted, monkeypatch):
 
 
 def test_columns_that_are_not_modelled_are_listed_with_zero(shop, shop_model):
-    relations = measure_relations(shop_model, shop)
+    relations = measure_relations(shop_model, shop, cross_fit=False)
     listed = relations.over(shop.names)
     assert listed["columns"] == ["order", *relations.columns]
     assert listed["dependence"] == np.pad(relations.dependence, (1, 0)).tolist()
@@ -120,3 +120,14 @@ def test_the_map_keeps_like_rows_together(shop, shop_model):
 def test_what_sets_rows_apart(shop):
     found = what_sets_apart(shop, np.flatnonzero(shop.rows["category"] == "toys"))
     assert found.iloc[0].to_dict() == {"column": "category", "value": "toys", "chosen": 1, "others": 0}
+
+
+def test_on_a_small_table_every_row_judges_and_noise_stays_noise():
+    rng = np.random.default_rng(0)
+    size, first, second, wobble = rng.normal(size=(4, 300))
+    table = read(pd.DataFrame({"size": size, "use": size + 0.6 * wobble, "first": first, "coin": second > 0}))
+    model = pretrain(table, Pretraining(encoder="none", epochs=16))
+    crossed, held_back = (measure_relations(model, table, cross_fit=wish) for wish in (True, False))
+    assert (crossed.judging_rows, held_back.judging_rows) == (300, 30)
+    assert [{link.source, link.target} for link in matrices.strongest(crossed, 9)] == [{0, 1}]
+    assert crossed.floor[0][1] < 0.7 * held_back.floor[0][1]

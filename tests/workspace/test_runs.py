@@ -20,7 +20,8 @@ from tabstudio.workspace.workspace import Workspace
 
 
 def pretraining(table, epochs):
-    return PretrainAndExplore(table=table.cells, settings=Pretraining(encoder="none", epochs=epochs, device="cpu"))
+    settings = Pretraining(encoder="none", epochs=epochs, device="cpu")
+    return PretrainAndExplore(table=table.cells, settings=settings, cross_fit=False)
 
 
 @pytest.fixture
