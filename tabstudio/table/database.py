@@ -24,14 +24,14 @@ class Link:
 
     def parent_rows(self, child: Table, parent: Table) -> np.ndarray:
         """For each child row, the position of its parent, or else BLANK or ORPHAN."""
-        keys = _key_index(parent, self.parent_columns)
+        keys = key_index(parent, self.parent_columns)
         firsts = np.flatnonzero(~keys.duplicated() & parent.recorded(*self.parent_columns))
-        places = keys[firsts].get_indexer(_key_index(child, self.columns))
+        places = keys[firsts].get_indexer(key_index(child, self.columns))
         rows = np.append(firsts, ORPHAN)[places]
         return np.where(child.recorded(*self.columns), rows, BLANK)
 
 
-def _key_index(table: Table, names: tuple[str, ...]) -> pd.Index:
+def key_index(table: Table, names: tuple[str, ...]) -> pd.Index:
     """As text, since the two sides of a link may have been read as different kinds."""
     first, *others = (table.texts(name).fillna("") for name in names)
     return pd.Index(first.str.cat(others, sep="\x1f") if others else first)

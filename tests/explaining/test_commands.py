@@ -21,7 +21,8 @@ def test_a_ranked_list_has_ids_flags_and_reasons(succeeds, files):
     plain = rows_of(succeeds("predict new.csv --model m"))
     assert list(plain) == ["prediction", "p_no", "p_yes"]
     printed = succeeds(
-        "predict new.csv --model m --keep-ids --top 70 --where 'age < 60' --false-alarm-cost 1 --miss-cost 3 --reasons 1"
+        "predict new.csv --model m --keep-ids --top 70 --where 'age < 60' --false-alarm-cost 1 --miss-cost 3",
+        "--reasons=1",
     )
     ranked, young = rows_of(printed), plain["p_yes"][files["age"].astype(int) < 60]
     assert list(ranked) == [

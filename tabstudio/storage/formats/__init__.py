@@ -11,7 +11,7 @@ names are public and never change.
 from dataclasses import dataclass
 from typing import Any
 
-from tabstudio.storage.formats import features, models, reports, synthesis, tables
+from tabstudio.storage.formats import features, linked, models, reports, synthesis, tables
 
 VERSION = 2
 
@@ -43,12 +43,14 @@ AS_WRITTEN = "\x1fas written: "
 WORKSPACE = Format("workspace", dict[str, Any])
 LAST_TABLE = Format("last table", str, "last-table.json")
 TABLE = Format("table", tables.Table)
+DATABASE = Format("database", tables.Database)
 RUN = Format("run", tables.Run)
 RUN_STATE = Format("state", tables.RunState)
 RUN_PROCESS = Format("process", tuple[int, float])
 
 # Files of their own.
 RULES = Format("rules file", synthesis.Rules, "rules.json", indent=1)
+LINKS = Format("links file", tables.Links, "links.json", indent=1)
 RECIPE = Format("recipe", features.Recipe)
 OUTLINE = Format("schema", synthesis.Outline, indent=1)
 
@@ -63,6 +65,10 @@ REAL_HASHES = "hashes.safetensors"  # of a synthesizer
 # In a synthesizer's folder, beside the engine's safetensors or LightGBM text. The neural one's is a model, network.
 TREES_ENGINE = Format("trees engine", list[synthesis.TreesColumn], "stages.json")
 COPULA_ENGINE = Format("copula", synthesis.Copula)
+LINKED = Format("linked fit", linked.LinkedFit, "linked.json")  # its parts are the folders part-0, part-1, ...
+PART = Format("part", linked.Part)
+HISTORY_MODEL = Format("history model", linked.HistoryModel, "histories.json")
+INDEPENDENT_ROWS = Format("independent rows", linked.IndependentRows, "rows.json")
 LANGUAGE_ENGINE = Format("language engine", synthesis.LanguageEngine, "language.json")
 
 # A checkpoint is one safetensors file, named by 16 hex digits that stand for its table and settings.
@@ -71,6 +77,8 @@ CHECKPOINT_NAME = r"[0-9a-f]{16}\.safetensors"
 # Results, in a run's folder.
 ADDED_TABLE = Format("table", str)
 BASE_TABLES = Format("tables", list[str])
+TABLE_NAMES = Format("table names", list[str])
+DECLARED_LINKS = Format("declared links", tables.Links)
 DRAFTED_DESCRIPTIONS = Format("drafts", dict[str, str])
 TRAINING_HISTORY = Format("history", tables.History)
 RELATIONS = Format("relations", models.Relations)
@@ -88,3 +96,4 @@ RULE_FINDINGS = Format("findings", list[synthesis.Finding])
 FOUND_RULES = Format("found rules", synthesis.Rules)
 PROFILES = Format("profiles", list[tables.Profile])
 REPORT = Format("report", reports.Report)
+DATABASE_REPORT = Format("database report", reports.DatabaseReport)
