@@ -9,6 +9,7 @@ import pandas as pd
 from tabstudio.table.kinds.base import DAY, as_numbers
 
 CALIBRATION_BANDS = 10
+FEWEST_ROWS_A_BAND = 8
 RESAMPLES = 500
 MODEL, GUESS = "Model", "Constant guess"
 _MEANINGS = {
@@ -213,7 +214,7 @@ def with_chances(truth: pd.Series, predicted: pd.DataFrame) -> pd.DataFrame:
 
 
 def calibration(truth: pd.Series, predicted: pd.DataFrame, label: str | None = None) -> pd.DataFrame:
-    """What was `said` and what was `seen`, in ten bands: of a number, of `label`, or of each row's likeliest label."""
+    """What was `said` and what was `seen`, in bands: of a number, of `label`, or of each row's likeliest label."""
     chances = _label_chances(predicted)
     if chances.columns.empty:
         said = predicted["prediction"]
@@ -224,5 +225,6 @@ def calibration(truth: pd.Series, predicted: pd.DataFrame, label: str | None = N
     else:
         said = chances.max(axis=1)
         seen = truth == chances.idxmax(axis=1)
-    bands = np.ceil(said.rank(method="first", pct=True) * CALIBRATION_BANDS)
+    count = np.clip(len(said) // FEWEST_ROWS_A_BAND, 1, CALIBRATION_BANDS)
+    bands = np.ceil(said.rank(method="first", pct=True) * count)
     return pd.DataFrame({"said": said, "seen": seen}).groupby(bands).mean()

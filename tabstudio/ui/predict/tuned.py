@@ -24,7 +24,9 @@ def pick_target(table: StoredTable) -> str:
 def usual_task(table: StoredTable, target: str) -> Evaluate:
     """With the settings of the last runs that finished. Those of a cancelled one were not wanted."""
     last = running.last_finished_task(table, Evaluate) or Evaluate(table=table.cells, target=target)
-    return replace(last, table=table.cells, target=target, pretraining=models.finished_settings(table))
+    finetuning = last.finetuning if last.target == target else replace(last.finetuning, task="auto")
+    pretraining = models.finished_settings(table)
+    return replace(last, table=table.cells, target=target, pretraining=pretraining, finetuning=finetuning)
 
 
 def latest(table: StoredTable, target: str) -> Run[Evaluate] | None:
@@ -47,8 +49,8 @@ def model_for(table: StoredTable) -> Run[Evaluate] | None:
             "The table or its columns have changed since the model was trained. Fine-tune again under “Predict a "
             "column” to use the changes."
         )
-    if assessment(run).warning:
-        text.box(assessment(run).warning or "", "warn")
+    if warning := assessment(run).warning:
+        text.box(warning, "warn")
     return run
 
 
