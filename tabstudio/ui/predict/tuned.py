@@ -26,7 +26,9 @@ def usual_task(table: StoredTable, target: str) -> Evaluate:
     """With the settings of the last runs that finished. Those of a cancelled one were not wanted."""
     first = Evaluate(table=table.cells, target=target, evaluation=splits.proposed_for(Evaluation(), table, target))
     last = running.last_finished_task(table, Evaluate) or first
-    return replace(last, table=table.cells, target=target, pretraining=models.finished_settings(table))
+    finetuning = last.finetuning if last.target == target else replace(last.finetuning, task="auto")
+    pretraining = models.finished_settings(table)
+    return replace(last, table=table.cells, target=target, pretraining=pretraining, finetuning=finetuning)
 
 
 def latest(table: StoredTable, target: str) -> Run[Evaluate] | None:
@@ -49,8 +51,8 @@ def model_for(table: StoredTable) -> Run[Evaluate] | None:
             "The table or its columns have changed since the model was trained. Fine-tune again under “Predict a "
             "column” to use the changes."
         )
-    if assessment(run).warning:
-        text.box(assessment(run).warning or "", "warn")
+    if warning := assessment(run).warning:
+        text.box(warning, "warn")
     return run
 
 
