@@ -10,19 +10,22 @@ import transformers
 
 import tabstudio as ts
 from tabstudio import hub
+from tabstudio.explaining.settings import Reasoning, Scenario, Selection
 from tabstudio.invention import drafting
 from tabstudio.sources.samples import orders
 from tabstudio.storage.formats import VERSION
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures, TryFeature
+from tabstudio.tasks.filling import FindSurprises, Impute
 from tabstudio.tasks.inputs import TableFile, Upload
 from tabstudio.tasks.inventing import DraftSchema, Invent
-from tabstudio.tasks.predicting import FindSurprises, Impute, Predict
+from tabstudio.tasks.predicting import Predict
 from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.synthesizing_databases import SynthesizeDatabase
 from tabstudio.tasks.tables import Describe
 from tabstudio.tasks.training import PretrainAndExplore, PretrainTogether
+from tabstudio.tasks.what_if import WhatIf
 from tabstudio.workspace import worker
 from tabstudio.workspace.databases import StoredDatabase
 from tabstudio.workspace.runs import Run
@@ -76,6 +79,8 @@ def write_workspace():
     model = start(PretrainAndExplore, settings=SHORT).result.model
     tuned = start(Evaluate, target="price", pretraining=SHORT, finetuning=ts.Finetuning(tuning_epochs=2)).result.model
     start(Predict, {new_rows: b"city,quantity\nLyon,2\n"}, table=TableFile(new_rows), model=tuned, keep_columns=True)
+    start(Predict, model=tuned, keep_ids=True, selection=Selection(top=5), reasoning=Reasoning(reasons=2))
+    start(WhatIf, model=tuned, scenario=Scenario(shift=("quantity +90",)))
     start(Impute, model=model)
     start(FindSurprises, model=model)
     start(TryFeature, target="total", operator="times", columns=("quantity", "price"))
