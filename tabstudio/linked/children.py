@@ -15,10 +15,10 @@ from tabstudio.synthesis.repair import repair
 from tabstudio.synthesis.sampling import REDRAWS, RowSampler, meets
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.validation import DRAWN_AGAIN
-from tabstudio.table.conditions import Condition
-from tabstudio.table.table import Table
 from tabstudio.table.columns import from_numbers
+from tabstudio.table.conditions import Condition
 from tabstudio.table.kinds.base import as_numbers
+from tabstudio.table.table import Table
 
 _FIRST_PULL = 0.004
 _REDRAWS_OF_A_REPEAT = 12  # the last free value of a key within a parent takes some finding

@@ -34,7 +34,7 @@ def _differ(first: pd.Series, second: pd.Series) -> np.ndarray:
 
 
 def telling_columns(parents: Table, table: Table, most: int) -> list[str]:
-    """The parent's columns that say most about the row. A date counts if the row has one, as one may bound the other."""
+    """The parent's columns that say most about the row. A date counts if the row has one, which it may bound."""
     parents, table = (side.select(c for c in side.varied().columns if c.role == "plain") for side in (parents, table))
     if not parents.columns or not table.columns:
         return []

@@ -28,6 +28,7 @@ from tabstudio.synthesis.settings import Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.table.roles.guessing import guess_roles, with_roles
 from tabstudio.table.table import Table, row_hashes
+from tabstudio.wording import listed
 
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
@@ -65,9 +66,18 @@ def fit_synthesizer(
         rules = _with_one_row_a_time(rules, structure)
     ground = Groundwork.of(table, settings, rules, all_rows, part(progress, 0, 0.05), guesses)
     if structure is None:
+        ground = _without_histories(ground) if settings.entity else ground
         subjects = Subjects.of(ground.table).coarsest(FEW_ROWS) if hold_out else None
         return fit_rows(ground, settings, subjects, part(progress, 0.05, 1), model)
     return _fit_linked(ground, structure, settings, hold_out, model is not None, part(progress, 0.05, 1))
+
+
+def _without_histories(ground: Groundwork) -> Groundwork:
+    """For rows that the analyst wants drawn alone."""
+    kept = tuple(rule for rule in ground.rules.rules if not (rule.spans_rows and rule.found))
+    lost = [f"“{ground.policy.worded(rule, ground.table)}”" for rule in ground.rules.rules if rule not in kept]
+    notes = [f"Each row is drawn alone, which cannot keep {listed(lost, 3)}."] if lost else []
+    return replace(ground, rules=replace(ground.rules, rules=kept), notes=[*ground.notes, *notes])
 
 
 def with_balances(rules: Rules) -> Rules:

@@ -223,7 +223,13 @@ class Unfolding:
             # A key that is just a number may grow a digit.
             is_of_a_key = rule.column in keyed and isinstance(rule, Pattern) and set("".join(rule.masks)) <= set("#+")
             is_of_a_key |= len(rule.columns) > 1 and bool(numbering & set(rule.columns))
-            return is_own and not is_settled and not is_of_a_key and not is_of_a_match and any(column in own for column in rule.columns)
+            return (
+                is_own
+                and not is_settled
+                and not is_of_a_key
+                and not is_of_a_match
+                and any(column in own for column in rule.columns)
+            )
 
         found = [rule for rule in with_balances(find_rules(table)).rules if is_wanted(rule)]
         known = [set(rule.unique_columns) for rule in found if rule.enabled]

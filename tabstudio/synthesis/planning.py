@@ -14,7 +14,17 @@ from tabstudio.rules.limits import Limits
 from tabstudio.rules.near_sums import near_sums
 from tabstudio.rules.ruleset import limits_of
 from tabstudio.rules.set_transforms import Ranked
-from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offer, Offset, Presence, Share, Transform
+from tabstudio.rules.transforms import (
+    Calendar,
+    Constant,
+    Coordinates,
+    Direct,
+    Offer,
+    Offset,
+    Presence,
+    Share,
+    Transform,
+)
 from tabstudio.synthesis.plan import ColumnPlan, Plan
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
@@ -36,7 +46,11 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
     offers += [(offer, None) for offer in (*_calendars(table, limits), *_catalogues(plain, limits))]
     if drifts:
         shares = {(offer.column, *offer.needs) for offer, _ in offers if isinstance(offer.transform, Share)}
-        offers = [pair for pair in offers if not any((need, pair[0].column) in shares for need in pair[0].needs) or pair[0].effect != "reshapes"]
+        offers = [
+            pair
+            for pair in offers
+            if not any((need, pair[0].column) in shares for need in pair[0].needs) or pair[0].effect != "reshapes"
+        ]
     for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
         planner.consider(offer, place)
     return planner.plan()

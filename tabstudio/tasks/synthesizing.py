@@ -1,12 +1,15 @@
 """Make a synthetic table: fit or reuse a synthesizer, draw rows, report on them, and write their free text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from tabstudio.errors import InputError
+from tabstudio.linked.finding import NONE
 from tabstudio.linked.fitting import fit_synthesizer
 from tabstudio.linked.generation import synthesize
+from tabstudio.linked.sampling import whole_entities
 from tabstudio.linked.synthesizer import load_synthesizer
 from tabstudio.privacy.texts import TextAudit
 from tabstudio.progress import Progress, part
@@ -87,8 +90,12 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             check_output(self.out, self.drawing.rows)
         if self.sensitive and not self.report:
             raise InputError("The test of a sensitive column is part of the report. Add --report.")
+        if self.complete and {self.fitting.entity, self.fitting.time} - {None, NONE}:
+            raise InputError("A partial table is completed row by row. Leave out --entity and --time, or --complete.")
         if self._kept_fit:
             kept = load_synthesizer_info(self._kept_fit).settings
+            if self.fitting.entity not in (None, kept.entity) or self.fitting.time not in (None, kept.time):
+                raise InputError("A kept fit has its entities and its time built in. Leave out --model to fit again.")
             if self.rules:
                 raise InputError("A kept fit has its rules built in. Leave out --rules, or --model to fit again.")
             if self.fitting.privacy not in (kept.privacy, Fitting().privacy):
@@ -133,7 +140,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             from tabstudio.report.measuring import make_report
 
             progress(0.95, "Comparing with the real rows")
-            real = context.open(self.table, synthesizer.columns).learning_rows()
+            real = self._real_rows(context, synthesizer.columns, synthesizer.info.settings)
             context.result.report = report = make_report(
                 real, generation, self.target, sensitive=self.sensitive, progress=part(progress, 0.95, 1)
             )
@@ -161,18 +168,27 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             model = load_model(self.model)
         rules = load_rules(self.rules) if self.rules else None
         like = model or rules
-        table = context.learning_rows(self.table, like.columns if like else ())
+        fitting = replace(self.fitting, entity=NONE) if self.complete else self.fitting
+        context.say(*filter(None, [context.open(self.table, like.columns if like else ()).schema.sampling_note]))
+        table = self._real_rows(context, like.columns if like else (), fitting)
         self._check_table(context, table)
         loaded = context.open(self.table)
         return fit_synthesizer(
             table,
-            self.fitting,
+            fitting,
             rules=rules,
             model=model,
             hold_out=bool(self.report),
             all_rows=loaded.batches() if len(table) < loaded.schema.size else None,
             progress=progress,
         )
+
+    def _real_rows(self, context: Context[Synthesized], like: Sequence[Column], fitting: Fitting) -> Table:
+        """All rows, or of a very long table the same sample each time."""
+        loaded = context.open(self.table, like)
+        table = loaded.learning_rows()
+        is_whole = len(table) == loaded.schema.size
+        return table if is_whole else whole_entities(table, loaded.batches(), loaded.schema.size, fitting)
 
     def _check_table(self, context: Context[Synthesized], table: Table) -> None:
         """Refuse before the work what would fail after it, and say if it will be long."""

@@ -121,5 +121,9 @@ class Field:
             self.roundness.draw(cells, rows, rng)
             values, units = cells[self.name][rows], 10.0 ** cells[zeros_name(self.name)][rows]
             rounded, bins = (np.round(values / units) * units).round(-_ZEROS[0]), self.level.coder.bins
-            is_near = (np.abs(rounded - values) < np.abs(values) / 4) & (rounded >= bins.lows[0]) & (rounded <= bins.highs[-1])
+            is_near = (
+                (np.abs(rounded - values) < np.abs(values) / 4)
+                & (rounded >= bins.lows[0])
+                & (rounded <= bins.highs[-1])
+            )
             cells[self.name][rows] = np.where(is_near, rounded, values)

@@ -9,8 +9,9 @@ import safetensors.numpy
 
 from tabstudio.linked.histories.base import DrawnRows, Examples, RowModel, Wanted
 from tabstudio.linked.histories.chain import Chain
+from tabstudio.linked.histories.coders import Coder
 from tabstudio.linked.histories.coding import Coding
-from tabstudio.linked.histories.columns import Coder, ColumnModel
+from tabstudio.linked.histories.columns import ColumnModel
 from tabstudio.linked.histories.fields import Drift, Field, zeros_name
 from tabstudio.linked.histories.learning import learn_chain
 from tabstudio.linked.histories.ledger import Ledger
@@ -50,7 +51,10 @@ class Following(RowModel):
 
     def save(self, folder: Path) -> None:
         chain = self.chain
-        columns = [*chain.timing.values(), *(c for field in chain.fields for c in (field.level, field.step, field.roundness) if c)]
+        columns = [
+            *chain.timing.values(),
+            *(c for field in chain.fields for c in (field.level, field.step, field.roundness) if c),
+        ]
         coders, drifts = [column.coder for column in columns], {field.name: field.drift for field in chain.fields}
         stored = _Stored(coders, len(chain.timing), drifts, chain.codings, chain.context, chain.repeated, chain.ledger)
         documents.save_in(folder, formats.HISTORY_MODEL, stored)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from tabstudio.linked.calendars import day_in_month, months_of
 from tabstudio.linked.histories.cells import Cells
-from tabstudio.linked.histories.columns import MOMENT
 from tabstudio.linked.histories.timeline import Timeline
 from tabstudio.table.kinds.base import DAY
-from tabstudio.linked.calendars import day_in_month, months_of
 
 PARENT, COUNT, POSITION, REMAINING = "‹parent›", "‹count›", "‹position›", "‹remaining›"  # of rows that do not recur
 OPENING, CLOSING = "‹opening›", "‹closing›"
@@ -14,10 +13,14 @@ LIMIT, ROOM = "‹limit›", "‹room›"  # the latest that `CLOSING` may be, a
 TICK, GAP, ELAPSED, AGE, LEFT, PACE, AHEAD = "‹tick›", "‹gap›", "‹elapsed›", "‹age›", "‹left›", "‹pace›", "‹ahead›"
 BEGINS = "‹begins›"  # what the new row before it had as `NEXT`
 TO_MONTH_END = "‹to month end›"
+MOMENT = "‹moment›"  # rows that share it happen together
 RANK = "‹rank›"  # among the rows of its moment
 STREAK, DUE_MONTH, DUE_DAY, FIRST = "‹streak›", "‹due month›", "‹due day›", "‹first›"  # of a recurring payment
 BALANCE, BEFORE = "‹balance›", "‹balance before›"
-FLOOR, CEILING = "‹floor›", "‹ceiling›"  # the lowest that a history's balance falls to, and the highest that it rises to
+FLOOR, CEILING = (
+    "‹floor›",
+    "‹ceiling›",
+)  # the lowest that a history's balance falls to, and the highest that it rises to
 ABOVE, BELOW = "‹above the floor›", "‹below the ceiling›"  # before the row
 RUNNING, COMMITTED = "‹running›", "‹committed›"  # payments that are going to recur, and what they add to the balance
 
@@ -29,6 +32,7 @@ NEXT = "‹next›"  # the sort of recurring payment that the next new row begin
 AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank if there is none
 
 OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING, FLOOR, CEILING)
+LABELS = (AGAIN, NEXT, BEGINS)
 SORTS = 10  # of recurring payment that are told apart
 PHASES = ("‹month›", "‹weekday›", "‹day›", "‹hour›")
 

@@ -164,7 +164,7 @@ class Walk:
             cells[marks.BALANCE][rows] = cells[marks.BEFORE][rows] + self.chain.moves(cells, rows)
 
     def _most(self, name: str, rows: np.ndarray, is_echo: np.ndarray) -> np.ndarray:
-        """The largest amount that keeps within the account's limits. A recurring one may pass those, up to the range."""
+        """The largest amount that keeps within the account's limits. A recurring one may pass those."""
         assert self.chain.ledger
         cells, factors = self.cells, self.chain.factors(self.cells, name, rows)
         leeway = np.where(factors > 0, cells[marks.BELOW][rows], cells[marks.ABOVE][rows])

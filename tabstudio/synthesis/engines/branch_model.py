@@ -236,6 +236,17 @@ def _fit_trees(branches: _Branches, matrix: np.ndarray, log_odds: np.ndarray) ->
     return trees if loss < branches.validation_loss(validation_log_odds) - MIN_GAIN else None
 
 
+def input_gains(tree: ClassTree, classes: np.ndarray, predictors: Predictors) -> np.ndarray:
+    """How much a few trees gain from each input."""
+    if tree.size == 1:
+        return np.zeros(len(predictors.codes))
+    rows, nodes = tree.paths(classes)
+    matrix = predictors.branch_matrix(tree, rows, nodes)
+    dataset = lightgbm.Dataset(matrix, classes[rows] > nodes, init_score=tree.log_odds[nodes])
+    trees = lightgbm.train(BOOSTING | {"max_bin": 31, "num_leaves": 15, "min_data_in_leaf": 50}, dataset, 20)
+    return trees.feature_importance("gain")[: len(predictors.codes)]
+
+
 def _save_booster(booster: lightgbm.Booster | None, path: Path) -> None:
     """A checksum comes last. LightGBM can crash on a damaged file, so it never gets to read one."""
     text = booster.model_to_string().encode() if booster else b""
