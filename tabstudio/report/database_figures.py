@@ -142,6 +142,8 @@ class DatabaseReport:
                     "Have the table made new, or if that is no secret, set the role to plain."
                 )
                 return privacy_with_histories(Verdict(False, f"{REAL_VALUES} {lookup.name}", text), self.histories)
+        if not self.rows:
+            return Verdict(False, "Nothing was made new", self.kept)
         exposures = [
             replace(exposure, column=f"{table.name}.{exposure.column}")
             for table in self.tables

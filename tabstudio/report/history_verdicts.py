@@ -33,10 +33,10 @@ def judge_histories(histories: Histories, departures: Sequence[Departure] = ()) 
         scores = f"On {worst.of}, a detector scores {worst.score.synthetic:.2f} (real ones: {worst.score.real:.2f})."
     if faults := [*departures, *histories.departures]:
         heading = f"Unlike the real {'rows' if departures else 'histories'} in {faults[0].column}"
-        return Verdict(False, heading, "").adding(*(fault.text for fault in faults[:2]), scores)
+        return Verdict(False, heading, "").adding(*(fault.text for fault in faults[:2]), scores, *histories.unjudged[:1])
     if worst and (worst.excess >= EASY or worst.score.synthetic > ALWAYS_CAUGHT):
         goes_by = f"It goes most by {worst.giveaways[0]}." if worst.giveaways else ""
-        return Verdict(False, "Easy to tell from real histories", scores).adding(goes_by)
+        return Verdict(False, "Easy to tell from real histories", scores).adding(goes_by, *histories.unjudged[:1])
     if histories.unjudged or not worst:
         reasons = histories.unjudged or ["There is nothing in them to compare."]
         return Verdict(False, REALISM_NOT_MEASURED, "").adding(*reasons[:3], scores)
@@ -74,9 +74,9 @@ def privacy_with_histories(of_rows: Verdict, histories: Histories) -> Verdict:
     """A leak comes before a test that could not be run, and that before rare labels."""
     leaks = list(_leaks(histories))
     if is_grave(of_rows):
-        return of_rows.adding(*leaks[:1])
+        return of_rows.adding(*leaks[:1], *histories.untested[:1])
     if leaks:
-        return Verdict(False, TOO_CLOSE, "").adding(leaks[0], *leaks[1:][-1:])
+        return Verdict(False, TOO_CLOSE, "").adding(*dict.fromkeys([leaks[0], leaks[-1]]), *histories.untested[:1])
     if histories.untested:
         return Verdict(False, PRIVACY_NOT_MEASURED, "").adding(*histories.untested[:3], of_rows.text)
     return of_rows.adding(*_passed(histories))
