@@ -169,9 +169,10 @@ def report_on(frame, hold_out=True, **fitting):
     return ts.make_report(real, generation)
 
 
-def test_a_drawn_series_is_green_though_its_whole_numbers_meet_the_real_ones():
+def test_a_drawn_series_is_green_and_may_meet_the_real_whole_numbers_by_chance():
     report = report_on(sales(0))
-    assert all(verdict.is_good for verdict in report.verdict) and report.evidence.copies.synthetic > 0.01
+    assert all(verdict.is_good for verdict in report.verdict)
+    assert report.evidence.copies.real == pytest.approx(1 / (2 * np.pi**0.5 * 10), abs=0.01)
 
 
 def test_a_fit_of_all_rows_is_tested_by_entity_on_a_second_one_and_no_note_has_the_longest_history():
