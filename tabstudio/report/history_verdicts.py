@@ -33,7 +33,9 @@ def judge_histories(histories: Histories, departures: Sequence[Departure] = ()) 
         scores = f"On {worst.of}, a detector scores {worst.score.synthetic:.2f} (real ones: {worst.score.real:.2f})."
     if faults := [*departures, *histories.departures]:
         heading = f"Unlike the real {'rows' if departures else 'histories'} in {faults[0].column}"
-        return Verdict(False, heading, "").adding(*(fault.text for fault in faults[:2]), scores, *histories.unjudged[:1])
+        return Verdict(False, heading, "").adding(
+            *(fault.text for fault in faults[:2]), scores, *histories.unjudged[:1]
+        )
     if worst and (worst.excess >= EASY or worst.score.synthetic > ALWAYS_CAUGHT):
         goes_by = f"It goes most by {worst.giveaways[0]}." if worst.giveaways else ""
         return Verdict(False, "Easy to tell from real histories", scores).adding(goes_by, *histories.unjudged[:1])
