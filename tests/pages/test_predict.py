@@ -110,7 +110,7 @@ def test_the_rows_of_a_confusion_cell_have_the_chance_of_their_predicted_label(a
     predicted, truth = result.predictions.table().rows, result.held_out.table().rows["plan"]
     labels = list(truth.value_counts().index)
     cell = [labels.index(truth[0]), labels.index(predicted["prediction"][0])]
-    monkeypatch.setattr(charts, "show", lambda chart, key, select=None: [cell] if key.startswith("confusion") else [])
+    monkeypatch.setattr(charts, "click", lambda chart, key: cell)
     (shown,) = (grid.value for grid in app.open("predict").test.main.dataframe if "model: prediction" in grid.value)
     first = shown.iloc[0]
     assert first["model: chance of the predicted label"] == predicted.filter(like="p_").iloc[0].max()
