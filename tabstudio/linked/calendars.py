@@ -10,7 +10,7 @@ import pandas as pd
 from tabstudio.table.kinds.base import DAY
 
 NEAR = 35  # ticks. A wait of up to this is kept as it is, and a longer one is measured in activity
-_MAX_KNOTS = 4_000
+_MAX_KNOTS, _CLOCKS = 4_000, 97
 _DAYS_FOR_A_WEEK = 30  # different days, before a weekday that none falls on counts as closed
 _ALL_WEEK = "1111111"
 _NAMES = {("month", 1): "monthly", ("month", 3): "quarterly", ("month", 12): "yearly", ("day", 7): "weekly"}
@@ -29,6 +29,7 @@ class Calendar:
     has_clock: bool  # rows of one tick have times of day
     knots: list[float]  # ticks, and the share of rows before each
     activity: list[float]
+    clocks: list[float]  # evenly spaced quantiles of the time of day
 
     @classmethod
     def fit(cls, times: np.ndarray, is_time: bool) -> "Calendar":
@@ -42,12 +43,13 @@ class Calendar:
             counts = _smoothed(counts, grid.weekdays(knots[:-1]))
         counts += 1e-3 * counts.mean()
         activity = np.append(0, counts.cumsum() / counts.sum())
-        return replace(grid, knots=knots.tolist(), activity=activity.tolist())
+        clocks = np.quantile(times % DAY, np.linspace(0, 1, _CLOCKS)).tolist() if grid.has_clock else []
+        return replace(grid, knots=knots.tolist(), activity=activity.tolist(), clocks=clocks)
 
     @classmethod
     def _grid(cls, times: np.ndarray, is_time: bool) -> "Calendar":
         def on(unit: str, units: np.ndarray, week: str = _ALL_WEEK, day: int = 1, has_clock: bool = False) -> Calendar:
-            return cls(unit, _common_step(units), float(units[0]), week, day, has_clock, [], [])  # type: ignore[arg-type]
+            return cls(unit, _common_step(units), float(units[0]), week, day, has_clock, [], [], [])  # type: ignore[arg-type]
 
         if not is_time:
             return on("number", times)
@@ -60,7 +62,7 @@ class Calendar:
             return on("month", months_of(times), day=31 if stamps.is_month_end.all() else stamps.day[0])
         days = np.unique(times // DAY)
         is_telling = len(days) >= _DAYS_FOR_A_WEEK and _common_step(days) == 1
-        week = "".join("1" if day in stamps.dayofweek or not is_telling else "0" for day in range(7))
+        week = "".join("1" if day in stamps.day_of_week or not is_telling else "0" for day in range(7))
         return on("day", _open_days(days, week), week, has_clock=has_clock)
 
     @property
@@ -108,6 +110,10 @@ class Calendar:
             days = np.busday_offset(np.datetime64(0, "D"), units.astype(int), "forward", self.open_days)
             units = days.astype(float) * DAY
         return np.where(np.isnan(ticks), np.nan, units)
+
+    def any_clocks(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Times of day, spread as the real ones are."""
+        return np.interp(rng.random(count), np.linspace(0, 1, len(self.clocks)), self.clocks)
 
     def weekdays(self, ticks: np.ndarray) -> np.ndarray:
         """0 is Monday."""

@@ -127,7 +127,9 @@ class _Drawer:
             if rule.is_of_one_row or plan.made_up_names & set(rule.columns):
                 continue
             if rule.column == self.info.balance:
-                kept = [name for name in rule.columns if name not in self.info.supplied]
+                kept = [
+                    name for name in rule.columns if name not in self.info.supplied and table.column(name).is_number
+                ]
             elif rule.column not in self.info.supplied:
                 broken, kept = rule.broken(table), [rule.column]
                 tally[rule].repaired(rule.remedy, int(broken.sum()))

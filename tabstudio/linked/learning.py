@@ -11,8 +11,9 @@ from tabstudio.linked.histories.ledger import Ledger
 from tabstudio.linked.histories.registry import row_model_class
 from tabstudio.linked.parts import Childless, Part, PartInfo, PartSynthesizer
 from tabstudio.linked.series import Grid, Paths
-from tabstudio.linked.sheets import Arrangement, Sheet, falls_within, widened
+from tabstudio.linked.sheets import Arrangement, Sheet, widened
 from tabstudio.progress import Progress, part
+from tabstudio.rules.across import falls_within
 from tabstudio.rules.balances import RunningBalance
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Rules
@@ -27,6 +28,7 @@ from tabstudio.table.columns import Column
 from tabstudio.table.table import Table, row_hashes
 
 _FEW_LABELS = 30
+_CLOSELY = 0.9  # in rank correlation
 _DISTINCT = 0.9
 _NESTED = 0.9  # of a key's values belong to one subject each, for the new ones to do so too
 
@@ -92,6 +94,12 @@ def _seeing_siblings(sheet: Sheet, counts: dict[str, dict[str, np.ndarray]]) -> 
 
 class _PartFit:
     def __init__(self, sheet: Sheet, table: Table, children: list[str], settings: Fitting, progress: Progress) -> None:
+        # A total is worked out from the rows, so they must not be drawn from its first guess.
+        self.guessed = _resting_on_totals(sheet, table)
+        kept = (
+            rule for rule in sheet.rules if rule.spans_rows or not (rule.found and self.guessed & set(rule.columns))
+        )
+        sheet = replace(sheet, rules=list(kept))
         self.sheet, self.table, self.settings, self.progress = sheet, table, settings, progress
         self.rules = [rule for rule in sheet.rules if rule.enabled]
         self.rng = np.random.default_rng(settings.seed)
@@ -156,7 +164,7 @@ class _PartFit:
         table = self.table.take(order)
         examples = Examples(
             own,
-            table.select(table.column(name) for name in context if name not in sheet.descent.keys),
+            table.select(table.column(name) for name in context if name not in {*sheet.descent.keys, *self.guessed}),
             arrangement.parents,
             sheet.subjects[order],
             sheet.is_learned[order],
@@ -213,6 +221,14 @@ class _PartFit:
             is_nested = each.mean_group_size > 1 and (holders.nunique()[holders.size() > 1] == 1).mean() >= _NESTED
             made_up.append(replace(each, traits=(*each.traits, self.sheet.descent.keys[0])) if is_nested else each)
         return replace(plan, made_up=tuple(made_up))
+
+
+def _resting_on_totals(sheet: Sheet, table: Table) -> set[str]:
+    """The parent's totals of these rows, and its columns that go closely with one, as a tax does."""
+    totals = {rule.column for rule in sheet.rules if rule.enabled and rule.is_of_the_group} - set(sheet.table.names)
+    numbers = [column.name for column in table.columns if column.is_number and column.name not in sheet.table]
+    likeness = table.rows[numbers].corr("spearman")[list(totals)] if totals else pd.DataFrame()
+    return totals | set(likeness.index[(likeness.abs() > _CLOSELY).any(axis=1)])
 
 
 def _of_learned_parents(examples: Examples) -> Examples:

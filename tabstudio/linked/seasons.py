@@ -12,7 +12,7 @@ from tabstudio.table.kinds.base import DAY
 _YEAR = 365.25 * DAY
 _BENDS = (0.25, 0.5, 0.75)
 _NUMBERED_SEASONS = (4, 7, 12, 24)  # tried where time is a bare number
-_PROBED_SERIES = 20
+_PROBED_SERIES, _VALUES_A_WEIGHT = 20, 4
 _NEAR_TIE = 0.05  # nats a value
 
 
@@ -73,8 +73,11 @@ class Baseline:
         cost = best._cost(probe, blocks)
         for name in [*blocks][1:] * 2:
             if name not in (*best.own, *best.shared):
-                tries = [cls.fit(probe, blocks, [*best.own, name], best.shared)]
-                tries += [cls.fit(probe, blocks, best.own, [*best.shared, name])] if len(probe) > 1 else []
+                # With too few values for each weight, a series' own terms would trace its real path.
+                can_own = name == "trend" or _VALUES_A_WEIGHT * blocks[name].shape[1] <= probe.shape[1]
+                can_own &= name != "bends" or len(probe) == 1
+                tries = [cls.fit(probe, blocks, [*best.own, name], best.shared)] if can_own else []
+                tries += [cls.fit(probe, blocks, best.own, [*best.shared, name])] if len(probe) > 1 or not tries else []
                 for each in tries:
                     if (its_cost := each._cost(probe, blocks)) < cost:
                         best, cost = each, its_cost

@@ -12,7 +12,7 @@ from tabstudio.linked.histories.recurrence import find_echoes
 from tabstudio.linked.histories.timeline import Timeline
 from tabstudio.linked.parts import Descent
 from tabstudio.privacy.policy import Policy
-from tabstudio.rules.across import starts
+from tabstudio.rules.across import falls_within, starts
 from tabstudio.rules.base import Rule
 from tabstudio.rules.orders import Order
 from tabstudio.rules.ruleset import limits_of
@@ -85,12 +85,6 @@ class Arrangement:
         """For each parent in the order of the file, its rows without those that recur."""
         new = self.parents if self.echoes is None else self.parents[self.echoes < 0]
         return np.bincount(new, minlength=len(parent_order))[np.argsort(parent_order)]
-
-
-def falls_within(groups: np.ndarray, values: np.ndarray) -> bool:
-    """Whether the values mostly fall from one row of a group to its next."""
-    steps = pd.Series(values).groupby(groups).diff()
-    return bool((steps < 0).sum() > 4 * (steps > 0).sum())
 
 
 def _times(table: Table, name: str, parents: np.ndarray) -> np.ndarray:

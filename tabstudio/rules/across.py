@@ -33,6 +33,7 @@ class AcrossRows(Rule):
         groups = self.groups(table)
         times = table.numbers(by) if by else np.arange(len(table), dtype=float)
         rows = np.flatnonzero((groups >= 0) & ~np.isnan(times))
+        rows = rows[::-1] if falls_within(groups[rows], times[rows]) else rows  # then those of one moment do too
         rows = rows[np.lexsort((times[rows], groups[rows]))]
         return rows, groups[rows], np.cumsum(starts(groups[rows]) | starts(times[rows])) - 1
 
@@ -45,3 +46,9 @@ def starts(values: np.ndarray) -> np.ndarray:
 def marked(count: int, rows: np.ndarray) -> np.ndarray:
     """True at these positions."""
     return np.isin(np.arange(count), rows)
+
+
+def falls_within(groups: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the values mostly fall from one row of a group to its next."""
+    steps = pd.Series(values).groupby(groups).diff()
+    return bool((steps < 0).sum() > 4 * (steps > 0).sum())

@@ -34,7 +34,7 @@ def company():
     invoices["employee_id"] = pd.array(501 + rng.integers(0, 40, 300), "Int64")
     invoices.loc[::4, "employee_id"] = None
     chosen = [(n, track) for n in range(300) for track in rng.choice(40, rng.integers(1, 5), replace=False)]
-    lines = pd.DataFrame(np.array(chosen) + [10_001, 1], columns=["invoice_id", "track_id"])
+    lines = pd.DataFrame(np.add(chosen, [10_001, 1]), columns=["invoice_id", "track_id"])
     lines = lines.assign(price=tracks["price"].to_numpy()[lines["track_id"] - 1], units=rng.integers(1, 4, len(lines)))
     invoices["total"] = (lines["price"] * lines["units"]).groupby(lines["invoice_id"]).sum().round(2).to_numpy()
     names = ["tracks", "employees", "accounts", "clients", "holders", "cards", "loans", "invoices", "lines"]
@@ -127,6 +127,7 @@ def test_keys_of_several_columns_that_share_one():
     frames = {"tenants": tenants, "customers": customers.assign(age=rng.integers(18, 80, 200)), "orders": orders}
     database = database_of(frames)
     fake = synthetic(fit_database(database, ts.find_links(database), ts.Fitting(engine="copula")))
+    fake = {name: rows.astype(str) for name, rows in fake.items()}
     assert len(fake["orders"].merge(fake["customers"]).merge(fake["tenants"])) == len(fake["orders"]) > 400
     assert not fake["orders"].duplicated(["tenant_id", "order_id"]).any()
 

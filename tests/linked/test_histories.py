@@ -127,12 +127,12 @@ def test_a_reading_drifts_up_month_by_month():
 
 
 def test_an_entity_with_thousands_of_rows_beside_some_with_one():
-    real = ts.read(histories.events([3_000] * 2 + [1] * 30 + [4] * 10))
-    fake = ts.synthesize(ts.fit_synthesizer(real), ts.Drawing(rows=9_000)).table().rows
+    real = ts.read(histories.events([2_000] * 2 + [1] * 30 + [4] * 10))
+    fake = ts.synthesize(ts.fit_synthesizer(real), ts.Drawing(rows=6_000)).table().rows
     sizes = fake["device id"].value_counts()
     longest = fake.loc[fake["device id"] == sizes.index[0], "seen"]
-    assert len(fake) == 9_000 and (sizes.max(), sizes.min()) == (3_000, 1)
-    assert longest.is_monotonic_increasing and longest.dt.to_period("M").value_counts().min() > 600
+    assert len(fake) == 6_000 and (sizes.max(), sizes.min()) == (2_000, 1)
+    assert longest.is_monotonic_increasing and longest.dt.to_period("M").value_counts().min() > 400
 
 
 def test_held_out_rows_are_whole_entities():

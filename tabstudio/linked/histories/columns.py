@@ -18,6 +18,7 @@ from tabstudio.table.bins.draws import even_draws
 from tabstudio.table.bins.numbers import NumberBins
 
 _LABEL_GROUPS, _ROWS_A_GROUP = 60, 30
+_FEW_ROWS = 150
 _SCREENED_FROM, _SCREENED_ROWS, _FEW_INPUTS = 10_000, 4_000, 12
 
 
@@ -106,7 +107,9 @@ class ColumnModel:
         while len(rows := np.flatnonzero(nodes >= 0)):
             current = nodes[rows]
             chances = expit(self.model.log_odds(tree, predictors, rows, current))
-            is_upper = even_draws(current + chances / 2, rng) < chances
+            # Even draws for a few rows would make those differ from each other, as series of one day must not.
+            draws = even_draws(current + chances / 2, rng) if len(nodes) > _FEW_ROWS else rng.random(len(rows))
+            is_upper = draws < chances
             if before is not None:
                 low, split, high = (
                     before[rows, at]

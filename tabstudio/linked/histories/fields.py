@@ -12,6 +12,7 @@ from tabstudio.linked.histories.columns import ColumnModel
 _FEWEST_STEPS = 40
 _FEWEST_VALUES = 30
 _CLOSE = 0.08  # in ranks from 0 to 1. A value unrelated to its base is a third away from it, on average
+_MANY_ROWS = 5_000  # with fewer, bins are so coarse that a looser tie is better drawn as a step
 _ZEROS = range(-4, 5)
 _SPIKES = 0.3  # the share of the rows that the commonest fractional values may hold; steps would miss such prices
 
@@ -43,7 +44,7 @@ class Drift:
             return None
         values, bases = values[follows], bases[:, follows]
         errors = np.abs(np.searchsorted(known, bases) - np.searchsorted(known, values)).mean(1) / len(known)
-        if errors.min() > _CLOSE:
+        if errors.min() > (_CLOSE if len(values) > _MANY_ROWS else 2 * _CLOSE):
             return None
         sizes = pd.Series(np.abs(values - bases[errors.argmin()]))
         is_ratio = known[0] > 0 and sizes.nunique() > 1 and sizes.corr(pd.Series(values), "spearman") > 0.2
@@ -92,38 +93,62 @@ def has_round_values(values: np.ndarray) -> bool:
 
 @dataclass(frozen=True)
 class Field:
-    """`level` serves the rows that have no base to step from."""
+    """`level` serves the rows that have no base to step from. Steps may keep near their own mean, as a meter's do."""
 
     level: ColumnModel
     drift: Drift | None = None
-    step: ColumnModel | None = None
+    step: "Field | None" = None
     roundness: ColumnModel | None = None  # of the number of zeros that a value ends in, as a sum in cash has two
+
+    @classmethod
+    def of(cls, name: str, columns: dict[str, ColumnModel], drifts: dict[str, Drift]) -> "Field":
+        """From `Field.columns` and `Field.drifts`, by name."""
+        drift = drifts.get(name)
+        step = cls.of(drift.step_name, columns, drifts) if drift else None
+        return cls(columns[name], drift, step, columns.get(zeros_name(name)))
 
     @property
     def name(self) -> str:
         """Of the column."""
         return self.level.coder.name
 
-    def draw(self, cells: Cells, rows: np.ndarray, rng: np.random.Generator, most: np.ndarray | None = None) -> None:
-        """Give the rows a value, of at most `most` if it can be."""
-        most = np.full(len(rows), np.inf) if most is None else most
+    @property
+    def columns(self) -> list[ColumnModel]:
+        """All its models."""
+        return [self.level, *filter(None, [self.roundness]), *(self.step.columns if self.step else ())]
+
+    @property
+    def drifts(self) -> list[Drift]:
+        """Its own, and that of its steps."""
+        return [self.drift, *self.step.drifts] if self.drift and self.step else []
+
+    def draw(
+        self,
+        cells: Cells,
+        rows: np.ndarray,
+        rng: np.random.Generator,
+        low: np.ndarray | float = -np.inf,
+        high: np.ndarray | float = np.inf,
+    ) -> None:
+        """Give the rows a value, between the bounds if it can be."""
+        low, high = np.broadcast_to(low, len(rows)), np.broadcast_to(high, len(rows))
         if self.drift and self.step:
             drift, bases = self.drift, self.drift.bases(cells, rows)
             follows = ~np.isnan(bases)
             some, bases = rows[follows], bases[follows]
-            highest = np.clip(most[follows], drift.low, drift.high)
-            self.step.draw(cells, some, rng, drift.steps(bases, drift.low), drift.steps(bases, highest))
+            bounds = (drift.steps(bases, np.clip(bound[follows], drift.low, drift.high)) for bound in (low, high))
+            self.step.draw(cells, some, rng, *bounds)
             cells[self.name][some] = drift.values(bases, cells[drift.step_name][some])
-            rows, most = rows[~follows], most[~follows]
-        self.level.draw(cells, rows, rng, high=most)
+            rows, low, high = rows[~follows], low[~follows], high[~follows]
+        self.level.draw(cells, rows, rng, low, high)
         if self.roundness:
-            rows = rows[self.level.is_from_a_range(cells, rows)]
-            self.roundness.draw(cells, rows, rng)
-            values, units = cells[self.name][rows], 10.0 ** cells[zeros_name(self.name)][rows]
-            rounded, bins = (np.round(values / units) * units).round(-_ZEROS[0]), self.level.coder.bins
-            is_near = (
-                (np.abs(rounded - values) < np.abs(values) / 4)
-                & (rounded >= bins.lows[0])
-                & (rounded <= bins.highs[-1])
-            )
-            cells[self.name][rows] = np.where(is_near, rounded, values)
+            self._round(self.roundness, cells, rows[self.level.is_from_a_range(cells, rows)], rng)
+
+    def _round(self, roundness: ColumnModel, cells: Cells, rows: np.ndarray, rng: np.random.Generator) -> None:
+        roundness.draw(cells, rows, rng)
+        values, units = cells[self.name][rows], 10.0 ** cells[zeros_name(self.name)][rows]
+        rounded, bins = (np.round(values / units) * units).round(-_ZEROS[0]), self.level.coder.bins
+        is_in_range = (rounded >= bins.lows[0]) & (rounded <= bins.highs[-1])
+        cells[self.name][rows] = np.where(
+            is_in_range & (np.abs(rounded - values) < np.abs(values) / 4), rounded, values
+        )

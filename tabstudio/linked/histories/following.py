@@ -12,7 +12,7 @@ from tabstudio.linked.histories.chain import Chain
 from tabstudio.linked.histories.coders import Coder
 from tabstudio.linked.histories.coding import Coding
 from tabstudio.linked.histories.columns import ColumnModel
-from tabstudio.linked.histories.fields import Drift, Field, zeros_name
+from tabstudio.linked.histories.fields import Drift, Field
 from tabstudio.linked.histories.learning import learn_chain
 from tabstudio.linked.histories.ledger import Ledger
 from tabstudio.linked.histories.walking import Walk
@@ -29,7 +29,8 @@ class _Stored:
 
     coders: list[Coder]
     timing: int  # how many
-    drifts: dict[str, Drift | None]  # by field, in their order
+    fields: list[str]  # in their order
+    drifts: dict[str, Drift]
     codings: dict[str, Coding]
     context: dict[str, tuple[str, str]]
     repeated: list[str]
@@ -51,12 +52,17 @@ class Following(RowModel):
 
     def save(self, folder: Path) -> None:
         chain = self.chain
-        columns = [
-            *chain.timing.values(),
-            *(c for field in chain.fields for c in (field.level, field.step, field.roundness) if c),
-        ]
-        coders, drifts = [column.coder for column in columns], {field.name: field.drift for field in chain.fields}
-        stored = _Stored(coders, len(chain.timing), drifts, chain.codings, chain.context, chain.repeated, chain.ledger)
+        columns = [*chain.timing.values(), *(column for field in chain.fields for column in field.columns)]
+        stored = _Stored(
+            [column.coder for column in columns],
+            len(chain.timing),
+            [field.name for field in chain.fields],
+            {drift.name: drift for field in chain.fields for drift in field.drifts},
+            chain.codings,
+            chain.context,
+            chain.repeated,
+            chain.ledger,
+        )
         documents.save_in(folder, formats.HISTORY_MODEL, stored)
         effects = {str(place): column.model.effects for place, column in enumerate(columns)}
         safetensors.numpy.save_file(effects, folder / EFFECTS_FILE)
@@ -72,8 +78,5 @@ class Following(RowModel):
         columns = map(ColumnModel, stored.coders, models)
         timing = {column.coder.name: column for _, column in zip(range(stored.timing), columns)}
         by_name = {column.coder.name: column for column in columns}
-        fields = [
-            Field(by_name[name], drift, by_name[drift.step_name] if drift else None, by_name.get(zeros_name(name)))
-            for name, drift in stored.drifts.items()
-        ]
+        fields = [Field.of(name, by_name, stored.drifts) for name in stored.fields]
         return cls(Chain(stored.codings, stored.context, timing, fields, stored.repeated, stored.ledger))

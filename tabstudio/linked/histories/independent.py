@@ -24,6 +24,7 @@ from tabstudio.table.table import Table
 _COUNT, _POSITION, _START, _GAP = "‹count›", "‹position›", "‹start›", "‹gap›"
 _TICK, _WEEKDAY, _CLOCK = "‹tick›", "‹weekday›", "‹clock›"
 _MAX_CONTEXT = 8
+_TWINS = 0.95  # in rank correlation
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,10 @@ class Independent(RowModel):
         for name, values in marks.items():
             table = table.with_column(Column(name, "number"), values.astype(float))
         table = _with_context(table, examples.context.varied()).where(examples.is_learned)
-        varied = table.varied()
+        drawn = {*examples.own.names, _START, _GAP, _CLOCK}
+        varied = _without_twins(table.varied(), drawn)
         fit = EngineFit.of(varied, settings)
-        constants = {name: float(table.numbers(name)[0]) for name in marks if name not in varied}
+        constants = {name: float(table.numbers(name)[0]) for name in marks if name in drawn - set(varied.names)}
         is_needed = examples.own.columns or {_START, _GAP, _CLOCK} & set(varied.names)
         engine = engine_class(fit.settings.engine).fit(varied, fit.settings, progress) if is_needed else None
         return cls(_Stored(fit.settings.engine, varied.names if engine else [], examples.own.names, constants), engine)
@@ -144,3 +146,11 @@ def _with_context(table: Table, context: Table) -> Table:
     own = len(table.columns)
     telling = np.argsort(-explained_shares(both)[own:, :own].max(1))[:_MAX_CONTEXT]
     return both.select([*table.columns, *(context.columns[place] for place in sorted(telling))])
+
+
+def _without_twins(table: Table, drawn: set[str]) -> Table:
+    """Without a given column that only repeats another, as the position in a series does its time."""
+    given = [column.name for column in table.columns if column.is_ordered and column.name not in drawn]
+    likeness = np.triu(table.sample(5_000).rows[given].rank().corr().abs(), 1)
+    twins = {name for name, with_later in zip(given, likeness) if (with_later > _TWINS).any()}
+    return table.select(column for column in table.columns if column.name not in twins)

@@ -70,7 +70,9 @@ class Lanes:
         if timeline and len(of):
             is_last = later.stop == ends[of]
             later.pending = self._tick_after(of, skipped / left[of], skipped, cells, timeline)
-            later.end = np.where(is_last, later.end, np.roll(later.pending, -1) - timeline.shortest_wait)
+            # Stretches may overlap a little, unless that would repeat a time or a payment.
+            if timeline.shortest_wait or np.isfinite(self.due).any():
+                later.end = np.where(is_last, later.end, np.roll(later.pending, -1) - timeline.shortest_wait)
             later.due, later.sources = self.due[of], self.sources[of]
             later._move_payments(cells, timeline, skipped > 0)
         return later

@@ -89,7 +89,7 @@ class _Learner:
         return among[:count] if dependence is None else sorted(among, key=lambda other: -dependence[other])[:count]
 
     def _input(self, name: str, source: Source = "own", is_kin: bool = False) -> Input:
-        settles = name == marks.TICK or self._is_label(name)
+        settles = name in (marks.TICK, *marks.PHASES) or self._is_label(name)
         return Input(name, source, name in marks.PHASES or self._is_label(name), is_kin, settles=settles)
 
     def _is_label(self, name: str) -> bool:
@@ -125,20 +125,27 @@ class _Learner:
         others = self._most_related(name, [other for other in self.order if other != name], _MAX_EARLIER)
         inputs += [self._input(other, "alike" if kind and other != kind else "previous") for other in others]
         inputs += [self._input(other, "mean") for other in others[:2] if not self.codings[other].labels]
-        history = [self._input(name, source, is_kin=True) for source in sources]
         rows = self.rows[self.is_new] if name in self.chain.repeated else self.rows
         drift = None if is_label else Drift.find(self.cells, name, rows)
-        if drift is None:
-            level = self._fit(name, inputs + history, rows, kind)
-            return Field(level, roundness=None if is_label else self._roundness(level, earlier, kind))
-        bases = drift.bases(self.cells, rows)
-        self.cells[drift.step_name] = drift.steps(bases, self.cells[name][rows])
-        steps = [self._input(drift.step_name, source, is_kin=True) for source in sources]
-        plain = [replace(each, is_kin=False) for each in inputs + history]
-        step = self._fit(drift.step_name, plain + steps, rows[~np.isnan(bases)], kind)
+        if drift:
+            return self._drifting(drift, inputs, sources, rows, kind)
+        level = self._fit(name, [*inputs, *(self._input(name, source, is_kin=True) for source in sources)], rows, kind)
+        return Field(level, roundness=None if is_label else self._roundness(level, earlier, kind))
+
+    def _drifting(
+        self, drift: Drift, inputs: list[Input], sources: list[Source], rows: np.ndarray, kind: str | None
+    ) -> Field:
+        name, bases = drift.name, drift.bases(self.cells, rows)
+        self.cells[drift.step_name][rows] = drift.steps(bases, self.cells[name][rows])
+        firsts, others = rows[np.isnan(bases)], rows[~np.isnan(bases)]
         # With a few long histories, their first rows alone would be learned by heart.
-        firsts = rows[np.isnan(bases)]
-        return Field(self._fit(name, inputs, firsts if len(firsts) >= _FEW_KINDS else rows, kind), drift, step)
+        level = self._fit(name, inputs, firsts if len(firsts) >= _FEW_KINDS else rows, kind)
+        inputs = [*(replace(each, is_kin=False) for each in inputs), *(Input(name, source) for source in sources)]
+        pace = Drift.find(self.cells, drift.step_name, others) if drift.base == "previous" else None
+        if pace:
+            return Field(level, drift, self._drifting(replace(pace, base="mean"), inputs, sources, others, kind))
+        steps = (Input(drift.step_name, source, is_kin=True) for source in sources)
+        return Field(level, drift, Field(self._fit(drift.step_name, [*inputs, *steps], others, kind)))
 
     def _roundness(self, level: ColumnModel, earlier: list[str], kind: str | None) -> ColumnModel | None:
         name = level.coder.name

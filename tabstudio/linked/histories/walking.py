@@ -13,7 +13,6 @@ from tabstudio.linked.histories.chain import Chain
 from tabstudio.linked.histories.lanes import Lanes
 from tabstudio.linked.histories.recurrence import due_ticks
 from tabstudio.rules.across import starts
-from tabstudio.table.kinds.base import DAY
 
 # A step costs nearly as much for one history as for a thousand. So a long history goes on from its first stretch in
 # many stretches at once. A balance has to be followed further, as no stretch knows where the one before it will end.
@@ -103,7 +102,7 @@ class Walk:
             if marks.AGAIN in self.chain.timing:
                 self._begin_streaks(rows[~is_echo])
                 self._mark_running(lanes, active, rows)
-            self._clock(rows)
+            self._clock(rows, (cells[_LANE][cells.previous[rows]] < cells[_LANE][rows]) & (first_number > 0))
             self._fields(rows, is_echo)
             if self.is_timed:
                 self._wait(lanes, active[~is_echo], rows[~is_echo])
@@ -133,17 +132,19 @@ class Walk:
         self.cells[marks.RUNNING][rows] = is_running.sum(1)
         self.cells[marks.COMMITTED][rows] = (moves * is_running).sum(1)
 
-    def _clock(self, rows: np.ndarray) -> None:
+    def _clock(self, rows: np.ndarray, begins_a_stretch: np.ndarray) -> None:
+        """A later stretch begins at any time of day, and so does a row for which its day has run out."""
         cells, timing = self.cells, self.chain.timing
-        if marks.CLOCK not in timing:
+        if not self.timeline or marks.CLOCK not in timing:
             return
-        is_same_day = (cells[marks.GAP][rows] == 0) & (marks.PAUSE in timing)
+        calendar, is_same_day = self.timeline.calendar, (cells[marks.GAP][rows] == 0) & (marks.PAUSE in timing)
         timing[marks.CLOCK].draw(cells, rows[~is_same_day], self.rng)
         if is_same_day.any():
-            rows, closing_time = rows[is_same_day], timing[marks.CLOCK].coder.bins.highs[-1]
-            before = cells.read(marks.CLOCK, "previous", rows)
-            timing[marks.PAUSE].draw(cells, rows, self.rng, high=max(closing_time, DAY - 1) - before)
-            cells[marks.CLOCK][rows] = np.minimum(before + cells[marks.PAUSE][rows], DAY - 1)
+            later, before = rows[is_same_day], cells.read(marks.CLOCK, "previous", rows[is_same_day])
+            timing[marks.PAUSE].draw(cells, later, self.rng, high=calendar.clocks[-1] - before)
+            cells[marks.CLOCK][later] = before + cells[marks.PAUSE][later]
+        loose = rows[begins_a_stretch | (cells[marks.CLOCK][rows] > calendar.clocks[-1])]
+        cells[marks.CLOCK][loose] = calendar.any_clocks(len(loose), self.rng)
 
     def _fields(self, rows: np.ndarray, is_echo: np.ndarray) -> None:
         cells, ledger = self.cells, self.chain.ledger
@@ -156,7 +157,7 @@ class Walk:
         for field in self.chain.fields:
             if ledger and field.name in ledger.amounts:
                 most = self._most(field.name, rows, is_echo)
-                field.draw(cells, rows, self.rng, most)
+                field.draw(cells, rows, self.rng, high=most)
                 cells[field.name][rows] = ledger.finished(field.name, cells[field.name][rows], most, self.rng)
             else:
                 field.draw(cells, rows[~is_echo] if field.name in self.chain.repeated else rows, self.rng)

@@ -86,6 +86,7 @@ class Calendar(TypedDict):
     has_clock: bool
     knots: list[float]
     activity: list[float]
+    clocks: list[float]
 
 
 class Timeline(TypedDict):
@@ -221,7 +222,8 @@ class HistoryModel(TypedDict):
 
     coders: list[Coder]
     timing: int
-    drifts: dict[str, Drift | None]
+    fields: list[str]
+    drifts: dict[str, Drift]
     codings: dict[str, Coding]
     context: dict[str, tuple[str, str]]
     repeated: list[str]
