@@ -35,7 +35,7 @@ def ledger(accounts=45, seed=0):
         for month in pd.date_range("2023-01-01", periods=rng.integers(6, 12), freq="MS"):
             rows.append((account, month + pd.Timedelta(days=account % 5), "in", "pay", pay))
             rows.append((account, month + pd.Timedelta(days=8 + account % 9), "out", "rent", rent))
-            for day in rng.integers(5, 28, rng.integers(1, 5)):
+            for day in rng.integers(1, 28, rng.integers(1, 5)):
                 rows.append((account, month + pd.Timedelta(days=day), "out", "card", round(rng.uniform(5, 250), 2)))
     table = pd.DataFrame(rows, columns=["account id", "date", "side", "what", "amount"])
     table = table.sort_values(["account id", "date"], kind="stable")

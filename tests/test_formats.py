@@ -124,6 +124,22 @@ def test_a_kept_fit_draws_what_it_drew(stored, engine):
     assert len(rows[learned].merge(expected[learned])) >= max(15, 20 - refused)
 
 
+@pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
+@pytest.mark.parametrize("name", ["ledger", "orders", "prices"])
+def test_a_kept_fit_of_histories_draws_what_it_drew(version, name):
+    synthesizer = ts.load_synthesizer(TESTS / f"format_{version}/fits/{name}")
+    rows = ts.synthesize(synthesizer, ts.Drawing(rows=30)).table()
+    expected = ts.read(TESTS / f"format_{version}/fits/{name}.csv", like=synthesizer.columns)
+    pd.testing.assert_frame_equal(rows.rows, expected.rows, rtol=1e-3)
+
+
+@pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
+def test_a_report_on_histories_opens(version, tmp_path):
+    workspace, table = opened(TESTS / f"format_{version}/with_histories", tmp_path)
+    (run,) = workspace.runs(table, Synthesize)
+    assert run.result.report.histories and run.result.report.verdict[1].heading == "Valid"
+
+
 def test_a_fit_can_be_saved_over_one_that_was_kept(stored, tmp_path):
     folder = shutil.copytree(stored / "fits/trees", tmp_path / "fit")
     (folder / "notes.txt").write_text("mine")

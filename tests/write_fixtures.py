@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -32,12 +33,14 @@ from tabstudio.workspace.runs import Run
 from tabstudio.workspace.synthesizing import prepared
 from tabstudio.workspace.table_tasks import RefreshRules
 from tabstudio.workspace.workspace import Workspace
+from tests import histories
 from tests.small_shop import shop_tables
 
 FIRST = Path(__file__).with_name("format_1")
 SHORT = ts.Pretraining(encoder="none", epochs=4, device="cpu")
 ENDLESS = ts.Pretraining(encoder="none", epochs=40, device="cpu")
 SMALLEST = ts.Asking(language_model="HuggingFaceTB/SmolLM2-135M-Instruct")
+ACROSS_ROWS = (histories.orders_with_lines, histories.ledger, histories.tickets)
 TINY = "tiny"  # a language model that takes up no room
 
 
@@ -114,6 +117,8 @@ def write_database():
 def write_rules_and_fits():
     table = ts.read(FIRST / "orders.csv")
     rules = ts.find_rules(table)
+    across = (ts.find_rules(ts.read(make())).rules for make in ACROSS_ROWS)
+    rules = replace(rules, rules=(*rules.rules, *(rule for found in across for rule in found if rule.spans_rows)))
     rules.save("every_rule.json")
     Path("every_rule.txt").write_text("".join(f"{rule}\n" for rule in rules.rules))
     Path("fits").mkdir()
@@ -125,6 +130,23 @@ def write_rules_and_fits():
             ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=20)), f"fits/{engine}.csv", as_read=True)
 
 
+def write_linked_fits():
+    for name, engine, rows in (
+        ("ledger", "trees", histories.ledger(14)),
+        ("orders", "copula", histories.orders_with_lines(20)),
+        ("prices", "trees", histories.prices(40)),
+    ):
+        synthesizer = ts.fit_synthesizer(ts.read(rows), ts.Fitting(engine=engine))
+        synthesizer.save(f"fits/{name}")
+        ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=30)), f"fits/{name}.csv", as_read=True)
+    workspace = Workspace("with_histories")
+    table = workspace.tables.add(
+        Upload("lines.csv", histories.orders_with_lines(110).to_csv(index=False).encode()), "lines"
+    )
+    task, files = prepared(workspace, table, Synthesize(table=table.cells, fitting=ts.Fitting(engine="copula")))
+    workspace.start(task, table, files)
+
+
 if __name__ == "__main__":
     folder = FIRST.with_name(f"format_{VERSION}")
     folder.mkdir()
@@ -134,6 +156,7 @@ if __name__ == "__main__":
     write_workspace()
     write_database()
     write_rules_and_fits()
+    write_linked_fits()
     shutil.rmtree(TINY)
     for lock in folder.rglob("*.lock"):
         lock.unlink()

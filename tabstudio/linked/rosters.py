@@ -13,7 +13,7 @@ from tabstudio.linked.synthesizer import Layout, Roster
 
 MAX_ROWS = 5_000_000  # as they are all in memory together
 _END_OF_TIME = float(np.datetime64("9999-01-01", "s").astype(int))
-_SPARE = 1.15  # for histories, whose numbers of rows come out a little differently each time
+_SPARE = 1.1  # for histories with recurring rows, whose number is not known in advance
 _STILL_RUNNING = 3  # ticks before the end, for a series to go on after it
 
 
@@ -53,7 +53,8 @@ class RosterPlan:
             for rule in forest.samplers[root].rules:
                 table = rule.snap(table, name) if rule.columns == [name] and table.column(name).is_ordered else table
         if self.roster.times is None:
-            counts = np.ceil(np.array(self.roster.counts) * self.factor * _SPARE * forest.parts[child].info.new_share)
+            new_share = min(1, _SPARE * forest.parts[child].info.new_share)
+            counts = np.ceil(np.array(self.roster.counts) * self.factor * new_share)
         else:
             counts = np.array([len(times) for times in self._times])
         return Draft.of_subjects(table.put(forest.parts[root].info.counts[child], counts))

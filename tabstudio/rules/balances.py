@@ -155,6 +155,8 @@ class RunningBalance(AcrossRows):
 
     def _fitted(self, table: Table) -> Self | None:
         """With the smallest tolerance that serves, if any does."""
+        if np.isnan(self.moves(table)).mean() > 0.1:
+            return None
         rule = replace(self, from_zero=True)
         last_rows, misses = rule._misses(table)
         is_first = starts(self.groups(table)[last_rows])

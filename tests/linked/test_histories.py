@@ -104,7 +104,7 @@ def test_a_balance_follows_and_payments_recur_each_month():
 def test_one_account_with_no_key_is_one_history():
     _, fake = drawn("one_statement")
     moves = fake["paid in"].fillna(0) - fake["paid out"].fillna(0)
-    assert fake["booked"].is_monotonic_decreasing
+    assert fake["booked"].is_monotonic_decreasing and (fake["paid in"].isna() != fake["paid out"].isna()).all()
     assert np.allclose(-fake["balance"].diff()[1:], moves[:-1])
 
 

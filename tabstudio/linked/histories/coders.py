@@ -1,7 +1,7 @@
 """One column of a history as classes, and the cells that its class is predicted from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from tabstudio.linked.histories.marks import MOMENT
 from tabstudio.rules.search import SURE
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.predictors import Predictors
+from tabstudio.synthesis.engines.trees import MAX_LABEL_BINS
 from tabstudio.table.bins.numbers import NumberBins
 
 _MANY_LABELS = 8  # so that "the same again" is worth a class of its own
@@ -37,6 +38,7 @@ class Company:
     place: int  # in the coder's inputs
     values: list[float]  # sorted, with infinity for the blank
     bins: list[list[int]]  # for each, with the blank's last
+    is_of_blanks: bool = False  # its values are 1 where the input is blank, and else 0
 
     @classmethod
     def find(cls, place: int, values: np.ndarray, bins: np.ndarray) -> "Company | None":
@@ -52,20 +54,29 @@ class Company:
             return None
         return cls(place, distinct.tolist(), [np.flatnonzero(row).tolist() for row in counts])
 
+    @classmethod
+    def of_blanks(cls, place: int, values: np.ndarray, is_blank: np.ndarray, size: int) -> "Company | None":
+        """Whether a number of `size` bins is blank, by whether the input is, as with money in and money out."""
+        company = cls.find(place, np.isnan(values).astype(float), is_blank.astype(int))
+        if company is None:
+            return None
+        bins = [[n for state in states for n in ([size] if state else range(size))] for states in company.bins]
+        return replace(company, bins=bins, is_of_blanks=True)
+
     @cached_property
     def _table(self) -> np.ndarray:
         """With a last row for a value that no real row has."""
-        table = np.zeros((len(self.values) + 1, MAX_COMPANY + 1), bool)
+        table = np.zeros((len(self.values) + 1, MAX_LABEL_BINS + 1), bool)
         for row, bins in zip(table, self.bins):
             row[bins] = True
         table[-1] = True
         return table
 
-    def allowed(self, inputs: np.ndarray) -> np.ndarray:
-        """(rows, bins)."""
-        values = np.nan_to_num(inputs[self.place], nan=np.inf)
+    def allowed(self, inputs: np.ndarray, size: int) -> np.ndarray:
+        """(rows, `size` bins and the blank)."""
+        values = np.isnan(inputs[self.place]) if self.is_of_blanks else np.nan_to_num(inputs[self.place], nan=np.inf)
         places = np.minimum(np.searchsorted(self.values, values), len(self.values) - 1)
-        return self._table[np.where(np.array(self.values)[places] == values, places, -1)]
+        return self._table[np.where(np.array(self.values)[places] == values, places, -1), : size + 1]
 
 
 @dataclass(frozen=True)
@@ -131,7 +142,7 @@ class Coder:
         allowed = (numbers >= first[:, None]) & ((numbers <= last[:, None]) | (numbers == bins.size))
         allowed[:, -1] = bins.blanks > 0
         for company in self.companies:
-            narrowed = allowed & company.allowed(inputs)[:, : bins.size + 1]
+            narrowed = allowed & company.allowed(inputs, bins.size)
             allowed = np.where(narrowed.any(1, keepdims=True), narrowed, allowed)
         can_copy = (twins >= low) & (twins <= high) & allowed[np.arange(len(low)), bins.classes(twins)]
         return np.hstack([allowed[:, :-1], can_copy.T, allowed[:, -1:]])

@@ -1,6 +1,6 @@
 """One column of a history, drawn down a tree of its classes from the row's other cells and from its earlier rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,13 +55,7 @@ class ColumnModel:
         read = coder.read(cells, learned)
         guides = [] if is_label else fit_guides(values, np.nan_to_num(np.vstack([read, np.ones(len(learned))]).T))
         coder = replace(coder, twins=_twins(coder, values, read), guides=guides[:1])
-        if is_label and bins.size <= MAX_COMPANY:
-            own = (place for place, each in enumerate(coder.inputs) if each.source == "own" and not each.is_kin)
-            found = (
-                Company.find(place, read[place], bins.classes(values)) for place in own if coder.inputs[place].settles
-            )
-            coder = replace(coder, companies=list(filter(None, found)))
-
+        coder = replace(coder, companies=list(filter(None, _companies(coder, values, read))))
         coder, classes = _with_tree(coder, cells, rows, learned)
         predictors = coder.predictors(cells, learned, read)
         return cls(coder, BranchModel.fit(coder.tree, classes, predictors, is_validation[learned], not is_label))
@@ -165,3 +159,14 @@ def _screened(coder: Coder, cells: Cells, rows: np.ndarray, sample: np.ndarray) 
     gains = input_gains(coder.tree, classes, coder.predictors(cells, sample, coder.read(cells, sample)))
     best = np.argsort(-gains, kind="stable")[:_FEW_INPUTS]
     return [each for place, each in enumerate(coder.inputs) if place in best or each.is_kin or each.settles]
+
+
+def _companies(coder: Coder, values: np.ndarray, inputs: np.ndarray) -> Iterator[Company | None]:
+    bins = coder.bins
+    for place, each in enumerate(coder.inputs):
+        if each.source != "own":
+            continue
+        if coder.is_label and each.settles and bins.size <= MAX_COMPANY:
+            yield Company.find(place, inputs[place], bins.classes(values))
+        elif bins.blanks and not coder.is_label and not each.name.startswith("‹"):
+            yield Company.of_blanks(place, inputs[place], np.isnan(values), bins.size)

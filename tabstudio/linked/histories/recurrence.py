@@ -26,8 +26,8 @@ def find_echoes(calendar: Calendar, times: np.ndarray, kinds: np.ndarray, amount
         return None
     rows = pd.DataFrame({"kind": kinds, "amount": np.nan_to_num(amounts), "tick": calendar.ticks(times)})
     rows = rows.assign(row=rows.index, month=months_of(times), day=days_of_month(times))
-    recurring, by_chance = (_share_followed(calendar, rows, days_off) for days_off in (0, _CONTROL))
-    if recurring - by_chance < max(_LEAST_SHARE, _FEWEST / len(rows)):
+    recurring, *by_chance = (_share_followed(calendar, rows, days_off) for days_off in (0, -_CONTROL, _CONTROL))
+    if recurring - max(by_chance) < max(_LEAST_SHARE, _FEWEST / len(rows)):
         return None
     echoes, waiting = np.full(len(rows), -1), rows[:0]
     for month, arrived in rows.groupby("month"):

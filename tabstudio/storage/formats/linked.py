@@ -169,6 +169,7 @@ class Company(TypedDict):
     place: int
     values: list[float]
     bins: list[list[int]]
+    is_of_blanks: bool
 
 
 class Coder(TypedDict):
