@@ -64,7 +64,7 @@ PARTS = {
 }
 PARTS_SINCE_FORMAT_2 = {
     "evaluate": PARTS["evaluate"] | {"drivers"},
-    "predict": PARTS["predict"] | {"file_check", "listed"},
+    "predict": PARTS["predict"] | {"file_check", "reading_notes", "listed"},
     "whatif": {"rows", "effect"},
 }
 

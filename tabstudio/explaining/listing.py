@@ -95,7 +95,7 @@ class Listed:
     cutoff: float | None
     flagged: int
     added: dict[str, str]  # the name that each added column has in the list
-    naming: list[str]  # the file's columns by which a person knows a row
+    naming: list[str]  # the file's columns by which a person knows a row, and its recorded target
 
     @property
     def sentence(self) -> str:
@@ -117,7 +117,8 @@ class Listed:
         """Rows of the list for a person to read: who, the prediction, and each reason with its effect."""
         added, outcome = self._added(rows), self.outcome
         brief = {name: added[name] for name in ("rank", "row") if name in added}
-        shown = {name: rows.texts(name, as_read=True) for name in self.naming}
+        titles = {outcome.target.name: f"recorded {outcome.target.name}"}
+        shown = {titles.get(name, name): rows.texts(name, as_read=True) for name in self.naming}
         if outcome.target.is_label and outcome.label is None:
             shown["prediction"] = added["prediction"]
         shown[outcome.name] = pd.Series(map(outcome.in_words, outcome.values(added)))

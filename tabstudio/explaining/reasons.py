@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from tabstudio.errors import InputError
 from tabstudio.explaining import shapley
 from tabstudio.explaining.outcome import Outcome
 from tabstudio.model.inference import target_position
@@ -74,6 +75,10 @@ def find_reasons(
     """
     outcome = outcome_of(model, target, label)
     inputs = [name for name in model.names if name in table and name != outcome.target.name]
+    if not inputs:
+        raise InputError(
+            f'Reasons need a column that the model knows beside "{outcome.target.name}", and there is none.'
+        )
     design = shapley.design(len(inputs), THOROUGH_EFFORT if thorough else 1)
     baselines, effects = [np.empty(0)], [np.empty((0, len(inputs)))]
     for start in range(0, len(table), _ROWS_AT_ONCE):

@@ -78,7 +78,7 @@ def find_drivers(table: Table, effects: pd.DataFrame, outcome: Outcome) -> Drive
         means = effects[name].groupby(segments(table, name)).mean() if name in nameable else pd.Series(dtype=float)
         raises, lowers = (
             "".join(f"{segment} ({outcome.change_in_words(mean)})" for segment, mean in extreme.items())
-            for extreme in (means[means > 0].nlargest(1), means[means < 0].nsmallest(1))
+            for extreme in (means[means > size / 4].nlargest(1), means[means < -size / 4].nsmallest(1))
         )
         drivers.append(Driver(name, float(outcome.shown_changes(size)), raises, lowers))
     return Drivers(outcome.name, outcome.unit, drivers)

@@ -51,11 +51,12 @@ class Predictions(RowsResult):
 
     absent = Document(formats.ABSENT_COLUMNS, list[str])  # the model's columns that the file lacks
     file_check = Document(formats.FILE_CHECK, FileCheck)
+    reading_notes = Document(formats.READING_NOTES, list[str])  # such as lines that were not read as rows
     listed = Document(formats.LISTED, Listed)
 
     @property
     def is_described(self) -> bool:
-        """Whether it has `file_check` and `listed`."""
+        """Whether it has more than that."""
         return self.has(formats.LISTED)
 
 
@@ -98,6 +99,7 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
         context.result.absent = absent = [name for name in model.names if name not in {*present, target}]
         if absent:
             context.say(f"Predicting without {', '.join(absent)}, which the file does not have.")
+        context.result.reading_notes = [note.text for note in loaded.schema.loaded.notes]
         unreadable = [
             UnusedCells(cells.column, "unreadable", cells.cell_count, cells.examples[:EXAMPLES], cells.rows[:EXAMPLES])
             for cells in loaded.unreadable()
@@ -150,7 +152,7 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
             first = [names[name] for name in PLACES if name in names]
             yield rows.arranged([*first, *(name for name in rows.names if name not in first)])
             done += len(turns)
-        naming = [name for name in naming_columns(head) if name in kept]
+        naming = [name for name in (*naming_columns(head), outcome.target.name) if name in kept]
         context.result.listed = Listed(outcome, size, cutoff, flagged, names, naming)
 
     def _kept_names(self, head: Table) -> list[str]:

@@ -86,7 +86,8 @@ def test_a_what_if_changes_its_group_alone_and_says_what_it_is(succeeds, files):
 
 
 @pytest.mark.parametrize(
-    ("change", "why"), [("--shift 'age +100'", "age is outside its real range"), ("--set 'fee = 100'", "such a fee")]
+    ("change", "why"),
+    [("--shift 'age +100'", "age is outside its real range"), ("--set 'fee = 35'", "such a fee with such a plan")],
 )
 def test_a_what_if_warns_of_rows_unlike_any_real_one(succeeds, files, change, why):
     printed = succeeds(f"whatif new.csv --model m --where 'plan = basic' {change}")

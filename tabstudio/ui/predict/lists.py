@@ -38,7 +38,8 @@ def own_rows(table: StoredTable) -> None:
         _result(run.result, run.id)
         text.note(
             "The model learned from rows of this table whose target is recorded, so it is surer of those than it will "
-            "be of new ones. The scores under “Predict a column” say what to expect."
+            "be of new ones. The scores under “Predict a column” say what to expect. To list only some rows, "
+            "such as those whose outcome is still open, see Settings."
         )
         running.command(run)
 
@@ -64,7 +65,7 @@ def new_file(table: StoredTable) -> None:
         running.earlier_settings(run, task)
     else:
         text.box("This result is for an earlier file, or for other reading options.", "warn", "Earlier file")
-    _result(run.result, run.id, shows_drift=True)
+    _result(run.result, run.id, is_new_file=True)
     running.command(run)
 
 
@@ -102,7 +103,7 @@ def _latest(table: StoredTable, wanted: Predict) -> Run[Predict] | None:
     return running.latest(table, Predict, among=is_meant)
 
 
-def _result(result: Predictions, key: str, shows_drift: bool = False) -> None:
+def _result(result: Predictions, key: str, is_new_file: bool = False) -> None:
     if result.is_described:
         text.lead(result.listed.sentence)
     if result.absent:
@@ -112,7 +113,8 @@ def _result(result: Predictions, key: str, shows_drift: bool = False) -> None:
         return
     for cells in result.file_check.unused:
         text.box(cells.sentence, "warn")
-    if shows_drift:
+    if is_new_file:
+        text.bullets(result.reading_notes)
         _drift(result.file_check)
     downloads.table_download("Download the predictions", "predictions", result.rows.batches, len(result.rows), "list")
     _preview(result.listed, result.rows.head(downloads.PREVIEW_ROWS), key)
