@@ -36,7 +36,7 @@ class Paths:
 class Detection:
     """The AUC of a detector, beside its AUC on one half of the real rows against the other."""
 
-    of: str  # such as "whole customer histories"
+    of: str  # such as "whole histories of customers"
     score: Versus
     giveaways: list[str]  # what it goes by most
 
@@ -58,7 +58,7 @@ class Trait:
 class SubjectTest:
     """What the synthetic subjects give away about the real ones, each taken with all its rows."""
 
-    of: str  # such as "customer histories"
+    of: str  # such as "histories of customers"
     unseen: int
     membership: Membership
     nearness: Versus  # the share that lies by one training subject, and by no other
@@ -107,9 +107,13 @@ class Histories:
             nouns, attack, nearness = test.of, test.membership.overall, test.nearness
             about = f"Membership, {nouns}"
             tests += [
-                (f"{about}: those of training told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"),
-                (f"{about}: those of training caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"),
-                (f"Nearness: {nouns} that lie by one of training", f"{nearness.synthetic:.1%}", f"{nearness.real:.1%}"),
+                (f"{about}: training ones told from unseen ones (AUC)", f"{attack.auc:.2f}", "0.50"),
+                (f"{about}: training ones caught at 1% false alarms", f"{attack.hits:.1%}", "1.0%"),
+                (
+                    f"Nearness, {nouns}: close to a single training one",
+                    f"{nearness.synthetic:.1%}",
+                    f"{nearness.real:.1%}",
+                ),
                 (f"Near copies among {nouns}", f"{test.membership.near_copies:,}", "0"),
             ]
         if echo := self.echo:

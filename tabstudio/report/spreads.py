@@ -1,5 +1,6 @@
 """How counts, gaps and changes are spread, in ranges that give no subject away."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,9 @@ def _bands(values: np.ndarray, drawn: np.ndarray, subjects: Subjects) -> tuple[n
     shared = {edge for edge in edges if (values == edge).mean() > 0.1}
     ends = sorted(edges | {edge - 1 if is_whole else np.nextafter(edge, -np.inf) for edge in shared})
     names = [f"{'≤' if ends[0] in edges or is_whole else '<'} {_short(ends[0])}"]
-    for start, end in zip(ends, ends[1:]):
+    if min(values.min(), drawn.min(initial=np.inf)) == low == ends[0]:
+        names = [_short(low)]
+    for start, end in pairwise(ends):
         first, last = _short(start + 1 if is_whole else start), _short(end)
         names.append(last if first == last else f"{first} to {last}")
     return np.array(ends), [*names, f"> {_short(ends[-1])}"]
