@@ -1,6 +1,7 @@
 """A list of predictions with their reasons, for the table's own rows or for a new file."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import streamlit as st
 
@@ -19,6 +20,7 @@ from tabstudio.wording import counted
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
 
+NEW_ROWS = "new_rows"  # what an upload is called in its run
 USUAL_REASONS = 3
 THOROUGH_UP_TO = 150_000  # rows times the square of the columns: what someone at a page can wait for
 MOST_DRIFT_CHARTS = 6
@@ -53,15 +55,15 @@ def new_file(table: StoredTable) -> None:
     text.note("Columns may be in any order, absent or extra.")
     with st.expander("Reading options"):
         reading = forms.settings(Reading(missing=table.info.schema.reading.missing), f"new file {table.id}")
-    source = TableFile(file.path_named("new_rows") if file else model.folder, reading)
-    task = _task(model, source, Selection(), f"scored {table.id}")
-    running.start_button("Predict", table, task, {source.path: file.data} if file else None, disabled=not file)
+    path = file.path_named(NEW_ROWS) if file else Path(NEW_ROWS)
+    task = _task(model, TableFile(path, reading), Selection(), f"scored {table.id}")
+    running.start_button("Predict", table, task, {path: file.data} if file else None, disabled=not file)
     run = _latest(table, task)
     if run is None:
         return
     scored = run.task.table
     assert isinstance(scored, TableFile)
-    if scored.reading == reading and (file is None or scored.path.read_bytes() == file.data):
+    if scored.reading == reading and (file is None or Path(scored.path).read_bytes() == file.data):
         running.earlier_settings(run, task)
     else:
         text.box("This result is for an earlier file, or for other reading options.", "warn", "Earlier file")

@@ -69,7 +69,8 @@ def _flagging(ranking: Ranking, deciding: Deciding) -> None:
 
 def _drivers(drivers: Drivers) -> None:
     st.subheader("What matters", anchor=False)
-    text.note(f"How far each column moves the {drivers.outcome} in a held-out row, on average.")
+    about = f"How far each column moves the {drivers.outcome} in a held-out row, on average."
+    text.note(f"{about} This is the model's view, and not a cause.")
     shown = drivers.columns[:MOST_DRIVERS]
     left, right = st.columns([2, 3])
     with left:
