@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import product
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 from scipy import fft
 
+from tabstudio.privacy.subjects import FEWEST_SUBJECTS
 from tabstudio.report.history_figures import Echo
 from tabstudio.report.panels import Panel, scales
 from tabstudio.report.seasons import unexplained_changes
@@ -16,6 +18,7 @@ FEWEST_CHANGES = 20
 MAX_SERIES, MAX_CROSSED = 500, 30
 SURE, SURE_AT_ANY_SHIFT = 4, 5.5  # standard deviations; thousands of shifts and pairs are tried
 HARMLESS, MARGIN = 0.3, 0.15  # correlations
+_EXCESS = attrgetter("excess")
 
 
 def has_ups_and_downs(panel: Panel, name: str) -> bool:
@@ -32,16 +35,12 @@ def loudest_echo(real: Panel, synthetic: Panel, names: list[str]) -> Echo | None
     found = []
     for name, lag in product(names, LAGS):
         on_scales = [
-            max(_echoes(real, synthetic, name, each, lag), key=_past, default=None)
+            max(_echoes(real, synthetic, name, each, lag), key=_EXCESS, default=None)
             for each in scales(real, synthetic, name)
         ]
         if all(on_scales):
-            found.append(min(filter(None, on_scales), key=_past))
-    return max(found, key=_past, default=None)
-
-
-def _past(echo: Echo) -> float:
-    return echo.correlation - echo.limit
+            found.append(min(filter(None, on_scales), key=_EXCESS))
+    return max(found, key=_EXCESS, default=None)
 
 
 def _echoes(
@@ -86,6 +85,8 @@ def _deviation(correlations: np.ndarray, count: int) -> float:
 def _surprises(real: Panel, wide: pd.DataFrame, lag: int) -> np.ndarray:
     """(series, times): the changes that trend and season do not explain, as ranks around 0. A blank is 0."""
     left = unexplained_changes(real, wide, lag)
+    if len(wide.columns) >= FEWEST_SUBJECTS:  # what so many share is none's own
+        left = left.sub(left.median(axis=1), axis=0)
     ranks = left.mask(left.abs() <= 1e-9 * wide.abs().max()).rank(pct=True)
     return (ranks - ranks.mean()).fillna(0).to_numpy().T
 

@@ -11,6 +11,7 @@ from tabstudio.linked.finding import find_structure
 from tabstudio.privacy.policy import Policy
 from tabstudio.privacy.pooling import Pooling
 from tabstudio.report.history_verdicts import judge_histories, privacy_with_histories, realism_with_histories
+from tabstudio.report.page import render
 from tabstudio.report.structures import measure_histories
 from tabstudio.report.verdicts import TOO_CLOSE, Verdict
 from tabstudio.storage.documents import plain
@@ -66,7 +67,7 @@ def test_other_patients_are_realistic_and_private():
 
 def test_weights_that_are_dealt_out_anew_are_not_realistic_though_each_row_is():
     found = against(shuffled(visits(1), "weight"))
-    assert realism_with_histories(GOOD, [], found)[:2] == (False, "Unlike the real histories in weight")
+    assert realism_with_histories(GOOD, found)[:2] == (False, "Unlike the real histories in weight")
     assert all(each.score.synthetic > 0.9 > 0.6 > each.score.real for each in found.detections)
     low, _, high = found.paths[0].real
     drawn_low, _, drawn_high = found.paths[0].synthetic
@@ -88,7 +89,7 @@ def test_real_histories_under_new_keys_fail_both_privacy_tests(noise):
 
 def test_a_few_patients_are_not_measured_and_none_has_a_path():
     found = against(visits(1, 8), visits(0, 8))
-    assert realism_with_histories(GOOD, [], found)[:2] == (False, "Histories not measured")
+    assert realism_with_histories(GOOD, found)[:2] == (False, "Histories not measured")
     assert privacy_with_histories(GOOD, found)[:2] == (False, "Privacy not measured")
     assert not found.paths and not found.counts
 
@@ -120,8 +121,7 @@ def sales(seed, weekend=120, summer=60, growth=0.2):
 @pytest.mark.parametrize("make", [prices, sales])
 def test_a_new_path_is_realistic_and_private(make):
     found = measured(make(0), make(1))
-    red_rows = Verdict(False, "Easy to tell from real rows", "")
-    assert realism_with_histories(red_rows, [], found).is_good and privacy_with_histories(GOOD, found).is_good
+    assert judge_histories(found).is_good and privacy_with_histories(GOOD, found).is_good
 
 
 @pytest.mark.parametrize(
@@ -160,3 +160,27 @@ def test_the_series_of_subjects_are_shown_only_as_an_average_of_five(count, line
     real, synthetic = (prices(n, key="customer id", names=[f"C{n}{k:04d}" for k in range(count)]) for n in (0, 1))
     found = measured(real, synthetic)
     assert found.is_series and [paths.names for paths in found.paths] == lines
+
+
+def report_on(frame, hold_out=True, **fitting):
+    real = ts.read(frame)
+    generation = ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(**fitting), hold_out=hold_out))
+    generation.table()
+    return ts.make_report(real, generation)
+
+
+def test_a_drawn_series_is_green_and_may_meet_the_real_whole_numbers_by_chance():
+    report = report_on(sales(0))
+    assert all(verdict.is_good for verdict in report.verdict)
+    assert report.evidence.copies.real == pytest.approx(1 / (2 * np.pi**0.5 * 10), abs=0.01)
+
+
+def test_a_fit_of_all_rows_is_tested_by_entity_on_a_second_one_and_no_note_has_the_longest_history():
+    report = report_on(visits(0, 120), hold_out=False, engine="copula")
+    (test,) = report.histories.subject_tests
+    assert 20 <= test.unseen <= 30 and "each with" not in render(report, "visits")
+
+
+def test_rows_in_no_order_of_time_are_not_called_realistic():
+    realism = report_on(visits(0, 120), engine="copula", time="none").verdict[0]
+    assert not realism.is_good and "The real histories run in the order of seen" in realism.text
