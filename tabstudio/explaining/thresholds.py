@@ -33,13 +33,13 @@ class Flagging:
             return f"A threshold of {self.threshold:.1%} flags none of the {self.rows:,} rows."
         flags = (
             f"A threshold of {self.threshold:.1%} flags {self.flagged:,} of {self.rows:,} rows "
-            f"({self.flagged / self.rows:.0%}). Of those, {self.precision:.0%} are really {self.label} (precision)"
+            f"({self.flagged / self.rows:.0%}). Of those, {self.precision:.0%} are really “{self.label}” (precision)"
         )
         if self.recall is None:
             return f"{flags}."
         return (
             f"{flags}, {self.lift:.1f} times the share among all rows (lift). They are {self.recall:.0%} of all that "
-            f"are {self.label} (recall)."
+            f"are “{self.label}” (recall)."
         )
 
     def cost_sentence(self, false_alarm: float, miss: float) -> str:

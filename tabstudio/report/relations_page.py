@@ -4,7 +4,7 @@ from tabstudio.relations import matrices
 from tabstudio.relations.matrices import MatrixName, Relations
 from tabstudio.report.model_page import templates
 
-REAL_VALUES = "The report holds the names of the columns, and no label, number or row of the table."
+REAL_VALUES = "The report holds the names of the columns and how they relate, and no value from any cell."
 MOST_COLUMNS, MOST_SENTENCES, MOST_ALERTS = 30, 15, 40
 ABOUT: dict[MatrixName, str] = {
     "Dependence": "How much of the uncertainty about the column across goes away when the column down is known, and "

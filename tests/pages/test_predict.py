@@ -1,6 +1,7 @@
 """The Predict page shows what belongs to the choices on it, and nothing else."""
 
 import io
+import shutil
 from codecs import BOM_UTF8
 from pathlib import Path
 
@@ -115,3 +116,11 @@ def test_the_rows_of_a_confusion_cell_have_the_chance_of_their_predicted_label(a
     first = shown.iloc[0]
     assert first["model: chance of the predicted label"] == predicted.filter(like="p_").iloc[0].max()
     assert first["model: chance of the real label"] == predicted[f"p_{truth[0]}"][0]
+
+
+@pytest.mark.parametrize("tab", ["Predict a column", "Score a new file", "Fill blanks"])
+def test_results_of_the_first_format_are_still_shown(app, tmp_path, monkeypatch, tab):
+    folder = shutil.copytree(Path(__file__).parents[1] / "format_1/every_task", tmp_path / "kept")
+    monkeypatch.setenv("TABSTUDIO_WORKSPACE", str(folder))
+    app.open("predict", predict=tab)
+    assert app.test.main.dataframe and not app.errors and "Stale" not in app.text

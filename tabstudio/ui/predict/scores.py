@@ -60,10 +60,10 @@ def _flagging(ranking: Ranking, deciding: Deciding) -> None:
     text.box(f"{flagging.sentence} {costs}")
     left, right = st.columns(2)
     with left:
-        text.note(f"Gains: the share of all that are {flagging.label} that the top of the list holds.")
+        text.note(f"Gains: the share of all that are “{flagging.label}” that the top of the list holds.")
         charts.show(decisions.gains(points, flagging), "gains")
     with right:
-        text.note(f"Lift: how many times as common {flagging.label} is there as among all rows.")
+        text.note(f"Lift: how many times as common “{flagging.label}” is there as among all rows.")
         charts.show(decisions.lift(points, flagging), "lift")
 
 
