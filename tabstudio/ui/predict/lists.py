@@ -1,6 +1,7 @@
 """A list of predictions with their reasons, for the table's own rows or for a new file."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import streamlit as st
 
@@ -19,6 +20,7 @@ from tabstudio.wording import counted
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
 
+NEW_ROWS = "new_rows"  # what an upload is called in its run
 USUAL_REASONS = 3
 THOROUGH_UP_TO = 150_000  # rows times the square of the columns: what someone at a page can wait for
 MOST_DRIFT_CHARTS = 6
@@ -38,7 +40,8 @@ def own_rows(table: StoredTable) -> None:
         _result(run.result, run.id)
         text.note(
             "The model learned from rows of this table whose target is recorded, so it is surer of those than it will "
-            "be of new ones. The scores under “Predict a column” say what to expect."
+            "be of new ones. The scores under “Predict a column” say what to expect. To list only some rows, "
+            "such as those whose outcome is still open, see Settings."
         )
         running.command(run)
 
@@ -52,19 +55,19 @@ def new_file(table: StoredTable) -> None:
     text.note("Columns may be in any order, absent or extra.")
     with st.expander("Reading options"):
         reading = forms.settings(Reading(missing=table.info.schema.reading.missing), f"new file {table.id}")
-    source = TableFile(file.path_named("new_rows") if file else model.folder, reading)
-    task = _task(model, source, Selection(), f"scored {table.id}")
-    running.start_button("Predict", table, task, {source.path: file.data} if file else None, disabled=not file)
+    path = file.path_named(NEW_ROWS) if file else Path(NEW_ROWS)
+    task = _task(model, TableFile(path, reading), Selection(), f"scored {table.id}")
+    running.start_button("Predict", table, task, {path: file.data} if file else None, disabled=not file)
     run = _latest(table, task)
     if run is None:
         return
     scored = run.task.table
     assert isinstance(scored, TableFile)
-    if scored.reading == reading and (file is None or scored.path.read_bytes() == file.data):
+    if scored.reading == reading and (file is None or Path(scored.path).read_bytes() == file.data):
         running.earlier_settings(run, task)
     else:
         text.box("This result is for an earlier file, or for other reading options.", "warn", "Earlier file")
-    _result(run.result, run.id, shows_drift=True)
+    _result(run.result, run.id, is_new_file=True)
     running.command(run)
 
 
@@ -102,7 +105,7 @@ def _latest(table: StoredTable, wanted: Predict) -> Run[Predict] | None:
     return running.latest(table, Predict, among=is_meant)
 
 
-def _result(result: Predictions, key: str, shows_drift: bool = False) -> None:
+def _result(result: Predictions, key: str, is_new_file: bool = False) -> None:
     if result.is_described:
         text.lead(result.listed.sentence)
     if result.absent:
@@ -112,7 +115,8 @@ def _result(result: Predictions, key: str, shows_drift: bool = False) -> None:
         return
     for cells in result.file_check.unused:
         text.box(cells.sentence, "warn")
-    if shows_drift:
+    if is_new_file:
+        text.bullets(result.reading_notes)
         _drift(result.file_check)
     downloads.table_download("Download the predictions", "predictions", result.rows.batches, len(result.rows), "list")
     _preview(result.listed, result.rows.head(downloads.PREVIEW_ROWS), key)

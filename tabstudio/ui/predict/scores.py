@@ -60,16 +60,17 @@ def _flagging(ranking: Ranking, deciding: Deciding) -> None:
     text.box(f"{flagging.sentence} {costs}")
     left, right = st.columns(2)
     with left:
-        text.note(f"Gains: the share of all that are {flagging.label} that the top of the list holds.")
+        text.note(f"Gains: the share of all that are “{flagging.label}” that the top of the list holds.")
         charts.show(decisions.gains(points, flagging), "gains")
     with right:
-        text.note(f"Lift: how many times as common {flagging.label} is there as among all rows.")
+        text.note(f"Lift: how many times as common “{flagging.label}” is there as among all rows.")
         charts.show(decisions.lift(points, flagging), "lift")
 
 
 def _drivers(drivers: Drivers) -> None:
     st.subheader("What matters", anchor=False)
-    text.note(f"How far each column moves the {drivers.outcome} in a held-out row, on average.")
+    about = f"How far each column moves the {drivers.outcome} in a held-out row, on average."
+    text.note(f"{about} This is the model's view, and not a cause.")
     shown = drivers.columns[:MOST_DRIVERS]
     left, right = st.columns([2, 3])
     with left:
