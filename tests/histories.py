@@ -66,6 +66,17 @@ def tickets(count=150, seed=0):
     return pd.DataFrame(rows, columns=["ticket id", "changed", "state"])
 
 
+def visits(patients=150, seed=0):
+    """Sorted by day. No two patients share a birthday, and a row has the patient's age."""
+    rng = np.random.default_rng(seed)
+    patient = np.repeat(np.arange(patients), rng.integers(1, 7, patients))
+    table = pd.DataFrame({"patient id": 50_000 + patient, "sex": rng.choice(["F", "M"], patients)[patient]})
+    table["born"] = days(-rng.choice(np.arange(7_000, 30_000), patients, replace=False)).to_numpy()[patient]
+    table["admitted"] = days(rng.integers(0, 900, len(patient)))
+    table["age"] = ((table["admitted"] - table["born"]).dt.days // 365.25).astype(int)
+    return table.sort_values("admitted", ignore_index=True)
+
+
 def meters(count=60, months=14, seed=0):
     """A reading at each month's end, which only rises."""
     rng = np.random.default_rng(seed)

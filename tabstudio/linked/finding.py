@@ -153,9 +153,9 @@ class _Search:
         return self._with_finer([[name]])
 
     def _with_finer(self, chain: Chain) -> Chain:
-        coarse = entity_codes(self.table, chain)[-1]
+        coarse = identity_codes(self.table, chain[-1]) + 1  # an order may have no customer, on all of its lines
         for names, codes in self._keys.items():
-            if self._holds(coarse, codes) and not self._holds(codes, coarse):
+            if list(names) not in chain and self._holds(coarse, codes) and not self._holds(codes, coarse):
                 return self._with_finer([*chain, list(names)])
         return chain
 

@@ -131,9 +131,10 @@ class _PartFit:
         real |= {key: sheet.real[key] for key in keys if key not in real}
         # Where parents often equal each other, as by their segment alone, being like one gives nothing away.
         is_telling = not self.info.counts or (counts == 1).sum() >= _DISTINCT * len(self.table)
-        real[UNIQUE_ROWS] = rows[(counts == 1) & is_telling & any(name in sheet.table for name in compared)]
+        is_drawn = any(name in sheet.table and name not in self.info.supplied for name in compared)
+        real[UNIQUE_ROWS] = rows[(counts == 1) & is_telling & is_drawn]
         info = fit.info(self.table, Rules(tuple(sheet.rules), self.table.columns), plan, policy, len(self.table))
-        return PartSynthesizer(info, fit.engine, real, tuple(compared))
+        return PartSynthesizer(info, fit.engine, real, tuple(compared), tuple(self.info.drifting))
 
     def root(self) -> Part:
         plan = make_plan(self.table, self.rules)
@@ -189,6 +190,10 @@ class _PartFit:
             balance=balance,
         )
         rows = row_model_class(self.settings.engine).fit(_of_learned_parents(examples), self.settings, self.progress)
+        drifting = [*rows.drifting, *(path.column.name for path in (paths.paths if paths else ()))]
+        for each in plan.columns:
+            drifting += [each.column.name] if set(each.transform.needs) & set(drifting) else []
+        self.info = replace(self.info, drifting=drifting)
         return Part(self.info, self._synthesizer(fit, self._nesting_keys(plan)), rows)
 
     def _is_position(self, rule: Rule, arrangement: Arrangement) -> bool:

@@ -82,6 +82,7 @@ class PartInfo:
     runs_back: bool = False  # a parent's latest row comes first
     counts_back: list[str] = field(default_factory=list)  # counters that start at its latest row
     paths: Paths | None = None
+    drifting: list[str] = field(default_factory=list)  # columns that follow a path, or rest on one that does
     balance: str | None = None  # the column that the model keeps a running balance for
 
 
@@ -90,6 +91,15 @@ class PartSynthesizer(Synthesizer):
     """Its table also has numbers of parents and counts of children, which make no row less of a copy."""
 
     compared: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+
+    def smoothed(self, table: Table, name: str, rng: np.random.Generator) -> Table:
+        """A path's values are new anyway, and drawing its tail anew would make it jump."""
+        if name not in self.paths:
+            return super().smoothed(table, name, rng)
+        for tail in self.policy.tails.get(name, ()):
+            table = table.put(name, tail.squeezed(table.numbers(name)))
+        return table
 
     def is_copy(self, table: Table) -> np.ndarray:
         return self._unique_rows.has(row_hashes(table.rows[list(self.compared)]))
@@ -121,4 +131,8 @@ class Part:
         info = documents.load_in(folder, formats.PART, PartInfo)
         plain = load_synthesizer(folder, with_engine=info.descent is None)
         rows = row_model_class(info.engine).load(folder) if info.descent else None
-        return cls(info, PartSynthesizer(plain.info, plain.engine, plain.real, tuple(info.compared)), rows)
+        return cls(
+            info,
+            PartSynthesizer(plain.info, plain.engine, plain.real, tuple(info.compared), tuple(info.drifting)),
+            rows,
+        )

@@ -19,6 +19,7 @@ from tabstudio.rules.ruleset import limits_of
 from tabstudio.table.table import Table, row_hashes
 
 NO_PARENT = -1
+_MAX_DATES = 3
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,16 @@ def _timeline(sheet: Sheet, table: Table, parents: np.ndarray, times: np.ndarray
     orders = [rule for rule in sheet.rules if isinstance(rule, Order) and rule.enabled]
     after = {rule.column: rule.strict for rule in orders if rule.upper == sheet.time and rule.column not in sheet.table}
     before = {rule.upper: rule.strict for rule in orders if rule.column == sheet.time and rule.upper not in sheet.table}
+    dates = [c.name for c in table.columns if c.is_time and c.name not in sheet.table and calendar.unit != "number"]
     is_regular = regularity(ticks, parents) >= REGULAR
     is_once_a_tick = is_regular or (np.diff(ticks)[~is_first[1:]] > 0).all()
     firsts, lasts = ticks[is_first], ticks[np.roll(is_first, -1)]
     filled, left = (calendar.busy(ends + 1) - calendar.busy(firsts) for ends in (lasts, np.array(calendar.last)))
     reaches = filled / left
     reach = np.average(reaches, weights=np.diff(np.append(np.flatnonzero(is_first), len(ticks))) ** 2.0)
-    return Timeline(calendar, after, before, sheet.is_series, is_regular, float(is_once_a_tick), float(reach))
+    return Timeline(
+        calendar, after, before, dates[:_MAX_DATES], sheet.is_series, is_regular, float(is_once_a_tick), float(reach)
+    )
 
 
 def _echoes(

@@ -70,6 +70,12 @@ class Tail:
         numbers[rows] = self.sign * (self.average + spread * (2 * even_draws(np.zeros(len(rows)), rng) - 1))
         return numbers
 
+    def squeezed(self, numbers: np.ndarray) -> np.ndarray:
+        """With the tail pressed together, so that it ends at the bound. A path through it stays a path."""
+        past = np.maximum(self.sign * numbers - self.edge, 0)
+        room = max(self.bound - self.edge, 1e-300)
+        return numbers - self.sign * (past - room * np.tanh(past / room))
+
     def clipped(self, numbers: np.ndarray) -> np.ndarray:
         """With each extreme moved in to a value that may be shown."""
         return np.where(self.is_extreme(numbers), self.sign * max(self.reached, self.edge), numbers)

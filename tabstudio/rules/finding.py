@@ -31,7 +31,7 @@ def find_rules(table: Table, *, progress: Progress = silent) -> Rules:
     rules: list[Rule] = []
     for number, kind in enumerate(RULES):
         progress(number / len(RULES), "Finding rules")
-        found = list(_checked(kind.find(search), table))
+        found = list(_checked((rule for rule in kind.find(search) if _holds_among_entities(rule, search)), table))
         for rule in found:
             if rule.enabled:
                 rule.limit(search.limits)
@@ -42,6 +42,15 @@ def find_rules(table: Table, *, progress: Progress = silent) -> Rules:
         return places[rule.column] if rule.family in ("type", "range") else len(places)
 
     return Rules(tuple(sorted(rules, key=by_column_then_links)), columns)
+
+
+def _holds_among_entities(rule: Rule, search: RuleSearch) -> bool:
+    """A customer's rows repeat their birthday and their town, which is no evidence that one decides the other.
+
+    Such a rule would hold real values, and have them drawn again.
+    """
+    among = search.without_echoes(rule.columns) if rule.is_of_one_row and len(rule.columns) > 1 else None
+    return among is None or any(type(rule).find(among))
 
 
 def _checked(proposals: Iterator[Rule], table: Table) -> Iterator[Rule]:

@@ -18,6 +18,7 @@ DIRTY = 0.02  # the largest share of rows that may break a rule which is still o
 SURE = 12.0  # evidence, in nats, that rules out chance
 MAX_NUMBERS = 80  # formulas and orders are sought among this many columns
 SAMPLE = 20_000
+_FEWEST_SUBJECTS = 5
 _REPEATS = 5  # rows, for a column to group any
 _ROWS_A_LABEL, _MAX_LABELS = 10, 3  # for columns of labels to be tried as entities
 
@@ -76,6 +77,17 @@ class RuleSearch:
             labels = [c.name for c in repeating if c.is_label and c.role == "plain"]
             names += [None, *[name for name in labels if counts[name] * _ROWS_A_LABEL <= len(self.table)][:_MAX_LABELS]]
         return {name: self._whole_entities(name) for name in sorted(names, key=lambda name: counts.get(name or "", 0))}
+
+    def without_echoes(self, names: list[str]) -> "RuleSearch | None":
+        """A search of these columns alone, in which no subject says the same thing twice. None if few do."""
+        keys = (name for name in self.entities if name and self.table.column(name).is_made_up)
+        key = next((name for name in keys if self.entities[name].rows[name].nunique() >= _FEWEST_SUBJECTS), None)
+        if key is None or any(self.table.column(name).role == "key" for name in names):
+            return None
+        table = self.entities[key]
+        is_echo = table.rows[[key, *names]].duplicated().to_numpy()
+        table = table.select(map(table.column, names)).where(~is_echo)
+        return RuleSearch(table, Limits(table)) if is_echo.mean() > 0.1 else None
 
     def _whole_entities(self, name: str | None) -> Table:
         if name is None:

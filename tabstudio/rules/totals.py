@@ -42,20 +42,21 @@ class Total(AcrossRows):
     def is_of_the_group(self) -> bool:
         return True
 
-    def _expected(self, table: Table) -> np.ndarray:
-        """Blank for a group in which a term is."""
+    def _expected(self, table: Table, blank_as: float = np.nan) -> np.ndarray:
+        """By default, blank for a group in which a term is."""
         terms = np.prod([np.ones(len(table)), *map(table.numbers, self.factors)], 0)
         if self.discount:
             terms = terms * (1 - np.nan_to_num(table.numbers(self.discount)))
         groups = self.groups(table)
-        return np.where(groups < 0, np.nan, np.bincount(groups + 1, terms)[groups + 1])
+        return np.where(groups < 0, np.nan, np.bincount(groups + 1, np.nan_to_num(terms, nan=blank_as))[groups + 1])
 
     def broken(self, table: Table) -> np.ndarray:
         return np.abs(self._expected(table) - table.numbers(self.column)) > _ROUNDING
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
-        totals = nearest_multiples(self._expected(table), min(0.01, context.steps.get(self.column) or 1e-6))
-        return table.put(self.column, totals, broken)
+        """Where a term is blank, the total is at least the sum of the others."""
+        totals = nearest_multiples(self._expected(table, 0), min(0.01, context.steps.get(self.column) or 1e-6))
+        return table.put(self.column, totals, broken | (totals > table.numbers(self.column) + _ROUNDING))
 
     @classmethod
     def find(cls, search: RuleSearch) -> Iterator[Self]:

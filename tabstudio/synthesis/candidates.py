@@ -47,7 +47,7 @@ class Candidates:
         return table
 
     def _smoothed(self, table: Table, name: str) -> Table:
-        return self.synthesizer.policy.smoothed(table, name, self.rng)
+        return self.synthesizer.smoothed(table, name, self.rng)
 
     def cells_meeting(self, conditions: Sequence[Condition], count: int) -> Table:
         """Cells that meet the conditions, for `draw` to complete. Waiting for a rare row would take too long."""

@@ -102,6 +102,10 @@ class Synthesizer:
     def _unique_rows(self) -> HashSet:
         return HashSet(self.real[UNIQUE_ROWS])
 
+    def smoothed(self, table: Table, name: str, rng: np.random.Generator) -> Table:
+        """With no real extreme among a column's drawn values."""
+        return self.policy.smoothed(table, name, rng)
+
     def is_copy(self, table: Table) -> np.ndarray:
         """True for each row that equals a unique real one in all that is learned."""
         return self._unique_rows.has(learned_hashes(table, self.info.plan))

@@ -8,6 +8,7 @@ import tabstudio as ts
 from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
 from tabstudio.tasks.training import PretrainAndExplore
+from tests import histories
 
 SEARCH = ts.Searching(top=3, depth=1, budget=400)
 TRAINING = ts.Pretraining(encoder="none", epochs=12, device="cpu")
@@ -64,6 +65,13 @@ def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
             break
         time.sleep(0.2)
     assert (run.state().status, cluster.workers("ray::RayTrainWorker")) == ("cancelled", [])
+
+
+def test_histories_equal_the_local_ones(cluster):
+    synthesizer = ts.fit_synthesizer(ts.read(histories.orders_with_lines(60)))
+    with ts.on_cluster(cluster.address):
+        there = ts.synthesize(synthesizer).table()
+    assert there.rows.equals(ts.synthesize(synthesizer).table().rows)
 
 
 def test_a_closed_port_is_refused_before_the_file_is_read(cli):

@@ -98,6 +98,7 @@ def test_a_balance_follows_and_payments_recur_each_month():
     rents = fake[fake["what"] == "rent"].groupby("account id")
     follows = rents["date"].diff().dt.days.between(28, 31) & (rents["amount"].diff() == 0)
     assert follows.sum() > 0.8 * (rents.size() - 1).sum()
+    assert rents["amount"].first().isin(real["amount"]).mean() < 0.5
     assert rents.size().sum() == pytest.approx((real["what"] == "rent").sum(), rel=0.25)
 
 
@@ -115,6 +116,13 @@ def test_a_state_never_goes_back_and_the_week_is_kept(engine):
     gaps = [rows.groupby("ticket id")["changed"].diff().median() for rows in (real, fake)]
     assert steps.min() == 0 and fake["changed"].dt.day_of_week.max() == 4
     assert fake["changed"].dt.hour.between(8, 16).all() and 0.6 < gaps[1] / gaps[0] < 1.6
+
+
+def test_a_trait_that_rows_repeat_is_not_copied_and_an_age_follows_from_it():
+    real, fake = drawn("visits")
+    ages = (fake["admitted"] - fake["born"]).dt.days / 365.25
+    assert fake["born"].drop_duplicates().isin(real["born"]).mean() < 0.25
+    assert (ages - fake["age"]).between(-0.1, 1.1).mean() > 0.9 and fake["admitted"].is_monotonic_increasing
 
 
 def test_a_reading_drifts_up_month_by_month():
@@ -182,3 +190,4 @@ def test_a_few_series_with_keys_get_new_ones():
     fake = ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(engine="copula"))).table().rows
     assert fake["account id"].value_counts().tolist() == [120] * 3
     assert not fake["account id"].isin(real.rows["account id"]).any()
+    assert returns(fake, "account id").std().max() < 0.015

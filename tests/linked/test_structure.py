@@ -25,6 +25,12 @@ def test_entities_within_entities_each_with_their_columns():
     assert (found.time, found.rhythm, found.is_series) == ("placed", "irregular", False)
 
 
+def test_an_order_may_have_no_customer():
+    frame = histories.orders_with_lines()
+    frame.loc[frame["order id"].str.endswith("3"), ["customer id", "segment"]] = None
+    assert [level.key for level in structure_of(frame).levels] == ["customer id", "order id"]
+
+
 def test_a_product_is_a_lookup():
     found = structure_of(SHAPES["an_order_export"](np.random.default_rng(0), 900))
     assert {lookup.key: set(lookup.columns) for lookup in found.lookups}["Product ID"] == {

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import tabstudio as ts
 from tabstudio import InputError, Reading
 from tabstudio.sources.loading import load
 from tabstudio.sources.profile import profile
@@ -143,3 +144,17 @@ def test_any_bytes_give_a_table_or_a_message(load_file, content):
     else:
         assert len(loaded.table()) == loaded.schema.size > 0
         assert len(profile(loaded)) == len(loaded.schema.columns)
+
+
+@pytest.mark.parametrize(
+    ("blanks", "read", "written"),
+    [([" ", ""], 100, 100), ([" ", " "], 0, 200), ([" ", "", "  rent "], 0, 0)],
+    ids=["beside empty cells", "as its only blank", "in a padded file"],
+)
+def test_cells_of_spaces_are_kept_where_the_file_means_them(tmp_path, blanks, read, written):
+    cells = [*blanks, *["rent", "food", "fuel"] * 4] * 100
+    (tmp_path / "in.csv").write_text("purpose,n\n" + "".join(f"{cell},{n}\n" for n, cell in enumerate(cells)))
+    table = ts.read(tmp_path / "in.csv")
+    ts.write(table, tmp_path / "out.csv", as_read=True)
+    assert (table.rows["purpose"] == " ").sum() == read
+    assert (tmp_path / "out.csv").read_text().count("\n ,") == written

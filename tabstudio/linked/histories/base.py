@@ -68,6 +68,11 @@ class RowModel(ABC):
     def draw(self, wanted: Wanted, settings: Drawing, rng: np.random.Generator) -> DrawnRows:
         """A parent whose time runs out gets fewer rows than were wanted."""
 
+    @property
+    def drifting(self) -> list[str]:
+        """The columns that it draws as steps from earlier rows."""
+        return []
+
     @abstractmethod
     def save(self, folder: Path) -> None:
         """Write the model's files into a part's folder."""

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from tabstudio.linked.histories.cells import Cells
 from tabstudio.linked.histories.coders import MAX_COMPANY, Coder, Company, Input
-from tabstudio.linked.histories.marks import MOMENT
+from tabstudio.linked.histories.marks import MOMENT, PARENT
 from tabstudio.synthesis.engines.branch_model import BranchModel, input_gains
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.column_coder import COARSE_GROUPS, MAX_TWINS, fit_guides
@@ -46,7 +47,11 @@ class ColumnModel:
         learned = rows[is_learned[rows]] if is_learned[rows].any() else rows
         values = cells[name][learned]
         at_most = MAX_LABEL_BINS if is_label else int(np.clip(len(learned) / ROWS_A_BIN, MIN_BINS, MAX_BINS))
-        bins, is_whole = NumberBins.fit(values, at_most), not np.nansum(values % 1)
+        # A value that one parent keeps repeating, as a salary, is not a frequent one that others may be given.
+        is_repeat = pd.DataFrame({"parent": cells[PARENT][learned], "value": values}).duplicated().to_numpy()
+        is_one_history = np.ptp(cells[PARENT][learned]) == 0
+        bins = NumberBins.fit(values if is_label or is_one_history else values[~is_repeat], at_most)
+        is_whole = not np.nansum(values % 1)
         coder = Coder(name, is_label, is_whole, kind, list(inputs), bins, [], [], ClassTree([], 0))
         varied = [_with_edges(each, read) for each, read in zip(inputs, coder.read(cells, learned)) if _varies(read)]
         coder = replace(coder, inputs=varied or [Input(MOMENT)])

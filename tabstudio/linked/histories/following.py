@@ -50,6 +50,10 @@ class Following(RowModel):
     def draw(self, wanted: Wanted, settings: Drawing, rng: np.random.Generator) -> DrawnRows:
         return Walk(self.chain, wanted, rng).rows()
 
+    @property
+    def drifting(self) -> list[str]:
+        return [field.name for field in self.chain.fields if field.drift]
+
     def save(self, folder: Path) -> None:
         chain = self.chain
         columns = [*chain.timing.values(), *(column for field in chain.fields for column in field.columns)]

@@ -126,11 +126,19 @@ class _Learner:
         inputs += [self._input(other, "alike" if kind and other != kind else "previous") for other in others]
         inputs += [self._input(other, "mean") for other in others[:2] if not self.codings[other].labels]
         rows = self.rows[self.is_new] if name in self.chain.repeated else self.rows
-        drift = None if is_label else Drift.find(self.cells, name, rows)
+        ages = [] if is_label else self._ages_like(name)
+        inputs += ages
+        drift = None if is_label or ages else Drift.find(self.cells, name, rows)
         if drift:
             return self._drifting(drift, inputs, sources, rows, kind)
         level = self._fit(name, [*inputs, *(self._input(name, source, is_kin=True) for source in sources)], rows, kind)
         return Field(level, roundness=None if is_label else self._roundness(level, earlier, kind))
+
+    def _ages_like(self, name: str) -> list[Input]:
+        """The years since a date of the parent, if that is what the column mostly is."""
+        ages = map(marks.years_since, self.timeline.dates if self.timeline else ())
+        alike = (age for age in ages if (self.cells[age] == self.cells[name])[self.rows].mean() > 0.5)
+        return [Input(age, is_kin=True, is_landmark=True) for age in alike]
 
     def _drifting(
         self, drift: Drift, inputs: list[Input], sources: list[Source], rows: np.ndarray, kind: str | None

@@ -60,8 +60,7 @@ class Ledger:
 
     def finished(self, name: str, amounts: np.ndarray, most: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """As they will be written, since later balances rest on them."""
-        drawn = amounts
         for tail in self.tails[name]:
-            amounts = tail.smoothed(amounts, rng)
-        amounts = np.where(amounts > np.maximum(most, drawn), drawn, amounts)
+            smoothed = tail.smoothed(amounts, rng)
+            amounts = np.where(smoothed > np.maximum(most, amounts), tail.clipped(amounts), smoothed)
         return nearest_multiples(amounts, self.steps[name]) if name in self.steps else amounts

@@ -33,6 +33,7 @@ AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank i
 
 OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING, FLOOR, CEILING)
 LABELS = (AGAIN, NEXT, BEGINS)
+_YEAR = 365.25 * DAY
 SORTS = 10  # of recurring payment that are told apart
 PHASES = ("‹month›", "‹weekday›", "‹day›", "‹hour›")
 
@@ -48,6 +49,8 @@ def mark(cells: Cells, rows: np.ndarray, timeline: Timeline | None) -> None:
         cells[PACE][rows] = cells[LEFT][rows] / (cells[REMAINING][rows] + 1)
         for name, values in calendar.phases(ticks).items():
             cells[f"‹{name}›"][rows] = values
+        for name in timeline.dates:
+            cells[years_since(name)][rows] = (calendar.times(ticks) - cells[name][rows] + DAY / 2) // _YEAR
         if calendar.is_daily:
             month_ends = day_in_month(months_of(calendar.times(ticks)), 31)
             cells[TO_MONTH_END][rows] = calendar.ticks(month_ends * DAY) - ticks
@@ -60,6 +63,11 @@ def mark_leeway(cells: Cells, rows: np.ndarray) -> None:
     """From the balance before each row."""
     cells[ABOVE][rows] = cells[BEFORE][rows] - cells[FLOOR][rows]
     cells[BELOW][rows] = cells[CEILING][rows] - cells[BEFORE][rows]
+
+
+def years_since(date: str) -> str:
+    """Of the mark that has the whole years since a date of the parent."""
+    return f"‹years since {date}›"
 
 
 def begun(sort: int) -> str:

@@ -17,6 +17,7 @@ class Timeline:
     calendar: Calendar
     after: dict[str, bool]  # by column, whether a row must come strictly later
     before: dict[str, bool]
+    dates: list[str]  # of the parent, from which a row may count its age
     is_fixed: bool  # a series: its times are not drawn
     is_regular: bool  # nearly every row comes one tick after the last
     shortest_wait: float  # 1 where a parent has one row a tick at most

@@ -158,7 +158,11 @@ class Walk:
             if ledger and field.name in ledger.amounts:
                 most = self._most(field.name, rows, is_echo)
                 field.draw(cells, rows, self.rng, high=most)
-                cells[field.name][rows] = ledger.finished(field.name, cells[field.name][rows], most, self.rng)
+                is_fresh = cells[field.name][rows] != cells.read(field.name, "echoed", rows)
+                fresh = rows[is_fresh]
+                cells[field.name][fresh] = ledger.finished(
+                    field.name, cells[field.name][fresh], most[is_fresh], self.rng
+                )
             else:
                 field.draw(cells, rows[~is_echo] if field.name in self.chain.repeated else rows, self.rng)
         if ledger:

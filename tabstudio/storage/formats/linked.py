@@ -95,6 +95,7 @@ class Timeline(TypedDict):
     calendar: Calendar
     after: dict[str, bool]
     before: dict[str, bool]
+    dates: list[str]
     is_fixed: bool
     is_regular: bool
     shortest_wait: float
@@ -148,6 +149,7 @@ class Part(TypedDict):
     runs_back: bool
     counts_back: list[str]
     paths: Paths | None
+    drifting: list[str]
     balance: str | None
 
 
