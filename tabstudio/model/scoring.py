@@ -1,16 +1,18 @@
 """Score predictions, whoever made them, in the columns that `predict` writes."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
 from tabstudio.table.kinds.base import DAY, as_numbers
 
 CALIBRATION_BANDS = 10
 FEWEST_ROWS_A_BAND = 8
 RESAMPLES = 500
+FEWEST_GROUPS = 5  # that an interval can be resampled from
 MODEL, GUESS = "Model", "Constant guess"
 _MEANINGS = {
     "log loss": "Log loss is low where the real label was given a high chance.",
@@ -32,6 +34,7 @@ class Comparison:
     intervals: dict[str, dict[str, Interval]] = field(default_factory=dict)  # of each score; format 1 has none
     leads: dict[str, Interval] = field(default_factory=dict)  # of each reference's loss minus the model's
     folds: int = 1  # more if every row was held out once
+    split: str = ""  # how the rows were held out, as a sentence
 
     @property
     def metric(self) -> str:
@@ -75,7 +78,7 @@ class Comparison:
     def legend(self) -> str:
         """What the figures of `grid` mean."""
         meanings = [_MEANINGS[metric] for metric in self.scores[MODEL] if metric in _MEANINGS]
-        return " ".join([*meanings, "Brackets hold a 95% interval." if self.intervals else ""]).strip()
+        return " ".join([self.split, *meanings, "Brackets hold a 95% interval." if self.intervals else ""]).strip()
 
     def grid(self) -> pd.DataFrame:
         """A line for each predictor, with each score and its interval as text."""
@@ -93,31 +96,33 @@ def _figure(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 1_000 else f"{number:.3f}" if 0.1 <= abs(number) < 1 else f"{number:.4g}"
 
 
-def compare(
-    target: str, truth: pd.Series, predictions: Mapping[str, pd.DataFrame], groups: np.ndarray, folds: int = 1
-) -> Comparison:
+def compare(target: str, truth: pd.Series, predictions: Mapping[str, pd.DataFrame], groups: np.ndarray) -> Comparison:
     """The intervals are from resampling the `groups`, which number the rows that were held out together."""
     every = {name: measures(truth, predicted) for name, predicted in predictions.items()}
     every[GUESS].pop("AUC", None)  # it ranks nothing
-    rng, group_count = np.random.default_rng(0), groups.max() + 1
+    scores = {name: {key: each(np.ones(len(truth))) for key, each in own.items()} for name, own in every.items()}
+    comparison, group_count = Comparison(target, len(truth), scores), groups.max() + 1
+    if group_count < FEWEST_GROUPS:
+        return comparison
+    rng = np.random.default_rng(0)
     draws: dict[str, list[list[float]]] = {name: [] for name in every}
     for _ in range(RESAMPLES):
         weights = np.bincount(rng.integers(group_count, size=group_count), minlength=group_count)[groups].astype(float)
         for name, own in every.items():
             draws[name].append([measure(weights) for measure in own.values()])
     figures = {name: np.array(rows).T for name, rows in draws.items()}  # (measures, resamples)
-    return Comparison(
-        target=target,
-        rows=len(truth),
-        scores={name: {key: each(np.ones(len(truth))) for key, each in own.items()} for name, own in every.items()},
-        intervals={name: dict(zip(own, map(_middle_95, figures[name]))) for name, own in every.items()},
-        leads={name: _middle_95(figures[name][0] - figures[MODEL][0]) for name in every if name != MODEL},
-        folds=folds,
-    )
+    intervals = {
+        name: {key: _interval(each, group_count) for key, each in zip(own, figures[name])}
+        for name, own in every.items()
+    }
+    leads = {name: _interval(figures[name][0] - figures[MODEL][0], group_count) for name in every if name != MODEL}
+    return replace(comparison, intervals=intervals, leads=leads)
 
 
-def _middle_95(draws: np.ndarray) -> Interval:
-    low, high = np.nanquantile(draws, [0.025, 0.975])
+def _interval(draws: np.ndarray, count: int) -> Interval:
+    """The middle 95% of the draws, and more of them where resampling so few would make it too narrow."""
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    low, high = np.nanquantile(draws, [tail, 1 - tail])
     return float(low), float(high)
 
 

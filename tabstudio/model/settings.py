@@ -106,6 +106,16 @@ class Evaluation(Settings):
         True, "Cross-fit a small table", "Under 2,000 rows, train five more times, so that each row is held out once."
     )
 
+    @property
+    def in_words(self) -> str:
+        """As a sentence."""
+        which = {
+            "random": "Rows at random",
+            "time": f"The latest rows by {self.by}",
+            "group": f"Whole groups by {self.by}",
+        }
+        return f"{which[self.split]} were held out."
+
 
 @frozen
 class Imputing(Settings):

@@ -1,5 +1,6 @@
 """Score the model on rows that it never saw, beside LightGBM and a constant guess."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -133,7 +134,8 @@ class Evaluate(TableTask[Evaluated]):
         predictions = {scoring.MODEL: result.predictions.table().rows}
         predictions |= {name: held.in_row_order([each[name] for each in references]) for name in references[0]}
         truth = table.where(held.is_held_out).rows[target]
-        result.comparison = scoring.compare(target, truth, predictions, held.groups, len(held.folds))
+        comparison = scoring.compare(target, truth, predictions, held.groups)
+        result.comparison = replace(comparison, folds=len(held.folds), split=self.evaluation.in_words)
         if self.report:
             write_text(self.report, render_model(result.assessment, self.deciding, self.table.title))
         remove_checkpoints(result.checkpoint)

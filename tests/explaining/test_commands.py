@@ -140,7 +140,14 @@ def test_a_small_table_is_scored_on_all_its_rows_and_reported(succeeds, monkeypa
     assert found["flagging"]["positives"] == (rows["churned"] == "yes").sum()
     assert found["drivers"]["columns"][0]["raises"].startswith(f"contract = {MARKUP}")
     assert_offline(page)
-    for part in ("LightGBM", "What matters", "Calibration", "Where it does worst", "threshold of 30.0%", "no row of"):
+    for part in (
+        "at random were held out",
+        "What matters",
+        "Calibration",
+        "Where it does worst",
+        "threshold of 30.0%",
+        "no row of",
+    ):
         assert part in page
     assert "example.org" not in page and "C000" not in page and "no row of" in printed.said
 

@@ -65,6 +65,7 @@ def test_an_interval_is_as_wide_as_its_independent_rows_make_it():
         width = np.ptp(comparison.intervals["Model"]["mean error"])
         assert width == pytest.approx(2 * 1.96 * np.abs(errors).std() / count**0.5, rel=0.15)
     assert "is within chance of LightGBM, and beats the guess" in groups.verdict
+    assert not scoring.compare("y", pd.Series(np.zeros(400)), predictions, np.arange(400) // 100).intervals
 
 
 def test_every_row_of_a_small_table_is_held_out_once(customers):

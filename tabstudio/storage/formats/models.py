@@ -73,6 +73,7 @@ class Comparison(TypedDict):
     intervals: dict[str, dict[str, tuple[float, float]]]
     leads: dict[str, tuple[float, float]]
     folds: int
+    split: str
 
 
 class Driver(TypedDict):
