@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tabstudio.model.model import Model
 
 CELLS_EXPLAINED = 200_000  # over the square of the columns, the rows whose reasons tell what matters
-FEWEST_EXPLAINED, MOST_EXPLAINED = 100, 2_000
+FEWEST_EXPLAINED, MOST_EXPLAINED = 40, 2_000
 
 
 class Evaluated(Result):

@@ -61,6 +61,7 @@ def test_from_a_threshold_to_a_list_a_what_if_and_their_commands(app, tune, succ
         "-", "−"
     )
     assert "earlier settings" not in app.text and "earlier settings" in app.set("Reasons for each row", 1).text
+    assert "holds 7 of the 120 rows" in app.set("Rows at most", 7).click("Make the list").text
 
     app.open("predict", predict="What if").set("Only rows where", "plan = basic").set("Columns to change", ["fee"])
     app.set("Amount", 500.0).click("Predict before and after")

@@ -23,6 +23,8 @@ from tabstudio.workspace.stored_table import StoredTable
 NEW_ROWS = "new_rows"  # what an upload is called in its run
 USUAL_REASONS = 3
 THOROUGH_UP_TO = 150_000  # rows times the square of the columns: what someone at a page can wait for
+EXPLAINED_UP_TO = 10_000_000  # likewise; the list of a larger table starts out cut short
+FEWEST_RANKED = 100
 MOST_DRIFT_CHARTS = 6
 KEPT = {"All columns": (True, False), "Only the ids": (False, True), "None": (False, False)}
 
@@ -32,7 +34,9 @@ def own_rows(table: StoredTable) -> None:
     model = tuned.model_for(table)
     if model is None:
         return
-    task = _task(model, table.cells, Selection(rank=True), f"ranked {table.id}", table.size)
+    top = max(FEWEST_RANKED, EXPLAINED_UP_TO // len(table.learnable) ** 2)
+    selection = Selection(rank=True, top=top if top < table.size else None)
+    task = _task(model, table.cells, selection, f"ranked {table.id}", table.size)
     running.start_button("Make the list", table, task)
     run = _latest(table, task)
     if run:
@@ -113,6 +117,8 @@ def _result(result: Predictions, key: str, is_new_file: bool = False) -> None:
     if not result.is_described:
         downloads.offer_and_preview(result.rows, "Download the predictions", "predictions")
         return
+    if result.listed.rows < result.file_check.rows:
+        text.note(f"The list holds {result.listed.rows:,} of the {result.file_check.rows:,} rows, as Settings says.")
     for cells in result.file_check.unused:
         text.box(cells.sentence, "warn")
     if is_new_file:
