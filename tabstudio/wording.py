@@ -12,6 +12,8 @@ def counted(number: int, noun: str) -> str:
 def plural(noun: str) -> str:
     """Such as "countries", "branches" or "rows of orders"."""
     head, of, rest = noun.partition(" of ")
+    if head == "person":
+        return f"people{of}{rest}"
     if re.search("[^aeiou]y$", head):
         return f"{head[:-1]}ies{of}{rest}"
     return f"{head}{'es' if head.endswith(('s', 'x', 'ch', 'sh')) else 's'}{of}{rest}"

@@ -54,6 +54,16 @@ def one_statement(rows=240, seed=0):
     return table.assign(balance=(5_000 + moves.cumsum()).round(2))[::-1].reset_index(drop=True)
 
 
+def journals(count=120, seed=0):
+    """One credit pays for one to three debits."""
+    rng, rows = np.random.default_rng(seed), []
+    for journal in range(count):
+        debits = rng.uniform(20, 400, rng.integers(1, 4)).round(2)
+        rows += [(f"JE{40_000 + journal}", "costs", debit, 0.0) for debit in debits]
+        rows.append((f"JE{40_000 + journal}", "bank", 0.0, debits.sum().round(2)))
+    return pd.DataFrame(rows, columns=["journal id", "heading", "debit", "credit"])
+
+
 def tickets(count=150, seed=0):
     """A state that never goes back, at times of day on weekdays."""
     rng, rows = np.random.default_rng(seed), []

@@ -40,7 +40,7 @@ FIRST = Path(__file__).with_name("format_1")
 SHORT = ts.Pretraining(encoder="none", epochs=4, device="cpu")
 ENDLESS = ts.Pretraining(encoder="none", epochs=40, device="cpu")
 SMALLEST = ts.Asking(language_model="HuggingFaceTB/SmolLM2-135M-Instruct")
-ACROSS_ROWS = (histories.orders_with_lines, histories.ledger, histories.tickets)
+ACROSS_ROWS = (histories.orders_with_lines, histories.ledger, histories.tickets, histories.journals)
 TINY = "tiny"  # a language model that takes up no room
 
 

@@ -17,9 +17,10 @@ from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.validation import DRAWN_AGAIN
 from tabstudio.table.columns import from_numbers
 from tabstudio.table.conditions import Condition
-from tabstudio.table.kinds.base import as_numbers
-from tabstudio.table.table import Table
+from tabstudio.table.kinds.base import DAY, as_numbers
+from tabstudio.table.table import Table, row_hashes
 
+_FEW_VALUES = 300
 _FIRST_PULL = 0.004
 _REDRAWS_OF_A_REPEAT = 12  # the last free value of a key within a parent takes some finding
 
@@ -106,6 +107,11 @@ class _Drawer:
         if info.time and drawn.times is not None:
             given = given.put(info.time, np.where(self.rng.random(len(given)) < info.undated, np.nan, drawn.times))
             own_rules = [rule for rule in self.sampler.rules if rule.columns == [info.time]]
+            # Rows that come before the real period's first hour, or after its last, move into it together.
+            moves = repair(given, own_rules, self.sampler.plan, set()).table.values(info.time) - given.values(info.time)
+            by_day = moves.groupby([drawn.parents, drawn.times // DAY])
+            moves = by_day.transform("max").clip(lower=0) + by_day.transform("min").clip(upper=0)
+            given = given.put(info.time, given.values(info.time) + moves * given.column(info.time).type.has_clock)
             given = repair(given, own_rules, self.sampler.plan, set()).table
         if info.balance and drawn.balances is not None:
             given = given.put(info.balance, drawn.balances)
@@ -131,7 +137,7 @@ class _Drawer:
                     name for name in rule.columns if name not in self.info.supplied and table.column(name).is_number
                 ]
             elif rule.column not in self.info.supplied:
-                broken, kept = rule.broken(table), [rule.column]
+                broken, kept = rule.broken(table), [name for name in rule.columns if name not in self.info.supplied]
                 tally[rule].repaired(rule.remedy, int(broken.sum()))
                 table = rule.repair(table, broken, plan.repair_context(set(self.info.supplied)))
             else:
@@ -163,14 +169,38 @@ class _Drawer:
                 is_refused |= is_copy | synthesizer.real_values.refused(table, given)
             if not is_refused.any():
                 break
-            table = self._drawn_again(table, given, np.flatnonzero(is_refused))
+            with_free_values = self._with_free_values(table, given) if number else given
+            table = self._drawn_again(table, with_free_values, np.flatnonzero(is_refused))
         fixed = {name for name in given.names if given.recorded(name).any()}
         return mended(table, rules, self.sampler, fixed, self.info.supplied)
+
+    def _with_free_values(self, table: Table, given: Table) -> Table:
+        """A row that keeps repeating a label within its parent, as a course, is given one that the parent lacks."""
+        for rule in self._keys:
+            drawn = [name for name in rule.unique_columns if name not in self.info.supplied]
+            others = [name for name in rule.unique_columns if name in self.info.supplied]
+            if len(drawn) == 1 and table.rows[drawn[0]].nunique() <= _FEW_VALUES:
+                values = _free_values(
+                    row_hashes(table.rows[others]), table.values(drawn[0]), rule.broken(table), self.rng
+                )
+                given = given.put(drawn[0], values, values.notna().to_numpy())
+        return given
 
     def _drawn_again(self, table: Table, given: Table, rows: np.ndarray) -> Table:
         candidates, given = self.sampler.candidates, given.take(rows)
         parts = self.drawn.again(self.order[rows], candidates.known_parts(len(rows), given))
         return table.with_rows(rows, candidates.completed(parts, given))
+
+
+def _free_values(groups: np.ndarray, values: pd.Series, repeats: np.ndarray, rng: np.random.Generator) -> pd.Series:
+    """For each repeat a value that its group does not have, the common ones rather. Other rows are blank."""
+    used = pd.DataFrame({"group": groups, "value": values})
+    options = used.loc[repeats, ["group"]].drop_duplicates().merge(values.value_counts().reset_index(), "cross")
+    options = options.set_axis(["group", "value", "count"], axis=1).merge(used, "left_anti", ["group", "value"])
+    options = options.iloc[np.argsort(rng.exponential(size=len(options)) / options["count"].to_numpy())]
+    wanting, offered = (side.assign(turn=side.groupby("group").cumcount()) for side in (used[repeats], options))
+    chosen = wanting.drop(columns="value").merge(offered, "left", ["group", "turn"])
+    return chosen["value"].set_axis(wanting.index).reindex(values.index)
 
 
 def mended(table: Table, rules: Sequence[Rule], sampler: RowSampler, fixed: set[str], kept: Sequence[str]) -> Table:

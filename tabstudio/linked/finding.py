@@ -168,6 +168,8 @@ class _Search:
             taken |= set(columns)
             sizes = np.bincount(own[np.unique(finer, return_index=True)[1]])
             noun = " and ".join(map(_noun, keys)) if self.table.column(keys[0]).role == "plain" else _noun(keys[0])
+            if self.table.column(keys[0]).role == "personal" and noun not in vocabulary.PEOPLE:
+                noun = "person"
             if noun in (level.noun for level in levels):
                 noun = keys[0]
             counts = len(sizes), int(sizes.min()), int(sizes.max())

@@ -14,7 +14,7 @@ from tabstudio.linked.parts import Descent
 from tabstudio.linked.sheets import Sheet
 from tabstudio.linked.structure import Structure
 from tabstudio.linked.synthesizer import Layout, LinkedSynthesizer, Roster, following_time
-from tabstudio.privacy.policy import Policy
+from tabstudio.privacy.policy import Policy, hashes_key
 from tabstudio.privacy.subjects import FEWEST_SUBJECTS, Subjects
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.balances import RunningBalance
@@ -23,6 +23,7 @@ from tabstudio.rules.finding import find_rules
 from tabstudio.rules.identifiers import CompositeKey, Unique
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.fitting import FEW_ROWS, Groundwork, fit_rows, sample_note
+from tabstudio.synthesis.making_up import hashes_to_avoid
 from tabstudio.synthesis.registry import ENGINES, FOR_FEW_ROWS
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer
@@ -33,6 +34,7 @@ from tabstudio.wording import listed
 if TYPE_CHECKING:
     from tabstudio.model.model import Model
 
+_ONE_HISTORY = "All rows are one history, so its labels and the amounts that it repeats are nobody's but its own."
 WHOLE, ROWS = "‹whole›", "rows"  # the parts above and below all levels
 
 
@@ -102,6 +104,8 @@ def _fit_linked(
     ground: Groundwork, structure: Structure, settings: Fitting, hold_out: bool, has_model: bool, progress: Progress
 ) -> LinkedSynthesizer:
     ground = replace(ground, policy=with_public_places(ground.policy, ground.rules.enabled, structure.time))
+    if not structure.levels and not structure.is_series:
+        ground = replace(ground, policy=replace(ground.policy, weakness=_ONE_HISTORY))
     table = ground.pooled
     codes = entity_codes(table, [level.keys for level in structure.levels]) or [np.zeros(len(table), int)]
     is_keyed = bool(structure.levels) and table.column(structure.levels[0].key).is_made_up
@@ -109,7 +113,7 @@ def _fit_linked(
     subjects = codes[0] if is_by_entity else np.arange(len(table))
     whole = fit_rows(ground, replace(settings, engine=FOR_FEW_ROWS), subjects if hold_out else None, silent)
     is_learned = learned_rows(subjects, whole.info.held_out, settings)
-    notes = [f"{structure.sentence}.", *ground.notes]
+    notes = [*ground.notes, f"{structure.sentence}."]
     if is_learned.sum() < len(table) - len(whole.info.held_out):
         notes.append(sample_note(int(is_learned.sum()), len(table)))
     if has_model:
@@ -160,6 +164,7 @@ def _sheets(
     depths = _depths(table, structure, ground.rules.enabled)
     names = [*([level.key for level in levels] or [WHOLE]), ROWS if ROWS not in table else f"‹{ROWS}›"]
     codes = [*codes, np.arange(len(table))]
+    real = whole.real | {hashes_key(name): hashes_to_avoid(whole, name) for name in whole.info.plan.made_up_names}
     sheets: list[Sheet] = []
     seen: list[str] = []  # the columns that the part above has, its own and those that it inherited
     for depth, name in enumerate(names):
@@ -167,7 +172,7 @@ def _sheets(
         firsts = np.unique(codes[depth], return_index=True)[1]
         rules = [rule for rule in ground.rules.rules if _depth_of(rule, depths, names, table) == depth]
         is_known = pd.Series(is_learned).groupby(codes[depth]).any().to_numpy()
-        sheet = Sheet(name, _commonest(own, codes[depth]), rules, ground.policy, whole.real, codes[0][firsts], is_known)
+        sheet = Sheet(name, _commonest(own, codes[depth]), rules, ground.policy, real, codes[0][firsts], is_known)
         if depth:
             above = names[depth - 1]
             is_numbered = bool(levels) and table.column(above).is_made_up
@@ -198,7 +203,7 @@ def _depths(table: Table, structure: Structure, rules: list[Rule]) -> dict[str, 
 def _depth_of(rule: Rule, depths: dict[str, int], keys: list[str], table: Table) -> int | None:
     """The level at which a rule is kept. None if it holds by the structure, or concerns the order of the file."""
     depth = max(depths[name] for name in rule.columns)
-    if rule.ordering and not rule.ordering.by and not rule.ordering.within:
+    if rule.ordering and not rule.ordering.by and (rule.found or rule.ordering.within not in keys):
         return None
     if rule.scope in keys:
         if rule.group_column and depth <= keys.index(rule.group_column) and table.column(rule.group_column).is_made_up:

@@ -11,6 +11,7 @@ from tabstudio.linked.children import Brood, draw_children, mended
 from tabstudio.linked.histories.base import Wanted
 from tabstudio.linked.parts import Part
 from tabstudio.linked.sheets import NO_PARENT, widened
+from tabstudio.linked.totals import with_total
 from tabstudio.rules.base import Rule
 from tabstudio.rules.limits import Contradiction
 from tabstudio.rules.ruleset import Finding
@@ -152,14 +153,14 @@ class Forest:
                     computed[name].append(rule.column)
             if computed[name]:
                 kept = [*info.supplied, *computed[name]]
-                table = mended(table, sampler.rules, sampler, set(), kept)
+                table = mended(table, [rule for rule in sampler.rules if rule.family != "range"], sampler, set(), kept)
             drafts[name] = replace(drafts[name], table=table)
             for column in computed[name] if info.descent else ():
                 assert info.descent
                 if source := info.descent.inherited.get(column):
                     parent = drafts[info.descent.parent]
                     values = table.values(column).groupby(drafts[name].parents).first().reindex(range(len(parent)))
-                    parent_table = parent.table.put(source, values, values.notna().to_numpy())
+                    parent_table = with_total(self.parts[info.descent.parent], parent.table, source, values, self.rng)
                     drafts[info.descent.parent] = replace(parent, table=parent_table)
                     computed[info.descent.parent].append(source)
         return self.with_contexts(drafts)
@@ -197,7 +198,7 @@ class Forest:
             if can_drop and share <= (MOST_DROPPED if rule is None or rule.found else 0.95):
                 dropped.append(subjects)
                 if rule:
-                    self.samplers[name].tally[rule].repaired("subjects drawn again", len(subjects))
+                    self.samplers[name].tally[rule].repaired("drawn again with their subject", len(subjects))
             elif rule and not rule.found:
                 raise Contradiction(rule, "keeping each entity's rows together (--entity none does not)")
             elif rule:

@@ -41,7 +41,10 @@ class ByEntity(Generation):
         self._has_roster = bool(synthesizer.layout.roster)
         self._namings: dict[str, Naming] = {}
         self._used = {id(rule): HashSet() for rule in self._tally.in_force if self._can_repeat_later(rule)}
-        unbounded = [rule for rule in self._tally.in_force if rule.ordering and not rule.ordering.within]
+        keys = [level.key for level in synthesizer.structure.levels]
+        orderings = [rule for rule in self._tally.in_force if rule.ordering]
+        unbounded = [rule for rule in orderings if rule.scope not in keys]
+        self._inner_order = of_whole_rows([rule for rule in orderings if rule.scope in keys and rule.found])
         self._row_order = of_whole_rows(unbounded)
         if self.total > BATCH and not synthesizer.layout.roster:
             self._tally.give_up_across_batches(rule for rule in unbounded if rule is not self._row_order)
@@ -87,10 +90,14 @@ class ByEntity(Generation):
 
     def _in_order(self, drafts: Drafts) -> Drafts:
         """Sorted as the file will be, so that keys which count up do so down the rows."""
-        if not self._row_order or not self._row_order.ordering:
+        leaf, rule = self._harvest.leaf, self._row_order or self._inner_order
+        if not rule or not rule.ordering:
             return drafts
-        leaf = self._harvest.leaf
-        drafts = self._forest.reordered(drafts, leaf, self._row_order.ordering.row_order(drafts[leaf].table))
+        order = rule.ordering.row_order(drafts[leaf].table)
+        if rule is self._inner_order:
+            entities = pd.factorize(drafts[leaf].table.rows[rule.scope])[0]
+            order = order[np.argsort(entities[order], kind="stable")]
+        drafts = self._forest.reordered(drafts, leaf, order)
         for child, parent in pairwise(reversed(drafts)):
             drafts = self._forest.reordered(drafts, parent, pd.unique(drafts[child].parents))
         return drafts

@@ -12,6 +12,7 @@ from tabstudio.linked.matching import Match
 from tabstudio.linked.parts import Descent
 from tabstudio.linked.references import Reference
 from tabstudio.linked.sheets import Sheet, widened
+from tabstudio.privacy.outlook import losses
 from tabstudio.rules.base import Rule
 from tabstudio.rules.finding import find_rules
 from tabstudio.rules.identifiers import CompositeKey, Pattern, Unique
@@ -20,7 +21,9 @@ from tabstudio.synthesis.fitting import FEW_ROWS, Groundwork, held_out_first
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.columns import Column
 from tabstudio.table.database import ORPHAN, Database, Link, Links
+from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.guessing import Guess, guess_roles, with_roles
+from tabstudio.table.roles.headings import Heading
 from tabstudio.table.table import Table
 from tabstudio.table.times import time_names
 from tabstudio.wording import unused_name
@@ -82,12 +85,14 @@ class Unfolding:
                 guesses[column.name] = Guess("plain", "It points to a lookup.")
             elif guesses[column.name].role != "personal":
                 guesses[column.name] = Guess("key", "It is a key of the database.")
+        for column in (column for column in table.columns if not column.role and _names_firms(table, column)):
+            guesses[column.name] = Guess("personal", "It names the firm that each row is.", is_sure=False)
         return with_roles(table, guesses), guesses
 
     def _numbering(self, name: str, table: Table, guesses: dict[str, Guess] | None = None) -> set[str]:
         """In a key of several columns, the one that is to be new on every row, as a customer's number in a tenant is.
 
-        That is the last of a key that rows point to, or an id beside the key of a new parent.
+        That is the most varied in a key that rows point to, or an id beside the key of a new parent.
         """
         links = self.links.from_table(name)
         foreign = {column for link in links for column in link.columns}
@@ -98,7 +103,7 @@ class Unfolding:
             own = [c for c in key if c not in foreign and c in table and not table.column(c).type.time_scale]
             roles = [guesses[column].role if guesses else table.column(column).role for column in own]
             if own and (key in pointed_to or (roles == ["key"] and of_new & set(key))):
-                numbering.add(own[-1])
+                numbering.add(max(reversed(own), key=lambda column: table.rows[column].nunique()))
         return numbering
 
     def _seen(self, link: Link, table: Table | None = None) -> Table:
@@ -160,9 +165,9 @@ class Unfolding:
         guesses = {c.name: unfolded.guesses.get(c.name) if c.name in own else None for c in table.columns}
         settled = {name: guess or Guess(table.column(name).role or "plain", "") for name, guess in guesses.items()}
         ground = Groundwork.of(table, self.settings, self.rules(name, table), guesses=settled)
-        unfolded.notes += ground.notes
         hidden = [c.name for c in table.columns if c.name not in self.database.tables[name] or c.name not in own]
         policy = with_public_places(ground.policy, ground.rules.enabled, time).without_tails(hidden)
+        unfolded.notes += [note for note in ground.notes if note not in losses(ground.policy)] + losses(policy)
         real = {secret.key: np.unique(policy.hashes(secret, table)[1]) for secret in policy.secrets}
         pooled = ground.pooled.select(own.columns)
         self._widened[name] = (
@@ -265,3 +270,10 @@ class Unfolding:
             unfolded.held_out = sorted(order[:count].tolist()) if self.hold_out and len(rows) >= FEW_ROWS else []
         is_learned = learned_rows(subjects, unfolded.held_out, self.settings)
         return subjects, is_learned if is_learned.any() else np.ones(len(rows), bool)
+
+
+def _names_firms(table: Table, column: Column) -> bool:
+    """A list of customers is a secret though they are companies, whose names are otherwise plain labels."""
+    values = table.rows[column.name].dropna()
+    is_of_each_row = len(values) > len(table) / 2 and values.nunique() > 0.9 * len(values)
+    return is_of_each_row and not column.is_ordered and Heading(column.name).noun in vocabulary.FIRMS

@@ -160,7 +160,7 @@ class RunningBalance(AcrossRows):
         rule = replace(self, from_zero=True)
         last_rows, misses = rule._misses(table)
         is_first = starts(self.groups(table)[last_rows])
-        if (misses[is_first] > _TOLERANCES[-1]).any():
+        if not (misses[is_first] <= _TOLERANCES[-1]).all():
             rule, misses = self, misses[~is_first]
         leeway = min(_TOLERANCES[-1], 0.01 * np.nanmean(np.abs(self.moves(table))))
         failures = {each: int((misses > each + _NOISE).sum()) for each in _TOLERANCES if each <= leeway}

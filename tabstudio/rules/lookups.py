@@ -51,7 +51,8 @@ class Determines(Derived):
         if not is_unknown.any():
             return expected
         unknown = sources[is_unknown]
-        return expected.fillna(unknown.map(commonest(unknown, table.values(self.column)[is_unknown])))
+        usual = commonest(unknown, table.values(self.column)[is_unknown])
+        return expected.fillna(unknown.map(usual).astype(expected.dtype))
 
     def limit(self, limits: Limits) -> None:
         super().limit(limits)

@@ -61,7 +61,9 @@ class Order(Rule):
         """Learn the gap up to the upper column if it is small or a time, and else the lower one as a share."""
         step = limits.steps.get(self.upper, 0)
         anchors = [self.column] if self.overnight else limits.columns_below(self.upper)
-        offset = Offset.fit(table, self.upper, anchors, "max", step)
+        offsets = [Offset.fit(table, self.upper, each, "max", step) for each in (*zip(anchors), anchors)]
+        # A due date 28 days after the order is measured from that alone, though it comes after other dates too.
+        offset = next((each for each in offsets if np.unique(each.gaps(table, self.upper)).size == 1), offsets[-1])
         low, high = table.values(self.column), table.values(self.upper)
         is_close = _spread(pd.Series(offset.gaps(table, self.upper))) * (step or 1) < 0.5 * _spread(high)
         if (is_close or table.column(self.upper).is_moment) and not limits.is_coarser_than_days(self.upper):

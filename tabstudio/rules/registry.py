@@ -21,7 +21,7 @@ from tabstudio.rules.parts import ConstantSum
 from tabstudio.rules.ranges import Range
 from tabstudio.rules.states import OneEach, Progression
 from tabstudio.rules.steps import Resolution, Step
-from tabstudio.rules.totals import Total
+from tabstudio.rules.totals import Balanced, Total
 from tabstudio.rules.values import ValueWhen
 
 # They are sought in this order, and each can build on what those before it found.
@@ -48,6 +48,7 @@ RULES: list[type[Rule]] = [
     Counter,
     RunningBalance,
     Total,
+    Balanced,
     Progression,
     OneEach,
 ]

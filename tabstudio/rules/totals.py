@@ -1,4 +1,4 @@
-"""A total that is the sum of an entity's rows, as an invoice's is of its lines."""
+"""Sums of an entity's rows: a total, as an invoice has of its lines, and sides that balance, as a journal's do."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -9,7 +9,7 @@ import pandas as pd
 
 from tabstudio.rules.across import AcrossRows
 from tabstudio.rules.base import ANY_COLUMN, NUMBER_COLUMN, RepairContext, ShowValue, labelled
-from tabstudio.rules.search import DIRTY, RuleSearch
+from tabstudio.rules.search import DIRTY, SURE, RuleSearch
 from tabstudio.rules.steps import nearest_multiples
 from tabstudio.settings import frozen_by_keyword
 from tabstudio.table.table import Table
@@ -84,3 +84,55 @@ class Total(AcrossRows):
                 if is_checked and rule.broken(probe).mean() < 0.2 and rule.broken(table).mean() <= 2 * DIRTY:
                     yield rule
                     return
+
+
+@frozen_by_keyword
+class Balanced(AcrossRows):
+    """Within each value of `within`, `column` and `against` add up alike. Without `against`, `column` adds up to 0."""
+
+    title, remedy = "Two sides that balance in each group", "scaled"
+    rule: Literal["balanced"] = "balanced"
+    column: Annotated[str, NUMBER_COLUMN, labelled("One side")]
+    against: Annotated[str | None, NUMBER_COLUMN, labelled("The other side (or its negative values)")] = None
+    within: Annotated[str, ANY_COLUMN, labelled("Within each")]
+
+    def describe(self, show: ShowValue) -> str:
+        return f"{self.column} adds up to {f'the same as {self.against}' if self.against else '0'}{self.in_each}"
+
+    @property
+    def scope(self) -> str:
+        return self.within
+
+    def _sides(self, table: Table) -> tuple[pd.Series, pd.Series]:
+        values = table.values(self.column).fillna(0)
+        return (
+            (values, table.values(self.against).fillna(0)) if self.against else (values.clip(0), -values.clip(upper=0))
+        )
+
+    def broken(self, table: Table) -> np.ndarray:
+        (own, other), groups = self._sides(table), self.groups(table)
+        return ((own - other).groupby(groups).transform("sum").abs() > _ROUNDING).to_numpy() & (groups >= 0)
+
+    def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
+        """`column` is scaled to the other side, and its largest value takes what rounding leaves over."""
+        (own, other), groups, step = self._sides(table), self.groups(table), context.steps.get(self.column) or 0.01
+        wanted, total = (side.groupby(groups).transform("sum") for side in (other, own))
+        scaled = pd.Series(nearest_multiples((own * wanted / total.where(total > 0)).to_numpy(), step))
+        is_largest = own.groupby(groups).rank("first", ascending=False) == 1
+        scaled += is_largest * (wanted - scaled.groupby(groups).transform("sum"))
+        is_scaled = broken & ((own > 0) & (wanted > 0)).to_numpy()
+        return table.put(self.column, nearest_multiples(scaled.to_numpy(), step), is_scaled)
+
+    @classmethod
+    def find(cls, search: RuleSearch) -> Iterator[Self]:
+        """Each column within the finest key, where its single rows do not balance."""
+        explained: set[str] = set()
+        for within, table in reversed(search.entities.items()):
+            names = [name for name in search.number_names[:_MAX_NUMBERS] if name not in {*explained, within}]
+            sums = table.rows[names].groupby(table.rows[within]).sum().head(200).astype(float) if within else None
+            for name, against in (*combinations(names, 2), *((name, None) for name in names)):
+                if within and sums is not None and np.isclose(sums[name], sums[against] if against else 0).mean() > 0.9:
+                    rule = cls(column=name, against=against, within=within)
+                    if np.not_equal(*rule._sides(table)).mean() > 0.5 and len(sums) >= SURE:
+                        explained |= set(rule.columns)
+                        yield rule

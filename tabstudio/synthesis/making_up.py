@@ -62,7 +62,7 @@ class MakingUp:
         masks = self.request.limits.masks.get(name)
         if masks and set(masks) != set(made_up.masks):
             made_up = replace(made_up, masks={mask: made_up.masks.get(mask, 0.1) for mask in masks}, next_serial=None)
-        values = NewValues(made_up, self._to_avoid(name), total, name in self._unique, self.rng)
+        values = NewValues(made_up, hashes_to_avoid(self.synthesizer, name), total, name in self._unique, self.rng)
         if values.room() < total:
             values.grow()
             blank = self.synthesizer.blank_table(1)
@@ -74,11 +74,13 @@ class MakingUp:
                     self.tally.give_up(rule)
         return values
 
-    def _to_avoid(self, name: str) -> np.ndarray:
-        """The column's real values, and those of keys of the same shape: a real payer is no new payee."""
-        masks = () if self._columns[name].next_serial else self._columns[name].masks.keys()
-        alike = (other for other, each in self._columns.items() if each.style == CODE and each.masks.keys() & masks)
-        return np.concatenate([self.synthesizer.real[hashes_key(other)] for other in {name, *alike}])
+
+def hashes_to_avoid(synthesizer: Synthesizer, name: str) -> np.ndarray:
+    """A column's real values, and those of keys of the same shape: a real payer is no new payee."""
+    columns = {made_up.column: made_up for made_up in synthesizer.info.plan.made_up}
+    masks = () if columns[name].next_serial else columns[name].masks.keys()
+    alike = (other for other, each in columns.items() if each.style == CODE and each.masks.keys() & masks)
+    return np.concatenate([synthesizer.real[hashes_key(other)] for other in {name, *alike}])
 
 
 def _as_frame(values: NewValues, rows: Table) -> pd.DataFrame:

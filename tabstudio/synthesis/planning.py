@@ -52,7 +52,7 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
             if not any((need, pair[0].column) in shares for need in pair[0].needs) or pair[0].effect != "reshapes"
         ]
     for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
-        planner.consider(offer, place)
+        planner.consider(offer, place, is_a_lookup=place is not None and rules[place].cause is not None)
     return planner.plan()
 
 
@@ -83,9 +83,11 @@ class _Planner:
         elif values.nunique(dropna=False) == 1:
             self.transforms[name] = Constant(value=None if values.hasnans else values.tolist()[0])
 
-    def consider(self, offer: Offer, rule_place: int | None) -> None:
+    def consider(self, offer: Offer, rule_place: int | None, is_a_lookup: bool) -> None:
         """Take the offer if its column is still free, and if none of the columns that it needs waits for it."""
         name = offer.column
+        if offer.effect == "computes" and is_a_lookup and any(self._is_open_ended(need) for need in offer.needs):
+            offer = Offer("overrides", name, offer.needs)
         if not self._is_free(offer) or any(nx.has_path(self.waits_for, name, need) for need in offer.needs):
             return
         self.waits_for.add_edges_from((need, name) for need in offer.needs)
@@ -95,6 +97,10 @@ class _Planner:
             self.computed_by[name] = rule_place
         elif offer.effect == "overrides" and rule_place is not None:
             self.overridden_by[name].append(rule_place)
+
+    def _is_open_ended(self, name: str) -> bool:
+        """Whether it may be given a value that no real row has, such as another day, for which a lookup says nothing."""
+        return name in self.supplied and self.table.column(name).is_ordered
 
     def _is_free(self, offer: Offer) -> bool:
         if offer.column in self.supplied:

@@ -36,7 +36,7 @@ class Validation:
             *self.notes,
             *(f"{finding.rule}: {finding.how or 'no repair'}, {finding.left:,} left" for finding in repaired),
             *([f"The rows hold {listed(exposed, 4)}."] if exposed else []),
-            f"{counted(rows, 'row')} pass {counted(held, 'rule')}.",
+            f"{counted(rows, 'row')} {'passes' if rows == 1 else 'pass'} {counted(held, 'rule')}.",
         ]
 
 

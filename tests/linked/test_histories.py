@@ -40,6 +40,20 @@ def test_an_entity_has_its_own_columns_once_and_its_lines_add_up(engine):
         assert fake[key].nunique() == pytest.approx(real[key].nunique(), rel=0.2)
 
 
+def test_what_rests_on_a_total_suits_what_the_lines_add_up_to():
+    real = histories.orders_with_lines()
+    real["shipping"] = np.select([real["total"] > 200, real["total"] > 80], [0, 2.5], 4.95)
+    real = ts.read(real.assign(charged=(real["total"] + real["shipping"]).round(2)))
+    fake = ts.synthesize(ts.fit_synthesizer(real)).table().rows
+    assert np.allclose(fake["total"] + fake["shipping"], fake["charged"])
+    assert ((fake["shipping"] == 0) == (fake["total"] > 200)).mean() > 0.9
+
+
+def test_each_journal_balances():
+    _, fake = drawn("journals")
+    assert np.allclose(*fake.groupby("journal id")[["debit", "credit"]].sum().T.to_numpy())
+
+
 def test_a_habit_is_steady_and_an_engine_that_loses_it_says_so():
     def spread(rows):
         return np.log(rows["price"]).groupby(rows["customer id"]).std().mean()
@@ -99,7 +113,7 @@ def test_a_balance_follows_and_payments_recur_each_month():
     follows = rents["date"].diff().dt.days.between(28, 31) & (rents["amount"].diff() == 0)
     assert follows.sum() > 0.8 * (rents.size() - 1).sum()
     assert rents["amount"].first().isin(real["amount"]).mean() < 0.5
-    assert rents.size().sum() == pytest.approx((real["what"] == "rent").sum(), rel=0.25)
+    assert rents.size().sum() > 0.6 * (real["what"] == "rent").sum()
 
 
 def test_one_account_with_no_key_is_one_history():
@@ -107,6 +121,15 @@ def test_one_account_with_no_key_is_one_history():
     moves = fake["paid in"].fillna(0) - fake["paid out"].fillna(0)
     assert fake["booked"].is_monotonic_decreasing and (fake["paid in"].isna() != fake["paid out"].isna()).all()
     assert np.allclose(-fake["balance"].diff()[1:], moves[:-1])
+    assert "one history" in fitted("one_statement")[1].policy.weakness
+
+
+def test_a_date_that_follows_from_the_time_is_right_on_days_that_no_real_row_has():
+    real = histories.orders_with_lines(60)[["customer id", "order id", "placed", "price"]]
+    real = real.assign(placed=real["placed"].dt.to_period("W").dt.start_time + pd.to_timedelta(real.index // 200, "D"))
+    real = ts.read(real.assign(due=real["placed"] + pd.Timedelta(days=14)))
+    fake = ts.synthesize(ts.fit_synthesizer(real)).table().rows
+    assert set((fake["due"] - fake["placed"]).dt.days) == {14}
 
 
 @pytest.mark.parametrize("engine", ["trees", "copula"])

@@ -72,7 +72,7 @@ def test_a_smoothed_tail_stays_within_the_real_range_and_never_adds_to_the_sum(c
 
 @pytest.fixture
 def pupils():
-    shapes.a_label_of_one_person(np.random.default_rng(0), 800).to_csv("t.csv", index=False)
+    shapes.a_label_of_one_person(np.random.default_rng(0), 1_200).to_csv("t.csv", index=False)
 
 
 def test_a_rare_label_stays_in_standard_rows_and_is_counted_but_not_named(succeeds, pupils):

@@ -37,7 +37,9 @@ def test_a_row_number_yields_no_rule_about_other_columns(sales):
     by_shop.insert(0, "index", by_shop.groupby("shop").cumcount())
     for frame in (shuffled, by_shop):
         rules = ts.find_rules(ts.read(frame)).rules
-        assert [str(rule) for rule in rules if frame.columns[0] in rule.columns and len(rule.columns) > 1] == []
+        assert [
+            str(rule) for rule in rules if frame.columns[0] in rule.columns[rule.spans_rows :] and rule.columns[1:]
+        ] == []
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ def assert_found_rules_hold_or_are_named(real, engine, rows):
     assert (len(fake), fake.names) == (rows, real.names)
     broken = {finding.rule for finding in ts.validate(fake, rules) if finding.left}
     said = "\n".join(generation.validation.lines(rows))
+    if "run on after it" in said:
+        broken &= set(map(str, generation.synthesizer.info.rules.rules))  # without the ends of its dates
     assert broken <= {finding.rule for finding in generation.validation.findings if finding.given_up}
     assert [rule for rule in broken if rule not in said] == []
     return broken

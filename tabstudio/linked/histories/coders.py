@@ -80,10 +80,22 @@ class Company:
 
 
 @dataclass(frozen=True)
-class _WithMemory(Predictors):
+class WithMemory(Predictors):
     """The branch that each earlier row took is a predictor too. That keeps a habit of any shape."""
 
     tally: Callable[[ClassTree, np.ndarray, np.ndarray], np.ndarray]
+    allowed_before: np.ndarray | None  # (rows, classes + 1): how many classes before each are allowed; None if all
+
+    def open_branches(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the lower branch, and the upper one, leads to a class that is allowed."""
+        if self.allowed_before is None:
+            return np.ones(len(rows), bool), np.ones(len(rows), bool)
+        ends = tree.nodes.lowest[nodes], nodes + 1, tree.nodes.highest[nodes] + 1
+        low, split, high = (self.allowed_before[rows, end] for end in ends)
+        return split > low, high > split
+
+    def have_a_choice(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        return np.logical_and(*self.open_branches(tree, rows, nodes))
 
     def branch_matrix(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         return np.hstack([super().branch_matrix(tree, rows, nodes), self.tally(tree, rows, nodes)])
@@ -131,7 +143,7 @@ class Coder:
         cells[f"{self.name} ‹bin›"][rows], cells[f"{self.name} ‹class›"][rows] = bins, classes
         return classes
 
-    def allowed(self, inputs: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
+    def _allowed(self, inputs: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray | None:
         """(rows, classes): those within the bounds that suit the other cells. None if that is all, for every row."""
         bins, twins = self.bins, inputs[self.twins]
         if not (self.companies or self.twins or np.isfinite(low).any() or np.isfinite(high).any()):
@@ -151,16 +163,25 @@ class Coder:
     def _edges(self) -> list[np.ndarray]:
         return [np.append(each.edges, np.inf) for each in self.inputs]
 
-    def predictors(self, cells: Cells, rows: np.ndarray, inputs: np.ndarray) -> Predictors:
-        """A blank input has the last coarse group."""
+    def predictors(
+        self,
+        cells: Cells,
+        rows: np.ndarray,
+        inputs: np.ndarray,
+        low: np.ndarray | float = -np.inf,
+        high: np.ndarray | float = np.inf,
+    ) -> WithMemory:
+        """For values between the bounds. A blank input has the last coarse group."""
+        allowed = self._allowed(inputs, np.broadcast_to(low, len(rows)), np.broadcast_to(high, len(rows)))
         estimates = [values for each, values in zip(self.inputs, inputs) if each.is_kin]
         estimates += [np.nan_to_num(inputs.T) @ weights[:-1] + weights[-1] for weights in self.guides]
-        return _WithMemory(
+        return WithMemory(
             codes=inputs,
             coarse_codes=np.array([np.searchsorted(edges, row) for edges, row in zip(self._edges, inputs)], np.int32),
             coarse_sizes=[len(edges) + 1 for edges in self._edges],
             estimates=self.bins.classes(np.reshape(estimates, (len(estimates), len(rows)))),
             tally=partial(self._tally, cells, rows),
+            allowed_before=None if allowed is None else np.pad(allowed.cumsum(1, np.int16), ((0, 0), (1, 0))),
         )
 
     def _tally(

@@ -8,12 +8,11 @@ import pandas as pd
 from scipy.special import expit
 
 from tabstudio.linked.histories.cells import Cells
-from tabstudio.linked.histories.coders import MAX_COMPANY, Coder, Company, Input
+from tabstudio.linked.histories.coders import MAX_COMPANY, Coder, Company, Input, WithMemory
 from tabstudio.linked.histories.marks import MOMENT, PARENT
 from tabstudio.synthesis.engines.branch_model import BranchModel, input_gains
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.column_coder import COARSE_GROUPS, MAX_TWINS, fit_guides
-from tabstudio.synthesis.engines.predictors import Predictors
 from tabstudio.synthesis.engines.trees import MAX_BINS, MAX_LABEL_BINS, MIN_BINS, ROWS_A_BIN
 from tabstudio.table.bins.draws import even_draws
 from tabstudio.table.bins.numbers import NumberBins
@@ -60,7 +59,9 @@ class ColumnModel:
         read = coder.read(cells, learned)
         guides = [] if is_label else fit_guides(values, np.nan_to_num(np.vstack([read, np.ones(len(learned))]).T))
         coder = replace(coder, twins=_twins(coder, values, read), guides=guides[:1])
-        coder = replace(coder, companies=list(filter(None, _companies(coder, values, read))))
+        companies = list(filter(None, _companies(coder, values, read)))
+        companies.sort(key=lambda company: company.allowed(read[:, :_SCREENED_ROWS], bins.size).mean())
+        coder = replace(coder, companies=companies)  # where they disagree, the strictest has its way
         coder, classes = _with_tree(coder, cells, rows, learned)
         predictors = coder.predictors(cells, learned, read)
         return cls(coder, BranchModel.fit(coder.tree, classes, predictors, is_validation[learned], not is_label))
@@ -80,7 +81,7 @@ class ColumnModel:
         inputs = coder.read(cells, rows)
         low, high = np.broadcast_to(low, len(rows)), np.broadcast_to(high, len(rows))
         twins = inputs[coder.twins]
-        classes = self._classes(coder.predictors(cells, rows, inputs), coder.allowed(inputs, low, high), rng)
+        classes = self._classes(coder.predictors(cells, rows, inputs, low, high), rng)
         values = bins.within(classes, rng.random(len(rows)))
         lowest, highest = (ends[np.minimum(classes, bins.size - 1)] for ends in (bins.lows, bins.highs))
         inner_low, inner_high = np.clip(low, lowest, highest), np.clip(high, lowest, highest)
@@ -97,25 +98,18 @@ class ColumnModel:
         classes = np.minimum(cells[f"{self.coder.name} ‹class›"][rows], bins.size).astype(int)
         return np.append(bins.lows < bins.highs, False)[classes]
 
-    def _classes(self, predictors: Predictors, allowed: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-        """A branch that leads to no `allowed` class is not taken."""
+    def _classes(self, memory: WithMemory, rng: np.random.Generator) -> np.ndarray:
+        """A branch that leads to no allowed class is not taken."""
         tree = self.coder.tree
-        predictors = self.model.with_own_estimate(tree, predictors)
+        predictors = self.model.with_own_estimate(tree, memory)
         nodes = np.full(predictors.codes.shape[1], tree.nodes.root)
-        before = None if allowed is None else np.pad(allowed.cumsum(1, np.int16), ((0, 0), (1, 0)))
         while len(rows := np.flatnonzero(nodes >= 0)):
             current = nodes[rows]
             chances = expit(self.model.log_odds(tree, predictors, rows, current))
             # Even draws for a few rows would make those differ from each other, as series of one day must not.
             draws = even_draws(current + chances / 2, rng) if len(nodes) > _FEW_ROWS else rng.random(len(rows))
-            is_upper = draws < chances
-            if before is not None:
-                low, split, high = (
-                    before[rows, at]
-                    for at in (tree.nodes.lowest[current], current + 1, tree.nodes.highest[current] + 1)
-                )
-                is_upper = (is_upper | (split == low)) & (high > split)
-            nodes[rows] = tree.child(current, is_upper)
+            can_go_down, can_go_up = memory.open_branches(tree, rows, current)
+            nodes[rows] = tree.child(current, ((draws < chances) | ~can_go_down) & can_go_up)
         return -1 - nodes
 
 

@@ -7,8 +7,8 @@ from tabstudio.linked.calendars import Calendar, day_in_month, days_of_month, mo
 from tabstudio.table.kinds.base import DAY
 
 SLACK = 3  # ticks by which a payment of the same amount may be early or late
-_LEAST_SHARE = 0.03  # of the rows recur, beyond those that chance pairs up
-_FEWEST = 20
+_LEAST_SHARES = np.array([0.03, 0.01])  # of the rows recur beyond chance: with any amount, or with the same
+_FEWEST = 10
 _CONTROL = 11  # days off, at which rows pair up by chance alone
 
 
@@ -26,8 +26,9 @@ def find_echoes(calendar: Calendar, times: np.ndarray, kinds: np.ndarray, amount
         return None
     rows = pd.DataFrame({"kind": kinds, "amount": np.nan_to_num(amounts), "tick": calendar.ticks(times)})
     rows = rows.assign(row=rows.index, month=months_of(times), day=days_of_month(times))
-    recurring, *by_chance = (_share_followed(calendar, rows, days_off) for days_off in (0, -_CONTROL, _CONTROL))
-    if recurring - max(by_chance) < max(_LEAST_SHARE, _FEWEST / len(rows)):
+    recurring, *by_chance = (_followed(calendar, rows, days_off) for days_off in (0, -_CONTROL, _CONTROL))
+    by_chance = np.max(by_chance, 0)
+    if (recurring - by_chance < np.maximum(_LEAST_SHARES * len(rows), _FEWEST + 3 * np.sqrt(by_chance))).all():
         return None
     echoes, waiting = np.full(len(rows), -1), rows[:0]
     for month, arrived in rows.groupby("month"):
@@ -42,10 +43,11 @@ def find_echoes(calendar: Calendar, times: np.ndarray, kinds: np.ndarray, amount
     return echoes
 
 
-def _share_followed(calendar: Calendar, rows: pd.DataFrame, days_off: int) -> float:
-    """On the very day a month later, or with the same amount in the days around it."""
+def _followed(calendar: Calendar, rows: pd.DataFrame, days_off: int) -> np.ndarray:
+    """How many rows are paired with one a month later, and how many of those have its amount."""
     due = due_ticks(calendar, rows["month"].to_numpy() + 1, rows["day"].to_numpy()) + days_off
-    return len(_paired(rows.assign(due=due), rows)) / len(rows)
+    pairs, amounts = _paired(rows.assign(due=due), rows), rows["amount"].to_numpy()
+    return np.array([len(pairs), (amounts[pairs["source"]] == amounts[pairs["row"]]).sum()])
 
 
 def _paired(waiting: pd.DataFrame, arrived: pd.DataFrame) -> pd.DataFrame:

@@ -61,10 +61,12 @@ class BranchModel:
         cls, tree: ClassTree, classes: np.ndarray, predictors: Predictors, is_validation: np.ndarray, is_ordered: bool
     ) -> Self:
         """Learn from the branches that lead to each row's class. The validation rows decide what is kept."""
-        effect_count = predictors.effect_count(tree)
-        can_validate = is_validation.any() and not is_validation.all()
-        if tree.size == 1 or not len(predictors.codes) or not can_validate:
-            return cls(np.zeros(effect_count, np.float32))
+        if tree.size == 1 or not len(predictors.codes):
+            return cls(np.zeros(predictors.effect_count(tree), np.float32))
+        branches = _Branches.of(tree, classes, predictors, is_validation)
+        effects = _effects_of_choosing(tree, branches, predictors)
+        if not 0 < branches.training.stop < len(branches.rows):
+            return cls(effects)
 
         rank_regression = None
         if is_ordered and tree.size > FEW_CLASSES:
@@ -72,9 +74,10 @@ class BranchModel:
             if rank_regression:
                 predictors = predictors.with_estimate(tree, ranks)
 
-        branches = _Branches.of(tree, classes, is_validation)
-        marginal_odds = tree.log_odds[branches.nodes].astype(np.float32)
-        effects, log_odds = _fit_effects(branches, predictors, marginal_odds, effect_count)
+        first_effects = effects[branches.nodes * sum(predictors.coarse_sizes)]
+        marginal_odds = tree.log_odds[branches.nodes].astype(np.float32) + first_effects
+        fitted, log_odds = _fit_effects(branches, predictors, marginal_odds, len(effects))
+        effects += fitted
         trees = _fit_trees(branches, predictors.branch_matrix(tree, branches.rows, branches.nodes), log_odds)
         return cls(effects, rank_regression, trees) if trees else cls(effects)
 
@@ -141,9 +144,10 @@ class _Branches:
     validation: slice
 
     @classmethod
-    def of(cls, tree: ClassTree, classes: np.ndarray, is_validation: np.ndarray) -> Self:
+    def of(cls, tree: ClassTree, classes: np.ndarray, predictors: Predictors, is_validation: np.ndarray) -> Self:
         rows, nodes = tree.paths(classes)
         order = np.argsort(is_validation[rows], kind="stable")
+        order = order[predictors.have_a_choice(tree, rows, nodes)[order]]
         rows, nodes = rows[order], nodes[order]
         training_count = int((~is_validation[rows]).sum())
         return cls(rows, nodes, classes[rows] > nodes, slice(training_count), slice(training_count, None))
@@ -154,6 +158,17 @@ class _Branches:
 
 def _log_likelihoods(log_odds: np.ndarray, is_upper: np.ndarray) -> np.ndarray:
     return log_expit(np.where(is_upper, log_odds, -log_odds))
+
+
+def _effects_of_choosing(tree: ClassTree, branches: _Branches, predictors: Predictors) -> np.ndarray:
+    """Effects of the first input that take each node from its odds over all rows to those over rows with a choice."""
+    effects = np.zeros((tree.size, sum(predictors.coarse_sizes)), np.float32)
+    upper, every = (np.bincount(branches.nodes, weights, tree.size - 1) for weights in (branches.is_upper, None))
+    rows_before = np.append(0, np.cumsum(tree.counts))
+    is_narrowed = (every > 0) & (every < rows_before[tree.nodes.highest + 1] - rows_before[tree.nodes.lowest])
+    changes = np.log((upper + 0.01) / (every - upper + 0.01)) - tree.log_odds
+    effects[:-1, : predictors.coarse_sizes[0]] = np.where(is_narrowed, changes, 0)[:, None]
+    return effects.ravel()
 
 
 def _fit_rank_regression(

@@ -26,6 +26,10 @@ class Predictors:
             hashes = hashes * HASH_FACTOR + codes
         return pd.factorize(hashes)[0]
 
+    def have_a_choice(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """True for each of `rows` that could take either branch at its node. The others teach nothing."""
+        return np.ones(len(rows), bool)
+
     def effect_count(self, tree: ClassTree) -> int:
         """The length of the flat table of effects, which has one for each node and each coarse code of each input."""
         return tree.size * sum(self.coarse_sizes)

@@ -74,6 +74,8 @@ def _by_telling_values(heading: Heading, cells: Cells) -> Guess | None:
             return Guess("location", "Its values are points on the map.")
         if heading.has(vocabulary.LATITUDES | vocabulary.LONGITUDES) and cells.mostly(_DEGREES_AS_TEXT):
             return Guess("key", "Its values may be coordinates, but they are not read as numbers.", is_sure=False)
+        if cells.distinct >= 20 and heading.noun not in vocabulary.THINGS and cells.mostly(r"#\d{4,}"):
+            return Guess("key", "Its values are numbered as orders and tickets are.")
         for what, pattern in OFFICIAL_NUMBERS.items():
             may_be_of_a_thing = heading.noun in vocabulary.THINGS and cells.mostly(r"[\d -]+")
             if cells.mostly(pattern) and not may_be_of_a_thing:

@@ -53,6 +53,7 @@ AREAS = _words("""
     commune stad plaats woonplaats gemeente 城市 省 省份 地区
 """)
 
+FIRMS = _words("company firm business organization organisation org firma empresa societe 公司")
 GOODS = _words("product prod item article sku part material artikel produkt producto produto produit 产品 商品")
 CATEGORIES = _words("category cat subcategory family brand kategorie categoria categorie marke 类别 品牌")
 
