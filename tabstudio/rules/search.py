@@ -114,8 +114,10 @@ class RuleSearch:
 
 
 def number_names(table: Table) -> list[str]:
-    """The first columns of numbers that have more than two values."""
-    return [c.name for c in table.columns if c.is_number and table.rows[c.name].nunique() > 2][:MAX_NUMBERS]
+    """The first columns of numbers that have more than two values, or two of which one is a fraction."""
+    numbers = (column.name for column in table.columns if column.is_number)
+    counts = {name: table.rows[name].nunique() + bool(np.nansum(table.numbers(name) % 1)) for name in numbers}
+    return [name for name, count in counts.items() if count > 2][:MAX_NUMBERS]
 
 
 def _size_of_first(codes: np.ndarray) -> int:

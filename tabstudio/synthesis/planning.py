@@ -99,7 +99,7 @@ class _Planner:
             self.overridden_by[name].append(rule_place)
 
     def _is_open_ended(self, name: str) -> bool:
-        """Whether it may be given a value that no real row has, such as another day, for which a lookup says nothing."""
+        """Whether it may be given a value that no real row has, such as another day, which a lookup lacks."""
         return name in self.supplied and self.table.column(name).is_ordered
 
     def _is_free(self, offer: Offer) -> bool:

@@ -42,7 +42,7 @@ def test_an_entity_has_its_own_columns_once_and_its_lines_add_up(engine):
 
 def test_what_rests_on_a_total_suits_what_the_lines_add_up_to():
     real = histories.orders_with_lines()
-    real["shipping"] = np.select([real["total"] > 200, real["total"] > 80], [0, 2.5], 4.95)
+    real["shipping"] = np.where(real["total"] > 200, 0, 4.95)
     real = ts.read(real.assign(charged=(real["total"] + real["shipping"]).round(2)))
     fake = ts.synthesize(ts.fit_synthesizer(real)).table().rows
     assert np.allclose(fake["total"] + fake["shipping"], fake["charged"])

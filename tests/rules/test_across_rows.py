@@ -25,7 +25,13 @@ def across(frame):
             ["balance rises by amount, or falls by it where side is out, along date, within each account id"],
         ),
         (histories.one_statement, ["balance rises by paid in and falls by paid out, along booked"]),
-        (histories.journals, ["debit adds up to the same as credit, within each journal id"]),
+        (
+            histories.journals,
+            [
+                "debit adds up to the same as credit, within each journal id",
+                "each journal id has exactly one row whose heading is bank",
+            ],
+        ),
         (histories.tickets, ["state never goes back (new → open → solved → closed), within each ticket id"]),
     ],
 )

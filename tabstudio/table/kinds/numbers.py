@@ -104,7 +104,7 @@ class Numbers(Notation):
             if is_code and distinct != 2:
                 survey.note("Read numbers as codes")
                 return "label", Spelling(variant)
-        if distinct == 2:
+        if distinct == 2 and (is_whole or most_places != 2):  # a fee of 0 or 4.95 is money, and no flag
             return "yes/no", spelling
         return (WholeNumber if is_whole and most_places < 2 else Number).name, spelling
 
