@@ -9,12 +9,13 @@ from tabstudio.rules.identifiers import Unique
 from tabstudio.rules.monotonic import Monotonic
 from tabstudio.rules.ruleset import Rules
 from tabstudio.sources import loading as source
+from tabstudio.sources import schema
 from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
 
 
 def test_commands_learn_from_a_sample_say_so_and_write_every_row(cli, monkeypatch):
-    monkeypatch.setattr(source, "MAX_LEARNING_ROWS", 400)
+    monkeypatch.setattr(schema, "MAX_LEARNING_ROWS", 400)
     monkeypatch.setattr(source, "CELLS_A_BATCH", 6_000)
     real = orders(1_000)
     real.loc[900, "quantity"] = 5_000
@@ -28,7 +29,7 @@ def test_commands_learn_from_a_sample_say_so_and_write_every_row(cli, monkeypatc
 
 
 def test_a_sampled_table_gives_as_many_rows_as_the_whole_and_none_of_its_ids(succeeds, monkeypatch):
-    monkeypatch.setattr(source, "MAX_LEARNING_ROWS", 300)
+    monkeypatch.setattr(schema, "MAX_LEARNING_ROWS", 300)
     monkeypatch.setattr(source, "CELLS_A_BATCH", 6_000)
     # So dense that new ids which avoided only the sample's would hit a real one hundreds of times.
     tickets = [f"T{number:04d}" for number in np.random.default_rng(0).permutation(10_000)[:3_000]]

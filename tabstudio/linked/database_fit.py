@@ -126,7 +126,7 @@ def _table_fit(unfolding: Unfolding, name: str) -> TableFit:
         real.take(slice(0)),
         len(real),
         strays,
-        unfolding.keys(name),
+        unfolding.keys[name].keys,
         unfolded.references,
         unfolded.copies,
         unfolded.row_order,

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.linked.finding import IRREGULAR, entity_codes, find_structure
+from tabstudio.linked.finding import IRREGULAR, NONE, entity_codes, find_structure
 from tabstudio.linked.learning import fit_parts
 from tabstudio.linked.parts import Descent
 from tabstudio.linked.sheets import Sheet
@@ -21,6 +21,7 @@ from tabstudio.rules.balances import RunningBalance
 from tabstudio.rules.base import Rule
 from tabstudio.rules.finding import find_rules
 from tabstudio.rules.identifiers import CompositeKey, Unique
+from tabstudio.rules.labels import Labels
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.fitting import FEW_ROWS, Groundwork, fit_rows, sample_note
 from tabstudio.synthesis.making_up import hashes_to_avoid
@@ -63,6 +64,8 @@ def fit_synthesizer(
     guesses = guess_roles(table.included())
     roled = with_roles(table.included(), guesses)
     structure = find_structure(roled, settings.entity, settings.time)
+    if structure and rules and not settings.entity and _is_overruled(structure, rules):
+        structure, settings = None, replace(settings, entity=NONE)
     if structure:
         rules = with_balances(rules or find_rules(roled, progress=part(progress, 0, 0.05)))
         rules = _with_one_row_a_time(rules, structure)
@@ -72,6 +75,15 @@ def fit_synthesizer(
         subjects = Subjects.of(ground.table).coarsest(FEW_ROWS) if hold_out else None
         return fit_rows(ground, settings, subjects, part(progress, 0.05, 1), model)
     return _fit_linked(ground, structure, settings, hold_out, model is not None, part(progress, 0.05, 1))
+
+
+def _is_overruled(structure: Structure, rules: Rules) -> bool:
+    """Whether a rule of the analyst's own leaves no room for entities: one that lists keys, or forbids repeats."""
+    keys = {level.key for level in structure.levels}
+    shared = {name for level in structure.levels for name in level.columns}
+    own = [rule for rule in rules.enabled if not rule.found]
+    is_listed = any(isinstance(rule, Labels) and rule.column in keys for rule in own)
+    return is_listed or any(rule.unique_columns and set(rule.unique_columns) <= shared for rule in own)
 
 
 def _without_histories(ground: Groundwork) -> Groundwork:

@@ -29,10 +29,8 @@ class ByEntity(Generation):
     """Each batch holds whole entities, unless a rule has the whole file sorted."""
 
     def __init__(self, synthesizer: LinkedSynthesizer, settings: Drawing, progress: Progress) -> None:
-        may_run_on = bool(settings.where or settings.balance) or (settings.rows or 0) > synthesizer.structure.rows
-        may_run_on = bool(synthesizer.layout.roster) and (
-            may_run_on or synthesizer.info.size > synthesizer.structure.rows
-        )
+        is_longer = (settings.rows or synthesizer.info.size) > synthesizer.structure.rows
+        may_run_on = bool(synthesizer.layout.roster and (is_longer or settings.where or settings.balance))
         synthesizer = synthesizer.open_ended() if may_run_on else synthesizer
         request = RowRequest.of(synthesizer, settings, None)
         super().__init__(synthesizer, settings, request, RuleTally(synthesizer.rules.rules), progress)

@@ -10,6 +10,7 @@ from tabstudio.linked.finding import FEW_ENTITIES
 from tabstudio.linked.keys import keyed_tables
 from tabstudio.linked.sheets import NO_PARENT
 from tabstudio.table.database import Database, Link, Links
+from tabstudio.table.roles import vocabulary
 
 _MOSTLY = 0.5  # of its rows must have the parent that a table hangs under
 
@@ -38,10 +39,12 @@ class Kinship:
 
     @classmethod
     def of(cls, database: Database, links: Links, pointers: dict[Link, np.ndarray]) -> Self:
-        """`pointers` has each link's `parent_rows`. A row hangs under the parent that has the fewest rows like it."""
+        """`pointers` has each link's `parent_rows`. A line hangs under its order, and not under its product."""
         tables = {name: table for name, table in database.tables.items() if name not in links.lookups and len(table)}
         inner = [link for link in links.links if link.child in tables and link.parent not in links.lookups]
-        of_people = {name for name, table in keyed_tables(database).items() if table.is_of_people}
+        keyed = keyed_tables(database)
+        of_people = {name for name, table in keyed.items() if table.is_of_people}
+        of_things = {name for name, table in keyed.items() if not vocabulary.THINGS.isdisjoint(table.words[-1:])}
 
         def can_own(link: Link) -> bool:
             # Customers are subjects in their own right, and do not belong to the few employees who serve them.
@@ -51,7 +54,10 @@ class Kinship:
         def is_one_each(link: Link) -> bool:
             return np.array_equal(np.sort(pointers[link]), np.arange(len(tables[link.parent])))
 
-        options = sorted(filter(can_own, inner), key=lambda link: (is_one_each(link), -len(tables[link.parent])))
+        def rank(link: Link) -> tuple[bool, bool, int]:
+            return is_one_each(link), link.parent in of_things, -len(tables[link.parent])
+
+        options = sorted(filter(can_own, inner), key=rank)
         trees, owners = nx.DiGraph(), {}
         trees.add_nodes_from(tables)
         offers = [(link.child, Owner(link)) for link in options]

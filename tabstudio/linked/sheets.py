@@ -74,7 +74,7 @@ class Arrangement:
             return cls(order, parents[order], None, None, None, runs_back)
         order = np.lexsort([*keys, times, parents])
         timeline = _timeline(sheet, table, parents[order], times[order])
-        may_recur = follows and not (timeline.is_regular or timeline.is_fixed or timeline.shortest_wait)
+        may_recur = follows and not (timeline.is_regular or timeline.is_fixed)
         echoes = _echoes(sheet, table, timeline.calendar, parents, times) if may_recur else None
         if echoes is not None:
             order = np.lexsort([*keys, echoes < 0, times, parents])

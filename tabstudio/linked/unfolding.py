@@ -6,24 +6,21 @@ import numpy as np
 
 from tabstudio.linked.copies import copied_columns
 from tabstudio.linked.finding import best_time
-from tabstudio.linked.fitting import learned_rows, with_balances, with_public_places
+from tabstudio.linked.fitting import learned_rows, with_public_places
 from tabstudio.linked.kinship import Kinship
 from tabstudio.linked.matching import Match
 from tabstudio.linked.parts import Descent
 from tabstudio.linked.references import Reference
 from tabstudio.linked.sheets import Sheet, widened
+from tabstudio.linked.table_keys import TableKeys
 from tabstudio.privacy.outlook import losses
 from tabstudio.rules.base import Rule
-from tabstudio.rules.finding import find_rules
-from tabstudio.rules.identifiers import CompositeKey, Pattern, Unique
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.fitting import FEW_ROWS, Groundwork, held_out_first
 from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.columns import Column
 from tabstudio.table.database import ORPHAN, Database, Link, Links
-from tabstudio.table.roles import vocabulary
-from tabstudio.table.roles.guessing import Guess, guess_roles, with_roles
-from tabstudio.table.roles.headings import Heading
+from tabstudio.table.roles.guessing import Guess, with_roles
 from tabstudio.table.table import Table
 from tabstudio.table.times import time_names
 from tabstudio.wording import unused_name
@@ -55,6 +52,7 @@ class Unfolding:
         self.pointers = {link: link.parent_rows(tables[link.child], tables[link.parent]) for link in links.links}
         self.kinship = Kinship.of(database, links, self.pointers)
         self.parents = {name: self.kinship.parents(name, self.pointers) for name in self.kinship.owners}
+        self.keys = {name: TableKeys(name, database, links) for name in self.kinship.order}
         self.tables = {name: self._without_links(name) for name in self.kinship.order}
         self.matches = [self._match(link) for link in self.kinship.matched if link.parent in self.tables]
         for match in self.matches:
@@ -65,58 +63,18 @@ class Unfolding:
         self._sheets: dict[str, Sheet] = {}
         self._widened: dict[str, Table] = {}
 
-    def keys(self, name: str) -> list[tuple[str, ...]]:
-        """The sets of a table's columns that no two rows share."""
-        keys = [self.links.keys.get(name, ()), *self.database.unique.get(name, ())]
-        return [
-            key for key in dict.fromkeys([*keys, *(link.parent_columns for link in self.links.to_table(name))]) if key
-        ]
-
-    def _with_roles(self, name: str) -> tuple[Table, dict[str, Guess]]:
-        """A key of one column is new in a new table, whatever its name says."""
-        table = self.database.tables[name].included()
-        guesses, pointing = guess_roles(table), self.links.from_table(name)
-        named = [self.links.keys.get(name, ()), *(link.parent_columns for link in self.links.to_table(name))]
-        keys = {key[0] for key in named if len(key) == 1} | {column for link in pointing for column in link.columns}
-        keys |= self._numbering(name, table, guesses)
-        public = {column for link in pointing if link.parent in self.links.lookups for column in link.columns}
-        for column in (column for column in table.columns if column.name in keys and not column.type.time_scale):
-            if column.name in public:
-                guesses[column.name] = Guess("plain", "It points to a lookup.")
-            elif guesses[column.name].role != "personal":
-                guesses[column.name] = Guess("key", "It is a key of the database.")
-        for column in (column for column in table.columns if not column.role and _names_firms(table, column)):
-            guesses[column.name] = Guess("personal", "It names the firm that each row is.", is_sure=False)
-        return with_roles(table, guesses), guesses
-
-    def _numbering(self, name: str, table: Table, guesses: dict[str, Guess] | None = None) -> set[str]:
-        """In a key of several columns, the one that is to be new on every row, as a customer's number in a tenant is.
-
-        That is the most varied in a key that rows point to, or an id beside the key of a new parent.
-        """
-        links = self.links.from_table(name)
-        foreign = {column for link in links for column in link.columns}
-        of_new = {column for link in links if link.parent not in self.links.lookups for column in link.columns}
-        pointed_to = [link.parent_columns for link in self.links.to_table(name)]
-        numbering = set()
-        for key in (key for key in self.keys(name) if len(key) > 1):
-            own = [c for c in key if c not in foreign and c in table and not table.column(c).type.time_scale]
-            roles = [guesses[column].role if guesses else table.column(column).role for column in own]
-            if own and (key in pointed_to or (roles == ["key"] and of_new & set(key))):
-                numbering.add(max(reversed(own), key=lambda column: table.rows[column].nunique()))
-        return numbering
-
     def _seen(self, link: Link, table: Table | None = None) -> Table:
         """The parent's cells beside each row, by default those that it is learned with."""
         table = table or self.tables[link.parent].table
         return Table(table.rows.reindex(self.pointers[link]).reset_index(drop=True), table.columns)
 
     def _without_links(self, name: str) -> Unfolded:
-        table, guesses = self._with_roles(name)
+        guesses = self.keys[name].guesses
+        table = with_roles(self.database.tables[name].included(), guesses)
         pointing = self.links.from_table(name)
         foreign = {column for link in pointing for column in link.columns}
         unfolded = Unfolded(table.columns, guesses, table.select(c for c in table.columns if c.name not in foreign))
-        keyed = {column for key in self.keys(name) for column in key}
+        keyed = self.keys[name].columns
         for link in pointing:
             parent, own = self.database.tables[link.parent], unfolded.table
             if link in self.kinship.references and len(parent):
@@ -213,48 +171,8 @@ class Unfolding:
         return Descent(owner.table, key, None, inherited, numbers, [key], years)
 
     def rules(self, name: str, table: Table) -> Rules:
-        """Those that the links and keys give, and those found among the table's own columns and its parent's."""
-        own, references = self.tables[name].table, self.tables[name].references
-        given = [rule for reference in references for rule in reference.rules(table)]
-        settled = {rule.column for rule in given}
-        numbering = self._numbering(name, own)
-        given += [Unique(column=column, found=True) for column in sorted(numbering)]
-        keyed = {column for key in self.keys(name) for column in key}
-
-        def is_wanted(rule: Rule) -> bool:
-            is_own = rule.column in own or rule.is_of_one_row or rule.is_of_the_group
-            is_settled = rule.column in settled and rule.group_column is not None
-            is_of_a_match = any(column.startswith("‹") for column in rule.columns) and len(rule.columns) > 1
-            # A key that is just a number may grow a digit.
-            is_of_a_key = rule.column in keyed and isinstance(rule, Pattern) and set("".join(rule.masks)) <= set("#+")
-            is_of_a_key |= len(rule.columns) > 1 and bool(numbering & set(rule.columns))
-            return (
-                is_own
-                and not is_settled
-                and not is_of_a_key
-                and not is_of_a_match
-                and any(column in own for column in rule.columns)
-            )
-
-        found = [rule for rule in with_balances(find_rules(table)).rules if is_wanted(rule)]
-        known = [set(rule.unique_columns) for rule in found if rule.enabled]
-        keys = (self._as_learned(name, key, table) for key in self.keys(name) if not numbering & set(key))
-        for first, *others in (key for key in keys if key and set(key) not in known and set(key) & set(own.names)):
-            given.append(
-                CompositeKey(column=first, others=tuple(others), found=True)
-                if others
-                else Unique(column=first, found=True)
-            )
-        return Rules((*given, *found), table.columns)
-
-    def _as_learned(self, name: str, key: tuple[str, ...], table: Table) -> list[str]:
-        """A key in the columns that stand for its foreign keys. None if a second parent is in it."""
-        left, names = list(key), []
-        for link in (link for link in self.links.from_table(name) if set(link.columns) <= set(key)):
-            references = (each.column for each in self.tables[name].references if each.link == link)
-            names.append(next(references, " and ".join(link.columns)))
-            left = [column for column in left if column not in link.columns]
-        return [*names, *left] if all(column in table for column in (*names, *left)) else []
+        """Of a table, given with or without its parent's columns."""
+        return self.keys[name].rules(table, self.tables[name].table, self.tables[name].references)
 
     def _subjects(self, name: str, descent: Descent | None, parents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's subject, and whether it is learned. A row with no parent is a subject of its own."""
@@ -270,10 +188,3 @@ class Unfolding:
             unfolded.held_out = sorted(order[:count].tolist()) if self.hold_out and len(rows) >= FEW_ROWS else []
         is_learned = learned_rows(subjects, unfolded.held_out, self.settings)
         return subjects, is_learned if is_learned.any() else np.ones(len(rows), bool)
-
-
-def _names_firms(table: Table, column: Column) -> bool:
-    """A list of customers is a secret though they are companies, whose names are otherwise plain labels."""
-    values = table.rows[column.name].dropna()
-    is_of_each_row = len(values) > len(table) / 2 and values.nunique() > 0.9 * len(values)
-    return is_of_each_row and not column.is_ordered and Heading(column.name).noun in vocabulary.FIRMS

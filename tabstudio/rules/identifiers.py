@@ -81,7 +81,8 @@ class CompositeKey(Rule):
         """The first set of two or three columns that would repeat if any one of them were shuffled."""
         sample = search.sample
         repeating = (c for c in sample.columns if 1 < search.codes[c.name].max() + 1 < 0.9 * len(sample))
-        columns = [c for c in repeating if c.name not in search.derived_names and (c.type.step or not c.is_number)]
+        columns = [c for c in repeating if c.is_label or c.name not in search.derived_names]
+        columns = [column for column in columns if column.type.step or not column.is_number]
         columns.sort(key=lambda column: (not column.type.is_identifier, column.is_number))
         for size in (2, 3):
             for chosen in combinations(columns[:_MAX_KEY_COLUMNS], size):

@@ -11,8 +11,8 @@ import pandas as pd
 from tabstudio.model.settings import Imputing
 from tabstudio.settings import frozen_by_keyword, setting
 from tabstudio.sources.as_written import written_batches
-from tabstudio.sources.loading import Schema
 from tabstudio.sources.respelling import with_fills
+from tabstudio.sources.schema import Schema
 from tabstudio.storage import formats
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table

@@ -14,8 +14,9 @@ from tabstudio.settings import frozen
 from tabstudio.sources import export
 from tabstudio.sources.database import connect, limit_memory
 from tabstudio.sources.folder_files import table_files
-from tabstudio.sources.loading import LoadedTable, Schema, load
+from tabstudio.sources.loading import LoadedTable, load
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.schema import Schema
 from tabstudio.sources.urls import Location, last_name
 from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit, decode_edits, encode_edits, merge_edits

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tabstudio.sources.loading import Schema
+from tabstudio.sources.schema import Schema
 from tabstudio.sources.wishes import earlier_by_name
 from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit

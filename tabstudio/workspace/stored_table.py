@@ -16,9 +16,10 @@ from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Rules, limits_of
 from tabstudio.sources import urls
 from tabstudio.sources.database import connect
-from tabstudio.sources.loading import Schema, load
+from tabstudio.sources.loading import load
 from tabstudio.sources.profile import Profile, profile, profile_column
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.schema import Schema
 from tabstudio.sources.wishes import unknown_names
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column

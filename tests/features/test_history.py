@@ -13,7 +13,7 @@ from tabstudio.features.formulas import Feature, Timeline
 from tabstudio.features.history import candidates
 from tabstudio.features.recipe import Recipe
 from tabstudio.features.search import try_feature
-from tabstudio.sources import loading
+from tabstudio.sources import loading, schema
 
 TIMELINE = Timeline(("customer",), "day")
 COLUMNS = (
@@ -153,7 +153,7 @@ def test_columns_that_cannot_serve_are_refused(settings, message):
 
 
 def test_the_commands_find_the_columns_and_use_every_row_of_a_table_that_is_sampled(succeeds, monkeypatch):
-    monkeypatch.setattr(loading, "MAX_LEARNING_ROWS", 900)
+    monkeypatch.setattr(schema, "MAX_LEARNING_ROWS", 900)
     monkeypatch.setattr(loading, "CELLS_A_BATCH", 8_000)
     rows = visits().sort_values("day", ignore_index=True)
     rows.to_csv("all.csv", index=False)

@@ -10,7 +10,7 @@ import tabstudio as ts
 from tabstudio.linked.databases import draw_database, fit_database
 from tabstudio.table.database import Database
 from tests.histories import prices
-from tests.shapes import days
+from tests.shapes import FAMILY_NAMES, GIVEN_NAMES, days
 
 
 def company():
@@ -152,6 +152,14 @@ def test_rows_without_a_parent_orphans_and_tiny_tables():
     fake = synthetic(fit_database(database, ts.find_links(database), ts.Fitting()))
     assert fake["invoices"]["account_id"].isna().sum() == 30
     assert fake["invoices"]["account_id"].dropna().isin(fake["accounts"]["account_id"]).all()
+
+
+def test_firms_that_are_subjects_get_new_names():
+    frames = {name: rows for name, rows in company().items() if name in ("accounts", "loans")}
+    frames["accounts"]["company name"] = [f"{a} {b} Ltd" for a in FAMILY_NAMES[:20] for b in GIVEN_NAMES[:10]]
+    database = database_of(frames)
+    fake = synthetic(fit_database(database, ts.find_links(database), ts.Fitting(engine="copula")))
+    assert not fake["accounts"]["company name"].isin(frames["accounts"]["company name"]).any()
 
 
 def test_a_table_of_series_beside_a_lookup_is_drawn_as_series():

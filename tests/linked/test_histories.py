@@ -8,6 +8,8 @@ import pytest
 
 import tabstudio as ts
 from tabstudio.linked import harvest
+from tabstudio.rules.identifiers import Unique
+from tabstudio.rules.ruleset import Rules
 from tests import histories
 
 
@@ -85,6 +87,12 @@ def test_conditions_on_any_level():
     assert drawn("orders_with_lines", rows=90, balance="segment")[1]["segment"].value_counts().tolist() == [30] * 3
 
 
+def test_a_rule_of_the_analysts_own_comes_before_the_structure():
+    real, rules = fitted("orders_with_lines")[0], Rules((Unique(column="order id"),))
+    fake = ts.synthesize(ts.fit_synthesizer(real, ts.Fitting(engine="copula"), rules=rules)).table()
+    assert fake.rows["order id"].is_unique
+
+
 def test_a_partial_table_is_still_completed():
     real, synthesizer = fitted("orders_with_lines")
     partial = real.select([real.column("segment")]).take(slice(20))
@@ -146,6 +154,17 @@ def test_a_trait_that_rows_repeat_is_not_copied_and_an_age_follows_from_it():
     ages = (fake["admitted"] - fake["born"]).dt.days / 365.25
     assert fake["born"].drop_duplicates().isin(real["born"]).mean() < 0.25
     assert (ages - fake["age"]).between(-0.1, 1.1).mean() > 0.9 and fake["admitted"].is_monotonic_increasing
+
+
+def test_each_test_of_a_patient_stays_near_its_own_last_result():
+    rng = np.random.default_rng(0)
+    real = pd.MultiIndex.from_product([range(70_001, 70_081), [1, 2, 3, 4], ["pulse", "weight"]])
+    real = real.to_frame(index=False, name=["patient id", "visit", "test"])
+    usual = rng.normal([65, 180], [8, 25], (80, 2))[real.index // 8, real.index % 2]
+    fake = ts.synthesize(ts.fit_synthesizer(ts.read(real.assign(result=(usual + rng.normal(0, 1, 640)).round(1)))))
+    fake = fake.table().rows
+    assert not fake.duplicated(["patient id", "visit", "test"]).any()
+    assert fake.groupby(["patient id", "test"])["result"].std().median() < 3
 
 
 def test_a_reading_drifts_up_month_by_month():

@@ -1,6 +1,6 @@
 """One of a row's own columns: drawn as it is, or as a step from the earlier rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -22,33 +22,37 @@ class Drift:
     """A number that stays near the value before it, or near its mean so far. Bins are too coarse to follow that."""
 
     name: str
-    base: Literal["previous", "mean"]
+    base: Literal["previous", "mean", "alike"]
     is_ratio: bool
     low: float
     high: float
     is_whole: bool
+    kind: str | None = None  # for "alike": the label that says what the number measures, as in a table of tests
 
     @classmethod
-    def find(cls, cells: Cells, name: str, rows: np.ndarray) -> "Drift | None":
+    def find(cls, cells: Cells, name: str, rows: np.ndarray, kind: str | None = None) -> "Drift | None":
         """None if the earlier rows say too little about the value."""
-        values = cells[name][rows]
-        known = np.sort(values[~np.isnan(values)])
-        counts = pd.Series(known).value_counts(normalize=True)
-        is_whole = not (known % 1).any()
-        if len(counts) < _FEWEST_VALUES or (counts.head(20).sum() > _SPIKES and not is_whole):
+        values = pd.Series(cells[name][rows])
+        known = values.dropna()
+        shares, is_whole = known.value_counts(normalize=True), not (known % 1).any()
+        if len(shares) < _FEWEST_VALUES or shares.head(1 if is_whole else 20).sum() > _SPIKES:
             return None
-        sources: tuple[Source, ...] = ("previous", "mean")
-        bases = np.array([cells.read(name, source, rows) for source in sources])
-        follows = ~np.isnan(bases).any(0) & ~np.isnan(values)
-        if follows.sum() < _FEWEST_STEPS or counts.iloc[0] > _SPIKES:
+        plain = cls(name, "previous", False, known.min(), known.max(), is_whole)
+        options = [plain, replace(plain, base="mean"), *([replace(plain, base="alike", kind=kind)] if kind else [])]
+        error, drift = min(((each._error(cells, rows), each) for each in options), key=lambda pair: pair[0])
+        if error > (_CLOSE if len(rows) > _MANY_ROWS else 2 * _CLOSE):
             return None
-        values, bases = values[follows], bases[:, follows]
-        errors = np.abs(np.searchsorted(known, bases) - np.searchsorted(known, values)).mean(1) / len(known)
-        if errors.min() > (_CLOSE if len(values) > _MANY_ROWS else 2 * _CLOSE):
-            return None
-        sizes = pd.Series(np.abs(values - bases[errors.argmin()]))
-        is_ratio = known[0] > 0 and sizes.nunique() > 1 and sizes.corr(pd.Series(values), "spearman") > 0.2
-        return cls(name, "mean" if errors.argmin() else "previous", bool(is_ratio), known[0], known[-1], is_whole)
+        sizes = (values - drift.bases(cells, rows)).abs()
+        return replace(drift, is_ratio=bool(drift.low > 0 and sizes.nunique() > 1 and sizes.corr(values, "spearman") > 0.2))
+
+    def _error(self, cells: Cells, rows: np.ndarray) -> float:
+        """How far a value is from its base on average, in ranks among the values of its kind."""
+        pairs = pd.DataFrame({"value": cells[self.name][rows], "base": self.bases(cells, rows)}).dropna()
+        if len(pairs) < _FEWEST_STEPS:
+            return np.inf
+        kinds = cells[self.kind][rows][pairs.index] if self.kind else np.zeros(len(pairs))
+        ranks = pd.Series(pairs.to_numpy().ravel()).groupby(np.repeat(np.nan_to_num(kinds, nan=-1), 2)).rank(pct=True)
+        return float(np.abs(np.diff(ranks.to_numpy().reshape(-1, 2))).mean())
 
     @property
     def step_name(self) -> str:
@@ -57,7 +61,7 @@ class Drift:
 
     def bases(self, cells: Cells, rows: np.ndarray) -> np.ndarray:
         """Blank for a row that has nothing to step from."""
-        return cells.read(self.name, self.base, rows)
+        return cells.read(self.name, self.base, rows, cells.last_alike(rows, self.kind))
 
     def steps(self, bases: np.ndarray, values: np.ndarray | float) -> np.ndarray:
         """From the bases to the values."""

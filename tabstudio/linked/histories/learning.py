@@ -128,7 +128,7 @@ class _Learner:
         rows = self.rows[self.is_new] if name in self.chain.repeated else self.rows
         ages = [] if is_label else self._ages_like(name)
         inputs += ages
-        drift = None if is_label or ages else Drift.find(self.cells, name, rows)
+        drift = None if is_label or ages else Drift.find(self.cells, name, rows, kind)
         if drift:
             return self._drifting(drift, inputs, sources, rows, kind)
         level = self._fit(name, [*inputs, *(self._input(name, source, is_kin=True) for source in sources)], rows, kind)

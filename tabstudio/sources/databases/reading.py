@@ -11,8 +11,9 @@ from tabstudio.progress import Progress
 from tabstudio.sources.cells import create_set_aside
 from tabstudio.sources.database import connect
 from tabstudio.sources.databases.base import Contents, Part, ReadDatabase
-from tabstudio.sources.loading import LoadedTable, Schema, decide
+from tabstudio.sources.loading import LoadedTable, decide
 from tabstudio.sources.reading import Reading
+from tabstudio.sources.schema import Schema
 from tabstudio.sources.sql.catalog import Definition
 from tabstudio.table.database import Link, Links
 from tabstudio.table.edits import Edit

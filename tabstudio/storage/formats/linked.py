@@ -198,6 +198,7 @@ class Drift(TypedDict):
     low: float
     high: float
     is_whole: bool
+    kind: str | None
 
 
 class Coding(TypedDict):
