@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.histories.cells import Cells, Source
+from tabstudio.linked.histories.cells import Cells
 from tabstudio.linked.histories.columns import ColumnModel
 
 _FEWEST_STEPS = 40
@@ -43,7 +43,9 @@ class Drift:
         if error > (_CLOSE if len(rows) > _MANY_ROWS else 2 * _CLOSE):
             return None
         sizes = (values - drift.bases(cells, rows)).abs()
-        return replace(drift, is_ratio=bool(drift.low > 0 and sizes.nunique() > 1 and sizes.corr(values, "spearman") > 0.2))
+        return replace(
+            drift, is_ratio=bool(drift.low > 0 and sizes.nunique() > 1 and sizes.corr(values, "spearman") > 0.2)
+        )
 
     def _error(self, cells: Cells, rows: np.ndarray) -> float:
         """How far a value is from its base on average, in ranks among the values of its kind."""
