@@ -182,7 +182,9 @@ NEEDS = {"--target": "x", "--model": "m", "--recipe": "r", "--rules": "r", "--wi
 
 
 @pytest.mark.parametrize("name", [name for name, listing in TASKS.items() if listing.about])
-def test_a_task_with_every_setting_changed_is_given_back_by_its_command(name):
+def test_a_task_with_every_setting_changed_is_given_back_by_its_command(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "f").touch()  # `synth` looks whether it is a table or a database
     flags = {param.opts[0] for param in tabstudio.get_command(None, name).params}
     task = parsed([name, "f", *(word for flag in NEEDS if flag in flags for word in (flag, NEEDS[flag]))])
 
