@@ -134,6 +134,8 @@ class ByEntity(Generation):
             findings[repr(rule)].add(replace(finding, left=0, given_up=False))
         for sampler in self._forest.samplers.values():
             self._tally.copies.add(replace(sampler.tally.copies, left=0))
+        if self._tally.copies.left:
+            self.validation.notes.append("A row may equal a real one by chance, where its cells are common ones.")
         if self._harvest.is_past_the_end:
             self.validation.notes.append("So many rows do not fit into the real period, and run on after it.")
 

@@ -1,0 +1,20 @@
+"""Which real rows a new row would equal by chance, and so may equal."""
+
+import numpy as np
+import pandas as pd
+
+_BY_CHANCE = 0.1  # the rows in a table of this size
+
+
+def is_commonplace(rows: pd.DataFrame, parents: np.ndarray) -> np.ndarray:
+    """True for a row that other parents' cells, put together at random, would often make.
+
+    A popular price paid on a busy day says nothing of who paid it. To keep new rows off such a row would leave a hole
+    that marks it.
+    """
+    expected = np.full(len(rows), float(len(rows)))
+    for _, values in rows.items():
+        codes = pd.Series(pd.factorize(values, use_na_sentinel=False)[0])
+        of_others = codes.groupby(codes).transform("size") - codes.groupby([codes, parents]).transform("size")
+        expected *= of_others.to_numpy() / len(rows)
+    return expected >= _BY_CHANCE
