@@ -74,8 +74,9 @@ def test_histories_equal_the_local_ones(cluster):
     assert there.rows.equals(ts.synthesize(synthesizer).table().rows)
 
 
-def test_a_closed_port_is_refused_before_the_file_is_read(cli):
+def test_a_closed_port_is_refused_before_the_file_is_read(cli, tmp_path):
+    (empty := tmp_path / "empty.csv").touch()  # which reading would refuse
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
-        code, _, said = cli("synth", "absent.csv", "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
+        code, _, said = cli("synth", empty, "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
     assert code == 2 and said.startswith("The table's rows will be sent") and "No Ray cluster answers" in said
