@@ -214,6 +214,7 @@ class _Learner:
         yield marks.SPAN, *self._at_the_start(Input(marks.TICK), Input(marks.ROOM, is_kin=True, is_landmark=True))
         begun = [Input(marks.begun(sort), settles=True) for sort in range(1, marks.SORTS + 1)]
         yield marks.NEXT, self._has(marks.WAIT), [*self._after_the_fields(marks.NEXT), *begun]
+        yield marks.NEXT_DAY, self._has(marks.NEXT_DAY), [self._input(marks.NEXT)]
         yield marks.AGAIN, self.marking.can_recur, [*self._after_the_fields(marks.AGAIN), Input(marks.AHEAD)]
 
     def _about_money(self) -> Iterator[_Question]:

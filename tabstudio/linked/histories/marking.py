@@ -126,6 +126,9 @@ class Marking:
         numbers = sorts.value_counts().index[: marks.SORTS].get_indexer(pd.Index(sorts))
         begins = pd.Series(np.where(lasts[new], np.where(numbers < 0, marks.SORTS, numbers) + 1, 0))
         self.cells[marks.NEXT][new] = begins.groupby(self.threads[new]).shift(-1)
+        assert self.examples.times is not None
+        days = pd.Series(days_of_month(self.examples.times[new])).where(begins > 0)
+        self.cells[marks.NEXT_DAY][new] = days.groupby(self.threads[new]).shift(-1)
         self.cells[marks.BEGINS][new] = begins = begins.mask(starts(self.threads[new]))
         for sort in range(1, marks.SORTS + 1):
             self.cells[marks.begun(sort)][new] = (begins == sort).groupby(self.threads[new]).cummax()

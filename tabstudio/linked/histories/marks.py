@@ -29,10 +29,11 @@ START, WAIT = "‹start›", "‹wait›"  # up to the first row, and up to the 
 SPAN = "‹span›"  # up to the last row, which is where recurring payments stop
 CLOCK, PAUSE = "‹clock›", "‹pause›"  # the time of day, or on the same day the time since the row before
 NEXT = "‹next›"  # the sort of recurring payment that the next new row begins, from 1, or else 0
+NEXT_DAY = "‹next day›"  # the day of the month on which it begins
 AGAIN = "‹again›"  # by how many ticks next month's payment is late; blank if there is none
 
 OF_THE_PARENT = (PARENT, COUNT, OPENING, CLOSING, FLOOR, CEILING)
-LABELS = (AGAIN, NEXT, BEGINS)
+LABELS = (AGAIN, NEXT, NEXT_DAY, BEGINS)
 _YEAR = 365.25 * DAY
 SORTS = 10  # of recurring payment that are told apart
 PHASES = ("‹month›", "‹weekday›", "‹day›", "‹hour›")

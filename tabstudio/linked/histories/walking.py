@@ -188,6 +188,21 @@ class Walk:
                 self._next_sort(rows)
             self.chain.timing[marks.WAIT].draw(cells, rows, self.rng, high=calendar.waits(ticks, latest, 0.999))
             lanes.pending[active] = np.clip(calendar.after(ticks, cells[marks.WAIT][rows]), ticks + shortest, latest)
+            if marks.NEXT_DAY in self.chain.timing:
+                lanes.pending[active] = self._on_its_day(rows, lanes.pending[active], ticks + shortest, latest)
+
+    def _on_its_day(self, rows: np.ndarray, ticks: np.ndarray, earliest: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        """Where the next row begins a recurring payment, it moves to the nearest day on which such a one is due."""
+        assert self.timeline
+        calendar, begins = self.timeline.calendar, np.flatnonzero(self.cells[marks.NEXT][rows] > 0)
+        self.chain.timing[marks.NEXT_DAY].draw(self.cells, rows[begins], self.rng)
+        months, days = months_of(calendar.times(ticks[begins])), self.cells[marks.NEXT_DAY][rows[begins]]
+        options = np.array([due_ticks(calendar, months + later, days) for later in (-1, 0, 1)])
+        is_open = (options >= earliest[begins]) & (options <= latest[begins])
+        nearest = np.where(is_open, np.abs(options - ticks[begins]), np.inf).argmin(0)
+        moved = ticks.copy()
+        moved[begins] = np.where(is_open.any(0), options[nearest, np.arange(len(begins))], ticks[begins])
+        return moved
 
     def _next_sort(self, rows: np.ndarray) -> None:
         """A history's new rows are neighbours in `cells`."""
