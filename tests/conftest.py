@@ -26,6 +26,12 @@ settings.load_profile("quick")
 Printed = namedtuple("Printed", "out said")
 
 
+def pytest_collection_modifyitems(items):
+    """Files of long tests come first, so that no core is idle at the end."""
+    long = ("tests/browser", "tests/cluster", "tests/workspace/test_runs", "tests/test_formats", "tests/test_long")
+    items.sort(key=lambda item: not item.nodeid.startswith(long))
+
+
 @pytest.fixture(scope="session")
 def shop():
     return tabstudio.read(orders(1200), columns=SAMPLES["Orders"].descriptions)

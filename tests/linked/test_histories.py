@@ -124,6 +124,13 @@ def test_a_balance_follows_and_payments_recur_each_month():
     assert rents.size().sum() > 0.6 * (real["what"] == "rent").sum()
 
 
+def test_each_new_account_gets_its_rent_on_a_day_on_which_rents_are_due():
+    _, fake = drawn("ledger")
+    rents = fake[fake["what"] == "rent"]
+    assert rents["account id"].nunique() > 0.85 * fake["account id"].nunique()
+    assert rents["date"].dt.day.between(9, 17).mean() > 0.95
+
+
 def test_one_account_with_no_key_is_one_history():
     _, fake = drawn("one_statement")
     moves = fake["paid in"].fillna(0) - fake["paid out"].fillna(0)
