@@ -124,11 +124,12 @@ def test_a_balance_follows_and_payments_recur_each_month():
     assert rents.size().sum() > 0.6 * (real["what"] == "rent").sum()
 
 
-def test_each_new_account_gets_its_rent_on_a_day_on_which_rents_are_due():
-    _, fake = drawn("ledger")
-    rents = fake[fake["what"] == "rent"]
-    assert rents["account id"].nunique() > 0.85 * fake["account id"].nunique()
-    assert rents["date"].dt.day.between(9, 17).mean() > 0.95
+def test_a_rent_that_begins_in_the_course_of_a_history_does_so_on_a_day_on_which_rents_are_due():
+    real = histories.ledger(120).drop(columns="balance")
+    first_month = real.groupby("account id").ngroup() % 4 + 2
+    real = real[(real["what"] != "rent") | (real["date"].dt.month >= first_month)]
+    fake = ts.synthesize(ts.fit_synthesizer(ts.read(real))).table().rows
+    assert fake.loc[fake["what"] == "rent", "date"].dt.day.between(9, 17).mean() > 0.85
 
 
 def test_one_account_with_no_key_is_one_history():
