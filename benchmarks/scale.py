@@ -47,8 +47,8 @@ def jobs(rows: int, file: Path, target: str, ray: str | None) -> None:
         ("relations", "--model", model),
         ("impute", "--model", model, *out),
         ("features", "--target", target, *out),
-        ("synth", "--engine", "trees", "--rows", 10_000, *out),
-        ("synth", "--engine", "copula", "--rows", rows, *out),
+        ("synth", "--engine", "trees", "--entity", "none", "--rows", 10_000, *out),
+        ("synth", "--engine", "copula", "--entity", "none", "--rows", rows, *out),
     ]
     for name, *flags in runs:
         label = f"{name} {flags[1]}" if name == "synth" else str(name)
