@@ -11,7 +11,7 @@ from tabstudio.errors import InputError
 from tabstudio.explaining.outcome import Outcome
 from tabstudio.explaining.settings import Selection
 from tabstudio.table.columns import Column
-from tabstudio.table.conditions import Condition, parse_condition
+from tabstudio.table.conditions import meets, parse_condition
 from tabstudio.table.roles.guessing import guess_roles
 from tabstudio.table.table import Table
 from tabstudio.table.written import WrittenTable
@@ -20,11 +20,6 @@ from tabstudio.wording import counted, unused_name
 T = TypeVar("T", Table, WrittenTable)
 LONGEST_NAME = 40  # characters, on average
 MOST_NAMING = 2
-
-
-def meets(table: Table, conditions: Iterable[Condition]) -> np.ndarray:
-    """True for the rows that meet them all."""
-    return np.all([np.ones(len(table), bool), *(each.holds(table.rows[each.column.name]) for each in conditions)], 0)
 
 
 def id_columns(table: Table) -> list[Column]:

@@ -9,7 +9,7 @@ import pandas as pd
 from tabstudio.errors import InputError
 from tabstudio.explaining.changes import Change, parse_changes
 from tabstudio.explaining.effect import Effect
-from tabstudio.explaining.listing import meets, naming_columns, side_by_side
+from tabstudio.explaining.listing import naming_columns, side_by_side
 from tabstudio.explaining.novelty import why_unlike
 from tabstudio.explaining.outcome import Outcome
 from tabstudio.explaining.settings import Scenario
@@ -17,7 +17,7 @@ from tabstudio.model.inference import predict
 from tabstudio.model.model import Model
 from tabstudio.table.bins import UNKNOWN, LabelBins
 from tabstudio.table.columns import Column, from_numbers
-from tabstudio.table.conditions import parse_condition
+from tabstudio.table.conditions import meets, parse_condition
 from tabstudio.table.table import Table
 from tabstudio.wording import listed
 

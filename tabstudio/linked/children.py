@@ -12,11 +12,11 @@ from tabstudio.linked.series import Grid, Paths
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Finding
 from tabstudio.synthesis.repair import repair
-from tabstudio.synthesis.sampling import REDRAWS, RowSampler, meets
+from tabstudio.synthesis.sampling import REDRAWS, RowSampler
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.validation import DRAWN_AGAIN
 from tabstudio.table.columns import from_numbers
-from tabstudio.table.conditions import Condition
+from tabstudio.table.conditions import Condition, meets
 from tabstudio.table.kinds.base import DAY, as_numbers
 from tabstudio.table.table import Table, row_hashes
 

@@ -59,11 +59,6 @@ class DatabaseFit:
     notes: list[str]
     settings: Fitting
 
-    @property
-    def subject_tables(self) -> list[str]:
-        """Those whose rows hang under no other's."""
-        return self.kinship.roots
-
 
 def fit_database(
     database: Database, links: Links, settings: Fitting, *, hold_out: bool = False, progress: Progress = silent

@@ -12,8 +12,8 @@ from tabstudio.linked.forest import Draft, Drafts, Forest
 from tabstudio.linked.histories.base import positions
 from tabstudio.linked.rosters import RosterPlan
 from tabstudio.linked.synthesizer import Layout
-from tabstudio.synthesis.sampling import RARE, meets
-from tabstudio.table.conditions import Condition
+from tabstudio.synthesis.sampling import RARE
+from tabstudio.table.conditions import Condition, meets
 from tabstudio.wording import quoted
 
 BATCH = 100_000

@@ -28,8 +28,8 @@ from tabstudio.report.verdicts import Checks
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.synthesis.fitting import FEW_ROWS
 from tabstudio.synthesis.generation import SAMPLE, Generation
-from tabstudio.synthesis.sampling import meets
 from tabstudio.synthesis.synthesizer import OLD_FIT
+from tabstudio.table.conditions import meets
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
 from tabstudio.wording import listed

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.linked.finding import entity_codes
+from tabstudio.linked.histories.base import positions
 from tabstudio.linked.structure import Structure
 from tabstudio.privacy.subjects import FEWEST_SUBJECTS, Subjects
 from tabstudio.table.table import Table, row_hashes
@@ -76,8 +77,7 @@ class Walk(NamedTuple):
     @property
     def positions(self) -> np.ndarray:
         """Within each history, from 0."""
-        places = np.arange(len(self.rows))
-        return places - np.maximum.accumulate(np.where(self.is_first, places, 0))
+        return positions(self.owners)
 
     def changes(self, cells: Table, name: str) -> np.ndarray:
         """From the row before to each of `rows`. For a label, 1 if it is another one."""

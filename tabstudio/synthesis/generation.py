@@ -17,12 +17,12 @@ from tabstudio.synthesis.grouping import Grouping
 from tabstudio.synthesis.making_up import MakingUp
 from tabstudio.synthesis.repair import Settlement
 from tabstudio.synthesis.request import RowRequest
-from tabstudio.synthesis.sampling import RowSampler, keeps, meets
+from tabstudio.synthesis.sampling import RowSampler, keeps
 from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.sorting import sorted_on_disk
 from tabstudio.synthesis.synthesizer import OLD_FIT, Synthesizer
 from tabstudio.synthesis.validation import CONDITION, RuleTally, Validation
-from tabstudio.table.conditions import Condition
+from tabstudio.table.conditions import Condition, meets
 from tabstudio.table.table import Table
 
 BATCH = 100_000

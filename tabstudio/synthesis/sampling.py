@@ -16,7 +16,7 @@ from tabstudio.synthesis.settings import Drawing
 from tabstudio.synthesis.stand_ins import lost_labels, most_similar, spares_wanted
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.synthesis.validation import DRAWN_AGAIN, RuleTally
-from tabstudio.table.conditions import Condition
+from tabstudio.table.conditions import Condition, meets
 from tabstudio.table.table import Table, row_hashes
 from tabstudio.wording import quoted
 
@@ -264,14 +264,6 @@ class RowSampler:
             because = f"The rule {quoted(links[:3])} may forbid it." if links else "Too few real rows are like that."
             return InputError(f"No drawn row meets {quoted(conditions)}. {because}")
         return Contradiction(*broken, *sorted(near, key=lambda rule: rule.found)[:8], *conditions)
-
-
-def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
-    """True for each row that meets every condition."""
-    is_met = np.ones(len(table), bool)
-    for condition in conditions:
-        is_met &= condition.holds(table.rows[condition.column.name])
-    return is_met
 
 
 def keeps(table: Table, given: Table) -> np.ndarray:

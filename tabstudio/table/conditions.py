@@ -12,6 +12,7 @@ from tabstudio.errors import InputError
 from tabstudio.table.columns import Column, find_column, parse_value
 from tabstudio.table.kinds.base import as_numbers
 from tabstudio.table.sql import literal
+from tabstudio.table.table import Table
 
 OPERATORS = {
     "=": operator.eq,
@@ -80,3 +81,11 @@ def _unquoted(text: str) -> str:
     text = text.strip()
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in ("'", '"')
     return text[1:-1] if is_quoted else text
+
+
+def meets(table: Table, conditions: Sequence[Condition]) -> np.ndarray:
+    """True for each row that meets every condition."""
+    is_met = np.ones(len(table), bool)
+    for condition in conditions:
+        is_met &= condition.holds(table.rows[condition.column.name])
+    return is_met
