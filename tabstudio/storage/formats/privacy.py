@@ -84,3 +84,58 @@ class Policy(TypedDict):
     common: dict[str, list[str]]
     tails: dict[str, list[Tail]]
     weakness: str | None
+
+
+class Use(TypedDict):
+    """A part of a privacy budget."""
+
+    purpose: str
+    columns: list[str]
+    share: float
+    noise: float
+
+
+class Guarantee(TypedDict):
+    """What differential privacy promises of a fit, and where its budget went."""
+
+    epsilon: float
+    delta: float
+    entity: str | None
+    entity_rows: int
+    rows: int
+    rarest_label: int
+    serving_epsilon: float | None
+    uses: list[Use]
+
+
+class Variable(TypedDict):
+    """The cells of a column, or of a part of one, with their noisy counts."""
+
+    column: str
+    part: str
+    counts: list[float]
+    blanks: float
+    noise: float
+    labels: list[str]
+    pool: str | None
+    lows: list[float]
+    highs: list[float]
+    step: float
+    classes: list[int]
+
+
+class Marginal(TypedDict):
+    """The noisy counts of a few variables' classes together."""
+
+    variables: list[int]
+    counts: list[float]
+    noise: float
+
+
+class Release(TypedDict):
+    """All that a fit under differential privacy took from the real rows."""
+
+    guarantee: Guarantee
+    rows: int
+    variables: list[Variable]
+    marginals: list[Marginal]
