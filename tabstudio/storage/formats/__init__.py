@@ -11,7 +11,7 @@ names are public and never change.
 from dataclasses import dataclass
 from typing import Any
 
-from tabstudio.storage.formats import features, linked, models, reports, synthesis, tables
+from tabstudio.storage.formats import features, linked, models, privacy, reports, synthesis, tables
 
 VERSION = 2
 
@@ -46,6 +46,7 @@ TABLE = Format("table", tables.Table)
 DATABASE = Format("database", tables.Database)
 RUN = Format("run", tables.Run)
 RUN_STATE = Format("state", tables.RunState)
+SPENT = Format("spent budget", list[tuple[float, float]], "spent.json")  # each private fit's epsilon and delta
 RUN_PROCESS = Format("process", tuple[int, float])
 
 # Files of their own.
@@ -65,6 +66,7 @@ REAL_HASHES = "hashes.safetensors"  # of a synthesizer
 # In a synthesizer's folder, beside the engine's safetensors or LightGBM text. The neural one's is a model, network.
 TREES_ENGINE = Format("trees engine", list[synthesis.TreesColumn], "stages.json")
 COPULA_ENGINE = Format("copula", synthesis.Copula)
+RELEASE = Format("noisy measurements", privacy.Release, "measurements.json")  # in place of an engine's files
 LINKED = Format("linked fit", linked.LinkedFit, "linked.json")  # its parts are the folders part-0, part-1, ...
 PART = Format("part", linked.Part)
 HISTORY_MODEL = Format("history model", linked.HistoryModel, "histories.json")
