@@ -4,11 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tabstudio.sources.database import Database
+from tabstudio.sources.database import Database, scalar
 from tabstudio.table import sql
 from tabstudio.table.kinds.survey import FEW_CELLS
 
 _IS_UNPARSED = "x IS NULL AND iso IS NULL"
+_CELLS_A_QUERY = 200_000  # up to which the cells of several columns are counted at once
+
+
+def _stacked_sql(positions: Sequence[int]) -> str:
+    """The cells of these columns under one another, as `position` and `raw`."""
+    if len(positions) == 1:
+        return f"SELECT {positions[0]} AS position, c{positions[0]} AS raw FROM cells"
+    fields = ", ".join(f"c{position}" for position in positions)
+    return f"SELECT unnest({list(positions)}) AS position, unnest([{fields}]) AS raw FROM cells"
 
 
 class CellCounts:
@@ -31,10 +40,10 @@ class CellCounts:
 
     def _count_cells(self, positions: Sequence[int]) -> None:
         self._cursor.execute("CREATE TEMP TABLE counts (position INT, raw VARCHAR, n BIGINT)")
-        for position in positions:
-            self._cursor.execute(
-                f"INSERT INTO counts SELECT {position}, c{position} AS raw, count(*) FROM cells GROUP BY raw"
-            )
+        columns_a_query = max(1, _CELLS_A_QUERY // max(1, scalar(self._cursor, "SELECT count(*) FROM cells")))
+        for start in range(0, len(positions), columns_a_query):
+            cells = _stacked_sql(positions[start : start + columns_a_query])
+            self._cursor.execute(f"INSERT INTO counts SELECT position, raw, count(*) FROM ({cells}) GROUP BY ALL")
         empties = self._cursor.execute("SELECT position, sum(n) FROM counts WHERE coalesce(raw, '') = '' GROUP BY ALL")
         self.empties = dict(empties.fetchall())
         is_number = f"regexp_full_match(raw, {sql.literal(sql.PLAIN_NUMBER)})"

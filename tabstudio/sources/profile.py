@@ -8,6 +8,7 @@ import numpy as np
 from tabstudio.sources.counts import CellCounts
 from tabstudio.sources.loading import LoadedTable
 from tabstudio.table.columns import Column, as_text, from_numbers
+from tabstudio.table.extremes import is_far_out
 
 BARS = 16
 _LOW_MISSING_CODES = (-1, -9, -99, -200, -999, -9999)
@@ -118,9 +119,13 @@ def _summary(column: Column, figures: _Figures) -> str:
 
 
 def _suspected_missing_code(column: Column, figures: _Figures) -> str | None:
-    """A frequent value such as -999 that lies far from all the others."""
+    """A frequent value such as -999 that lies far from all the others, or any that lies as far as 1e39."""
     if not column.is_number or column.type.time_scale or figures.distinct <= 10:
         return None
+    known = [figures.low, figures.high, figures.second_lowest, figures.second_highest, *figures.commonest]
+    for end, is_far in zip(known[:2], is_far_out(np.array(known, float))):
+        if is_far:
+            return repr(end).removesuffix(".0")
     frequent = {value for value, count in figures.commonest.items() if count >= max(3, 0.002 * figures.recorded)}
     is_far_below = figures.second_lowest >= 0 or figures.low < 10 * figures.second_lowest
     if figures.low in _LOW_MISSING_CODES and figures.low in frequent and is_far_below:

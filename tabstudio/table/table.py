@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ import pandas as pd
 
 from tabstudio.table.columns import Column, as_text, find_column, from_numbers
 from tabstudio.table.kinds.base import as_numbers
+
+_COLUMNS_A_BLOCK = 64
+_CHEAP_TO_COPY = 20_000  # rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,11 @@ class Table:
         return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return any(column.name == name for column in self.columns)
+        return name in self._columns_by_name
+
+    @cached_property
+    def _columns_by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
 
     @property
     def names(self) -> list[str]:
@@ -50,7 +58,7 @@ class Table:
 
     def column(self, name: str) -> Column:
         """The column of that name, in any letter case."""
-        return find_column(self.columns, name)
+        return self._columns_by_name.get(name) or find_column(self.columns, name)
 
     def numbers(self, name: str) -> np.ndarray:
         """An ordered column as floats, with NaN for blanks."""
@@ -110,10 +118,16 @@ class Table:
 
     def with_column(self, column: Column, values: pd.Series | np.ndarray) -> "Table":
         """Replace the column of that name, or add it at the end."""
-        rows = self.rows.copy(deep=False)
-        rows[column.name] = values.array if isinstance(values, pd.Series) else values
-        columns = {other.name: other for other in self.columns} | {column.name: column}
-        return Table(rows, tuple(columns.values()))
+        cells = values.array if isinstance(values, pd.Series) else values
+        if column.name in self.rows or self.rows.columns.empty:
+            rows = self.rows.copy(deep=False)
+            rows[column.name] = cells
+        else:  # pandas warns of many columns that are added by assignment
+            rows = pd.concat([self.rows, pd.DataFrame({column.name: cells}, self.rows.index)], axis=1)
+        columns = self._columns_by_name | {column.name: column}
+        # pandas keeps each changed column in a block of its own, and pays for every block at every later change.
+        is_due = len(columns) > _COLUMNS_A_BLOCK and (list(columns).index(column.name) + 1) % _COLUMNS_A_BLOCK == 0
+        return Table(rows.copy() if is_due and len(rows) <= _CHEAP_TO_COPY else rows, tuple(columns.values()))
 
     def put(self, name: str, values: Any, where: np.ndarray | bool = True) -> "Table":
         """Set a column's cells to `values`, in the form of `Table.values`: one for all, one a row, or None."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.table.columns import Column, as_text, from_numbers
+from tabstudio.table.extremes import is_far_out, mean_and_deviation, tamed, unit_of
 from tabstudio.table.kinds.base import DAY, as_numbers
 
 _POINTS_A_BIN = 48
@@ -23,7 +24,7 @@ class NumberBins:
 
     edges: list[float]
     counts: list[int]
-    means: list[float]
+    means: list[float]  # in which a value that is far out counts as the nearest that is not
     points: list[list[float]]  # for each bin, evenly spaced quantiles of its values
     blanks: int
     type: Literal["numbers"] = "numbers"
@@ -36,13 +37,14 @@ class NumberBins:
         if not len(known):
             return cls(edges=[], counts=[0], means=[0.0], points=[[0.0]], blanks=blanks)
         _, first_rows, value_counts = np.unique(known, return_index=True, return_counts=True)
-        cuts = first_rows[_bin_starts(value_counts, at_most)]
+        far_out_ends = np.flatnonzero(np.diff(is_far_out(known))) + 1  # no bin reaches across the gap
+        cuts = np.union1d(first_rows[_bin_starts(value_counts, at_most)], far_out_ends)
         bins = np.split(known, cuts[1:])
         points = [_quantile_points(values) for values in bins]
         return cls(
             edges=[_edge_between(lower, upper) for lower, upper in pairwise(points)],
             counts=[len(values) for values in bins],
-            means=[_mean(values) for values in bins],
+            means=[_mean(values) for values in np.split(tamed(known), cuts[1:])],
             points=[quantiles.tolist() for quantiles in points],
             blanks=blanks,
         )
@@ -85,7 +87,9 @@ class NumberBins:
 
     def rank(self, numbers: np.ndarray) -> np.ndarray:
         """The share of training values below each number, from 0 to 1."""
-        return np.interp(numbers, self.means, self._middle_ranks())
+        means = np.array(self.means)
+        unit = unit_of(means)
+        return np.interp(np.clip(numbers, means[0], means[-1]) / unit, means / unit, self._middle_ranks())
 
     def within(self, classes: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """The value that lies `shares` of the way through each class.
@@ -108,7 +112,7 @@ class NumberBins:
 
         offset = place % 1 - 0.5
         neighbour = np.where(offset < 0, before, after)
-        moved = points[here] + np.abs(offset) * (points[neighbour] - points[here])
+        moved = points[here] + 2 * np.abs(offset) * (points[neighbour] / 2 - points[here] / 2)
         values = np.where(repeats_before | repeats_after, points[here], moved)
         return np.where(classes >= self.size, np.nan, values)
 
@@ -181,7 +185,7 @@ def _quantile_points(values: np.ndarray) -> np.ndarray:
 
 def _mean(values: np.ndarray) -> float:
     """Of sorted values. Where they are all the same it is that very value, with no rounding error."""
-    return float(values[0] if values[0] == values[-1] else values.mean())
+    return float(values[0] if values[0] == values[-1] else mean_and_deviation(values)[0])
 
 
 def _edge_between(lower: np.ndarray, upper: np.ndarray) -> float:
