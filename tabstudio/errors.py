@@ -1,6 +1,7 @@
 """Errors whose message is written for the analyst."""
 
 import errno
+import re
 
 
 class InputError(Exception):
@@ -32,6 +33,19 @@ class WhichTable(InputError):
 
 OUT_OF_MEMORY = "The computer ran out of memory. Use fewer rows or columns, or close other programs."
 DISK_FULL = "The disk is full. Free some space and try again; what was saved before is unharmed."
+TOO_LARGE = (
+    "A file would be larger than this disk, or your limit on it, allows. Write it elsewhere; what was saved before is "
+    "unharmed."
+)
+# Libraries wrap the system's errors in their own classes and keep only the words, which differ by system.
+_FAILED_WRITES = {
+    DISK_FULL: "no space left on device|quota exceeded|not enough space on the disk|disk is full",
+    TOO_LARGE: "file too large",
+    "The disk failed to read or write. Check it and its free space, and try again.": (
+        "input/output error|disk i/o error"
+    ),
+    "That disk can only be read. Write elsewhere.": "read-only file system",
+}
 
 
 def explain(error: BaseException) -> str | None:
@@ -39,13 +53,17 @@ def explain(error: BaseException) -> str | None:
     text = str(error)
     if isinstance(error, InputError):
         return text
-    # DuckDB, torch and Arrow wrap the system's errors in their own classes and keep only the words.
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in text:
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return DISK_FULL
+    for message, words in _FAILED_WRITES.items():
+        if re.search(words, text, re.IGNORECASE):
+            return message
     if isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__ or "allocate memory" in text:
         return OUT_OF_MEMORY
     if isinstance(error, OSError) and ("libgomp" in text or "libomp" in text):
         return "LightGBM needs OpenMP. Install it with `apt install libgomp1` (Linux) or `brew install libomp` (macOS)."
+    if isinstance(error, PermissionError) and error.filename2:
+        return f"{error.filename2} cannot be replaced. Close it if another program has it open, and try again."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
     return None

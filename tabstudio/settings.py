@@ -4,8 +4,9 @@ import os
 import types
 import typing
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import MISSING, dataclass
-from typing import Any, Literal, TypeVar, dataclass_transform
+from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 
 import pydantic
 from pydantic.fields import FieldInfo
@@ -15,6 +16,17 @@ from tabstudio.errors import InputError
 T = TypeVar("T")
 Device = Literal["auto", "cuda", "mps", "cpu"]
 _CONFIG = pydantic.ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class DeviceChoice(NamedTuple):
+    """What "auto" stands for while a task is at work, and who is told if a card is passed over."""
+
+    device: Device = "auto"
+    tell: Callable[[str], None] = lambda remark: None
+
+
+_NO_CHOICE = DeviceChoice()
+device_choice = ContextVar("device_choice", default=_NO_CHOICE)
 
 
 @dataclass_transform(frozen_default=True)

@@ -1,13 +1,12 @@
 """A task's class as a Click command."""
 
-import sys
-import time
 from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
 import click
 
+from tabstudio.cli.terminal import ProgressInLines, tell
 from tabstudio.cluster.connection import WARNING
 from tabstudio.errors import InputError
 from tabstudio.sources.registry import readable_formats
@@ -31,7 +30,6 @@ from tabstudio.tasks.paths import Writes
 from tabstudio.tasks.running import run_and_show
 
 RAY, WORKSPACE = "--ray", "--workspace"
-SECONDS_BETWEEN_LINES = 5
 
 
 class _PathOrUrl(click.Path):
@@ -42,23 +40,6 @@ class _PathOrUrl(click.Path):
 
 
 _PATH = _PathOrUrl(path_type=Path, readable=False)
-
-
-def tell(line: str) -> None:
-    """Remarks and progress go to standard error, as results may go to standard output."""
-    print(line, file=sys.stderr)
-
-
-class ProgressInLines:
-    """A line for each stage, and another every few seconds."""
-
-    def __init__(self) -> None:
-        self._stage, self._told_at = "", 0.0
-
-    def __call__(self, done: float, stage: str, /, **figures: float) -> None:
-        if stage != self._stage or time.monotonic() - self._told_at > SECONDS_BETWEEN_LINES:
-            self._stage, self._told_at = stage, time.monotonic()
-            tell(f"{done:4.0%} {stage}")
 
 
 class TaskCommand(click.Command):
@@ -114,7 +95,10 @@ class TaskCommand(click.Command):
         task, cluster = self.task(ctx), ctx.params.get("ray")
         if cluster:
             tell(WARNING)
-        return run_and_show(task, ProgressInLines(), tell, cluster)
+        progress = ctx.ensure_object(ProgressInLines)
+        if has_field(type(task), TABLE):
+            progress.expect("Reading the table")
+        return run_and_show(task, progress, tell, cluster)
 
 
 def _table_parameters(task_class: type[Task[Any]]) -> list[click.Parameter]:

@@ -1,18 +1,19 @@
 """The group of commands, and errors as messages. A command's module is imported only when it is asked for."""
 
 import io
-import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
+from tabstudio.cli.terminal import SIGNALLED, ProgressInLines, Stop, take_over_streams, tell
 from tabstudio.errors import explain
 from tabstudio.sources.urls import detach_password
 from tabstudio.workspace import ALL_TASKS
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT = 2
 
 
 class Commands(click.Group):
@@ -44,6 +45,7 @@ def tabstudio(ctx: click.Context, port: int | None, no_browser: bool, workspace:
     if ctx.invoked_subcommand is None:
         from tabstudio.cli.serving import serve
 
+        ctx.close()  # the server has no progress to tell, and answers signals itself
         serve(address, port, not no_browser, workspace)
 
 
@@ -54,27 +56,38 @@ def _without_password(word: str) -> str:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    """Run the command line, and return its exit code."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    """Run the command line, and return its exit code. Without `words`, it takes over the process."""
+    progress, stop = ProgressInLines(), Stop()
+    is_own_process = words is None and sys.stdout is sys.__stdout__
+    if is_own_process:
+        take_over_streams()
+    elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # results are UTF-8 whatever the locale
     words = [_without_password(word) for word in (sys.argv[1:] if words is None else words)]
     try:
-        with tabstudio.make_context("tabstudio", words) as ctx:
-            return tabstudio.invoke(ctx) or 0
-    except click.exceptions.Exit as stop:
-        return stop.exit_code
-    except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "tabstudio"
-        print(f"{command}: {' '.join(error.format_message().split())} See `{command} --help`.", file=sys.stderr)
-        return BAD_INPUT
+        with tabstudio.make_context("tabstudio", words, obj=progress) as ctx:
+            if is_own_process:
+                ctx.with_resource(progress.ticking())
+                ctx.with_resource(stop.listening())
+            exit_code = tabstudio.invoke(ctx) or 0
+            sys.stdout.flush()
+        return exit_code
     except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return SIGNALLED + (stop.signal or signal.SIGINT)
     except Exception as error:
-        message = explain(error)
-        if message is None:
-            raise
-        print(f"tabstudio: {message}", file=sys.stderr)
+        return SIGNALLED + stop.signal if stop.signal else _report(error)
+
+
+def _report(error: Exception) -> int:
+    """Say what went wrong, and give the exit code. A fault of this program is raised again."""
+    if isinstance(error, click.exceptions.Exit):
+        return error.exit_code
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "tabstudio"
+        tell(f"{command}: {' '.join(error.format_message().split())} See `{command} --help`.")
         return BAD_INPUT
+    message = explain(error)
+    if message is None:
+        raise error
+    tell(f"tabstudio: {message}")
+    return BAD_INPUT

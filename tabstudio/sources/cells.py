@@ -10,9 +10,10 @@ from dataclasses import dataclass, field, replace
 import duckdb
 import pyarrow as pa
 
+from tabstudio.errors import InputError
 from tabstudio.sources.database import Database, limit_memory, scalar
 from tabstudio.sources.layout import Layout, Row, column_names, count_filled, fit_to_width
-from tabstudio.sources.reading import check_width
+from tabstudio.sources.reading import LONG_CELL, MAX_CELL_LENGTH, check_width
 from tabstudio.table.columns import Column
 from tabstudio.table.spelling import Note
 
@@ -52,6 +53,19 @@ def create_set_aside(database: Database) -> None:
 def count_rows(database: Database) -> int:
     """Of `cells`."""
     return scalar(database, "SELECT count(*) FROM cells")
+
+
+def longest_cells(database: Database) -> Sequence[int]:
+    """For each column of `cells`, in bytes, which are quicker to count than characters."""
+    return database.execute("SELECT coalesce(max(strlen(COLUMNS(*))), 0) FROM cells").fetchall()[0]
+
+
+def check_lengths(database: Database, names: Sequence[str]) -> None:
+    """Refuse a cell that is past the limit, whatever it was read from."""
+    for name, cell, size in zip(names, cell_fields(len(names)), longest_cells(database)):
+        in_characters = f"SELECT max(length(trim({cell}))) FROM cells"
+        if size > MAX_CELL_LENGTH and scalar(database, in_characters) > MAX_CELL_LENGTH:
+            raise InputError(f'{LONG_CELL} It is in "{name}". Shorten it, or export the table without that column.')
 
 
 def store_relation(database: Database, relation: duckdb.DuckDBPyRelation, names: list[str]) -> LoadSummary:

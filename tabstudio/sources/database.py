@@ -1,7 +1,6 @@
 """Connections to DuckDB, and how much memory they may use."""
 
 import os
-import secrets
 import tempfile
 import zlib
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import Any
 
 import duckdb
 import psutil
+
+from tabstudio.storage.drafts import draft_name
 
 Database = duckdb.DuckDBPyConnection
 THREADS = max(2, min(8, os.cpu_count() or 1))
@@ -19,10 +20,10 @@ def connect(path: Path | None = None, read_only: bool = False, is_confined: bool
 
     No query in a confined one, such as the analyst's own, can reach another file or the network.
     """
-    database_id = zlib.crc32(bytes(path.resolve())) if path else secrets.token_hex(4)
+    same_for_the_file = f"{zlib.crc32(bytes(path.resolve())):08x}" if path else None
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
-        "temp_directory": str(Path(tempfile.gettempdir()) / f"tabstudio-spill-{os.getpid()}-{database_id}"),
+        "temp_directory": str(Path(tempfile.gettempdir()) / draft_name(same_for_the_file)),
         "threads": THREADS,
     }
     if path and not read_only:

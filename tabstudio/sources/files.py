@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from tabstudio.errors import InputError
 from tabstudio.sources import urls
 from tabstudio.sources.base import Origin
 from tabstudio.sources.reading import MAX_FILE_BYTES
+from tabstudio.storage.drafts import scratch_folder
 
 CHUNK_BYTES = 16 * 2**20
 _GZIP_SIGNATURE = b"\x1f\x8b"
@@ -43,8 +43,8 @@ def prepared(origin: Origin) -> Iterator[Origin]:
     if not starts_with(origin, _GZIP_SIGNATURE):
         yield origin
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch) / "unpacked"
+    with scratch_folder() as scratch:
+        copy = scratch / "unpacked"
         _unpack(Path(origin), copy)
         _check_size(copy)
         yield copy

@@ -13,7 +13,7 @@ import pyarrow as pa
 from tabstudio.errors import InputError
 from tabstudio.sources import files
 from tabstudio.sources.base import Origin
-from tabstudio.sources.cells import LoadSummary, count_rows, create_set_aside
+from tabstudio.sources.cells import LoadSummary, check_lengths, count_rows, create_set_aside
 from tabstudio.sources.counts import CellCounts
 from tabstudio.sources.database import Database, connect
 from tabstudio.sources.detection import Decision, decide_columns
@@ -232,6 +232,7 @@ def decide(
     like: Sequence[Column] = (),
 ) -> LoadedTable:
     """Decide the columns of cells that have been stored."""
+    check_lengths(database, summary.names)
     size = count_rows(database)
     summary = replace(summary, notes=[*summary.notes, *unused_descriptions(summary.names, edits or {})])
     edits = edits_by_name(summary.names, edits or {})

@@ -7,6 +7,7 @@ from tabstudio.settings import Settings, frozen, setting
 
 MAX_FILE_BYTES = 16 * 2**30  # also the limit on a gzipped file's unpacked size
 MAX_COLUMNS = 2_000
+MAX_SKIPPED_LINES = 1_000
 MAX_CELL_LENGTH = 100_000
 LONG_CELL = f"A cell is longer than the limit of {MAX_CELL_LENGTH:,} characters."
 
@@ -33,9 +34,9 @@ class Reading(Settings):
     separator: Literal["comma", "semicolon", "tab", "pipe", "space"] | None = setting(
         None, "Separator", "What stands between cells."
     )
-    skip: int | None = setting(None, "Title lines", "Lines above the table, blank ones included.", 0, 1000)
+    skip: int | None = setting(None, "Title lines", "Lines above the table, blank ones included.", 0, MAX_SKIPPED_LINES)
     header: Literal["yes", "no"] | None = setting(None, "Header", "Whether the first row names the columns.")
-    footer: int | None = setting(None, "Footer lines", "Rows at the end that are not data.", 0, 1000)
+    footer: int | None = setting(None, "Footer lines", "Rows at the end that are not data.", 0, MAX_SKIPPED_LINES)
     decimal: Literal["point", "comma"] | None = setting(None, "Decimal mark", "1.5 or 1,5.")
     dates: Literal["day-first", "month-first"] | None = setting(None, "Date order", "How to read 01/02/2024.")
     missing: tuple[str, ...] = setting((), "Means missing", "A value, such as -200, that is a blank in any column.")

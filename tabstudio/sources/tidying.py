@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from tabstudio.errors import InputError
-from tabstudio.sources.cells import LoadSummary, cell_fields
+from tabstudio.sources.cells import LoadSummary, cell_fields, longest_cells
 from tabstudio.sources.database import Database, scalar
 from tabstudio.sources.footers import footer_length
 from tabstudio.sources.layout import (
@@ -16,7 +15,7 @@ from tabstudio.sources.layout import (
     typed_columns,
     value_cells,
 )
-from tabstudio.sources.reading import LONG_CELL, MAX_CELL_LENGTH, Reading
+from tabstudio.sources.reading import Reading
 from tabstudio.sources.units import are_units, bare_unit
 from tabstudio.table.spelling import Note
 from tabstudio.wording import counted
@@ -37,9 +36,7 @@ def tidy(database: Database, head: list[Row], layout: Layout, reading: Reading, 
         cells.note("Found no header, so the columns are numbered.", "header")
     elif reading.header is None:
         cells.set_aside_repeated_headers()
-    longest = cells.longest_cells()
-    cells.check_lengths(longest)
-    kept = cells.drop_empty_columns(longest)
+    kept = cells.drop_empty_columns()
     names = cells.name_columns(kept)
     unnamed = [name for name, position in zip(names, kept) if layout.header and not cells.header[position].strip()]
     units_by_name = {name: units[position] for name, position in zip(names, kept) if position in units}
@@ -125,18 +122,11 @@ class _StoredCells:
         if count:
             self.note(f"Skipped {counted(count, 'row')} that repeated the header.", "header")
 
-    def longest_cells(self) -> Sequence[int]:
-        """For each column, in bytes, which are quicker to count than characters."""
-        return self.database.execute("SELECT coalesce(max(strlen(COLUMNS(*))), 0) FROM cells").fetchall()[0]
-
-    def check_lengths(self, longest: Sequence[int]) -> None:
-        suspects = [name for name, size in zip(self.fields, longest) if size > MAX_CELL_LENGTH]
-        for name in suspects:
-            if scalar(self.database, f"SELECT max(length(trim({name}))) FROM cells") > MAX_CELL_LENGTH:
-                raise InputError(LONG_CELL)
-
-    def drop_empty_columns(self, longest: Sequence[int]) -> list[int]:
+    def drop_empty_columns(self) -> list[int]:
         """Drop those with no name and no values, and give the positions that the others had. One always stays."""
+        if all(name.strip() for name in self.header):
+            return list(range(self.layout.width))
+        longest = longest_cells(self.database)
 
         def has_values(position: int) -> bool:
             query = f"SELECT bool_or(trim({self.fields[position]}) != '') FROM cells"

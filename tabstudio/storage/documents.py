@@ -11,9 +11,11 @@ import pydantic
 import pydantic_core
 
 from tabstudio.errors import InputError, explain
+from tabstudio.storage.checksums import checksum
 from tabstudio.storage.formats import VERSION, Format
 from tabstudio.storage.migrations import migrate
 from tabstudio.storage.replacing import write_text
+from tabstudio.system import patiently
 
 T = TypeVar("T")
 
@@ -28,7 +30,14 @@ def dumps(format_: Format, content: Any) -> str:
     content = plain(content)
     _declaration(format_.content).validate_python({"content": content})
     document = {"tabstudio": format_.name, "version": VERSION, "content": content}
+    if not format_.is_edited:
+        document["checksum"] = _checksum(content)
     return json.dumps(document, ensure_ascii=False, indent=format_.indent)
+
+
+def _checksum(content: Any) -> str:
+    """Of the values, so that a change of layout or of line endings is no damage."""
+    return checksum([json.dumps(content).encode()])
 
 
 def save(path: Path, format_: Format, content: Any) -> None:
@@ -52,6 +61,8 @@ def loads(data: bytes, format_: Format, shape: type[T], name: str, folder: Path 
                 f"The {format_.name} at {name} is from a newer TabStudio (format {document['version']}; this one "
                 f"reads up to {VERSION}). Update TabStudio to open it."
             )
+        if "checksum" in document and document["checksum"] != _checksum(document["content"]):
+            raise ValueError('its content has changed since it was saved; if that was meant, delete its "checksum"')
         return parse(migrate(format_, document["content"], document["version"], folder), shape)
 
 
@@ -59,7 +70,7 @@ def load(path: Path, format_: Format, shape: type[T]) -> T:
     """The content of the file at `path`, as the working class `shape`."""
     if not path.is_file():
         raise InputError(f"There is no {format_.name} at {path}.")
-    return loads(path.read_bytes(), format_, shape, str(path), path.parent)
+    return loads(patiently(path.read_bytes), format_, shape, str(path), path.parent)
 
 
 def load_in(folder: Path, format_: Format, shape: type[T]) -> T:

@@ -1,12 +1,13 @@
 """A file is replaced whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tabstudio.errors import InputError
+from tabstudio.storage.drafts import draft_in, remove
+from tabstudio.system import is_held, patiently
 
 
 def check_parent(path: Path) -> None:
@@ -16,15 +17,25 @@ def check_parent(path: Path) -> None:
 
 
 def check_file(path: Path) -> None:
-    """Refuse a path where no file can be written."""
+    """Refuse a path that cannot be a file's."""
     check_parent(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
 
 
-def draft_in(folder: Path, suffix: str = "") -> Path:
-    """A hidden name to write under until the work is whole."""
-    return folder / f".draft-{secrets.token_hex(4)}{suffix}"
+def check_writable(path: Path) -> None:
+    """Refuse a file or a folder that the system would not let be written. Only trying tells."""
+    check_parent(path)
+    folder = path if path.is_dir() else path.parent
+    trial = draft_in(folder)
+    try:
+        trial.write_bytes(b" ")
+    except OSError as error:
+        raise InputError(f"Nothing can be written in {folder.resolve()}: {error.strerror}. Choose another.") from error
+    finally:
+        remove(trial)
+    if is_held(path):
+        raise InputError(f"{path} is open in another program. Close it there, or choose another name.")
 
 
 @contextmanager
@@ -34,11 +45,11 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = draft_in(path.parent, "".join(path.suffixes[-2:]))
     try:
         yield draft
-        with draft.open("rb+") as written:
+        with patiently(draft.open, "rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(path)
+        patiently(draft.replace, path)
     finally:
-        draft.unlink(missing_ok=True)
+        remove(draft)
 
 
 def write_text(path: Path, text: str) -> None:

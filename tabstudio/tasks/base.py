@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from tabstudio.progress import Progress
-from tabstudio.settings import frozen_by_keyword, options, setting
+from tabstudio.settings import Device, Settings, frozen_by_keyword, options, setting
 from tabstudio.sources import export
 from tabstudio.sources.loading import LoadedTable
+from tabstudio.sources.schema import Schema
 from tabstudio.storage import documents
 from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit
 from tabstudio.table.table import Table
+from tabstudio.table.targets import far_out_remark
 from tabstudio.tasks.inputs import Attachments, StoredCells, TableFile, TableInput
 from tabstudio.tasks.paths import Reads, Use, Writes, check_apart
 from tabstudio.tasks.results import Result, RowsResult
@@ -66,6 +68,7 @@ class Context(Generic[R]):
     tell: Callable[[str], None]  # gets remarks for the user of a command
     resources: ExitStack
     is_discreet: bool = False
+    check_table: Callable[[Schema], None] = lambda schema: None
     _loaded: dict[int, LoadedTable] = field(default_factory=dict)
 
     def say(self, *lines: object) -> None:
@@ -79,6 +82,7 @@ class Context(Generic[R]):
         """A table is read once, and what the reader did is said."""
         if id(table) not in self._loaded:
             self._loaded[id(table)] = self.resources.enter_context(table.open(like, edits))
+            self.check_table(self._loaded[id(table)].schema)
             notes = self._loaded[id(table)].schema.notes
             self.say(*(note.without_cells if self.is_discreet else note for note in notes))
         return self._loaded[id(table)]
@@ -90,7 +94,9 @@ class Context(Generic[R]):
         loaded = self.open(table, like, edits)
         if loaded.schema.sampling_note:
             self.say(loaded.schema.sampling_note)
-        return loaded.learning_rows()
+        rows = loaded.learning_rows()
+        self.say(*filter(None, [far_out_remark(rows)]))
+        return rows
 
 
 Step = Callable[[Context[Any]], None]
@@ -131,6 +137,9 @@ class Task(Generic[R]):
             writes.check(use.path)
         check_apart(list(self.inputs()), [use for _, use in self.outputs()])
 
+    def check_table(self, schema: Schema) -> None:
+        """Refuse what can be known to fail once a table has been read, before any work on it."""
+
     def outputs(self) -> Iterator[tuple[Writes, Use]]:
         """Every path that the task was told to write."""
         for option in options(type(self)):
@@ -159,9 +168,25 @@ class Task(Generic[R]):
         """The same task on files alone, as a command must have it, and the files that do not exist yet."""
         return self, {}
 
+    @property
+    def chosen_device(self) -> Device:
+        """The first that is named by the task or by one of its settings."""
+        holders = [self, *(value for value in vars(self).values() if isinstance(value, Settings))]
+        devices = (getattr(holder, "device", "auto") for holder in holders)
+        return next((device for device in devices if device != "auto"), "auto")
+
+    def on_device(self, device: Device) -> Self:
+        """The task with that device wherever it or its settings have one."""
+        return _on_device(self, device)
+
     def with_paths(self, change: Callable[[Path], Path]) -> Self:
         """The task with each of its paths changed, those of its tables too."""
         return _with_paths(self, change)
+
+
+def _on_device(holder: Any, device: Device) -> Any:
+    changes = {name: _on_device(value, device) for name, value in vars(holder).items() if isinstance(value, Settings)}
+    return replace(holder, **changes, **({"device": device} if hasattr(holder, "device") else {}))
 
 
 def _with_paths(value: Any, change: Callable[[Path], Path]) -> Any:
@@ -196,6 +221,22 @@ class MakesRows(Task[RR]):
 
     out: Annotated[Path | None, table_output(None)] = out_setting()
     escape: bool = setting(True, "Escape formulas", "In CSV, leave text that a spreadsheet would run as it is.")
+
+    def check(self) -> None:
+        super().check()
+        self._check_room(None)
+
+    def check_table(self, schema: Schema) -> None:
+        super().check_table(schema)
+        self._check_room(schema.size)
+
+    def rows_made(self, size: int | None) -> int | None:
+        """How many rows it makes of a table of `size`, which is None until it is read. None if only the work tells."""
+        return None
+
+    def _check_room(self, size: int | None) -> None:
+        if self.out:
+            export.check_output(self.out, self.rows_made(size))
 
     def write_rows(self, context: Context[RR], rows: Table | Iterable[Table]) -> None:
         """To `out`, or else into the result."""

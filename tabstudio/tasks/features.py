@@ -84,6 +84,9 @@ class SearchFeatures(FeatureTask, MakesRows[FoundFeatures]):
     out: Annotated[Path | None, table_output("widened.csv")] = out_setting()
     querying: Querying = Querying()
 
+    def rows_made(self, size: int | None) -> int | None:
+        return size
+
     def check(self) -> None:
         super().check()
         table_name(self.querying.sql_table)
@@ -135,6 +138,9 @@ class Transform(TableTask[RowsResult], MakesRows[RowsResult]):
     history: OptionalInput = setting(
         None, "History", "Earlier rows, for a recipe that looks back. Without it, only the rows of FILE are used."
     )
+
+    def rows_made(self, size: int | None) -> int | None:
+        return size
 
     def run(self, context: Context[RowsResult]) -> None:
         recipe = load_recipe(self.recipe)

@@ -1,6 +1,5 @@
 """A task as a command line, in both directions."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from tabstudio.settings import Option, Settings, options
 from tabstudio.sources.reading import Reading
+from tabstudio.system import shell_line
 from tabstudio.tasks import TASKS
 from tabstudio.tasks.base import NoFlag, Task
 from tabstudio.tasks.inputs import Attachments, TableFile
@@ -98,7 +98,7 @@ class Command:
     attachments: Attachments
 
     def __str__(self) -> str:
-        return shlex.join(["tabstudio", *self.words])
+        return shell_line(["tabstudio", *self.words])
 
 
 def command_of(task: Task[Any], folder: Path | None = None) -> Command | None:

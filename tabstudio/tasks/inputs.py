@@ -1,7 +1,6 @@
 """The table that a task works on: a file to read, or cells that a workspace has read before."""
 
 import re
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from tabstudio.errors import InputError
+from tabstudio.errors import InputError, explain
 from tabstudio.settings import frozen
 from tabstudio.sources import export
 from tabstudio.sources.database import connect, limit_memory
@@ -18,6 +17,7 @@ from tabstudio.sources.loading import LoadedTable, load
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.schema import Schema
 from tabstudio.sources.urls import Location, last_name
+from tabstudio.storage.drafts import scratch_folder
 from tabstudio.table.columns import Column
 from tabstudio.table.edits import Edit, decode_edits, encode_edits, merge_edits
 from tabstudio.table.table import Table
@@ -113,6 +113,8 @@ class StoredCells:
                 loaded = LoadedTable(database, self.schema)
                 yield loaded.edited(edits) if edits else loaded
         except _DAMAGE as error:
+            if explain(error):  # such as a full disk
+                raise
             raise InputError(
                 f'The stored cells of "{self.name}" are damaged. Read the file again on the Data page; its '
                 f"descriptions and rules are kept. ({str(error)[:120]})"
@@ -176,7 +178,7 @@ def edits_to_read_back(columns: Sequence[Column]) -> dict[str, Edit]:
 
 def written_bytes(batches: Iterator[Table], suffix: str, escape: bool = True) -> bytes:
     """The file that the rows make."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"table{suffix}"
+    with scratch_folder() as folder:
+        path = folder / f"table{suffix}"
         export.write(batches, path, escape=escape, as_read=True)
         return path.read_bytes()

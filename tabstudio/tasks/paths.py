@@ -10,7 +10,7 @@ from tabstudio.errors import InputError
 from tabstudio.sources.export import check_output
 from tabstudio.storage.folders import check_folder, own_files
 from tabstudio.storage.formats import Format
-from tabstudio.storage.replacing import check_file
+from tabstudio.storage.replacing import check_file, check_writable
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Writes:
             check_folder(path, self.folder)
         else:
             check_file(path)
+        check_writable(path)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,10 @@ class KeptRows:
         batches = iter([tables] if isinstance(tables, Table) else tables)
         first = next(batches)
         arrow = pa.Table.from_pandas(_flat(first), preserve_index=False)
-        with replacing(self._path) as draft, pyarrow.parquet.ParquetWriter(draft, arrow.schema) as writer:
+        with (
+            replacing(self._path) as draft,
+            pyarrow.parquet.ParquetWriter(draft, arrow.schema, write_page_checksum=True) as writer,
+        ):
             writer.write_table(arrow)
             for table in batches:
                 writer.write_table(pa.Table.from_pandas(_flat(table), arrow.schema, preserve_index=False))
@@ -70,8 +73,11 @@ class KeptRows:
         columns = documents.load_in(self.folder, formats.columns_of(self.name), tuple[Column, ...])
         if not len(self):
             yield Table.blank(columns)
-        with documents.undamaged("result", self._path):
-            for batch in pyarrow.parquet.ParquetFile(self._path).iter_batches(size):
+        with (
+            documents.undamaged("result", self._path),
+            pyarrow.parquet.ParquetFile(self._path, page_checksum_verification=True) as file,
+        ):
+            for batch in file.iter_batches(size):
                 yield _unflat(batch.to_pandas(), columns)
 
     def head(self, count: int) -> Table:

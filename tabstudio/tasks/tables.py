@@ -31,6 +31,9 @@ class Inspect(TableTask[Inspection], MakesRows[Inspection]):
     title, result_class, is_quick = "Profiling", Inspection, True
     json: bool = json_setting()
 
+    def rows_made(self, size: int | None) -> int | None:
+        return size
+
     def run(self, context: Context[Inspection]) -> None:
         loaded = context.open(self.table)
         if self.out:

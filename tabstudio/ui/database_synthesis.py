@@ -1,7 +1,6 @@
 """Synthesizing a whole database from its page, and handing it over."""
 
 import itertools
-import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ from tabstudio.errors import InputError
 from tabstudio.linked.synthesizing import MAX_SCALE, ONE_TABLE_ONLY
 from tabstudio.report.databases import render
 from tabstudio.sources.databases import ReadDatabase, write_database
+from tabstudio.storage.drafts import scratch_folder
 from tabstudio.synthesis.settings import Drawing, Fitting, unused_settings
 from tabstudio.tasks.databases import Linked
 from tabstudio.tasks.synthesizing_databases import SynthesizeDatabase
@@ -31,7 +31,7 @@ def show(stored: StoredDatabase, linked: Linked) -> None:
 
     def start() -> None:
         prepared, files = stored.prepared(task)
-        state.workspace().start(prepared, stored, files, state.cluster())
+        state.workspace().start(prepared.on_device(state.device()), stored, files, state.cluster())
 
     run = runs[0] if runs else None
     if st.button("Synthesize all tables", type="primary", disabled=bool(run and run.state().is_active)):
@@ -127,8 +127,8 @@ def _written(
     """Ahead of the click, so that the notes on what a format cannot hold are seen."""
     if sum(len(_run.result.rows(name)) for name in _run.result.names) > downloads.IN_BROWSER:
         raise InputError("That is too many rows for a download. Save them to a path, under More.")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"database{suffix}"
+    with scratch_folder() as folder:
+        path = folder / f"database{suffix}"
         notes = write_database(_run.result.tables(), _run.result.links, path, like=_like, escape=escape)
         return path.read_bytes(), notes
 

@@ -21,6 +21,7 @@ from tabstudio.wording import holds_real_values
 Batches = Callable[[], Iterator[Table]]  # called only on a click
 IN_BROWSER = 2_000_000  # rows; a download is held in memory
 PREVIEW_ROWS = 500
+STYLED_CELLS = 50_000  # pandas styles them one at a time, and refuses more than 262,144
 
 
 def show_rows(table: Table, **how: Any) -> None:
@@ -31,9 +32,12 @@ def show_rows(table: Table, **how: Any) -> None:
 
 
 def show_marked(table: Table, marks: pd.DataFrame) -> None:
-    """With colour behind the cells where `marks` is true."""
-    rows = table.text_rows(as_read=True).fillna("")
-    is_marked = marks.reindex(columns=rows.columns, fill_value=False)
+    """With colour behind the cells where `marks` is true. Of a wide table, only the first rows can have that."""
+    shown = max(1, STYLED_CELLS // len(table.columns))
+    if shown < len(table):
+        text.note(f"The first {shown:,} rows are shown, as the table is wide.")
+    rows = table.take(slice(shown)).text_rows(as_read=True).fillna("")
+    is_marked = marks.iloc[:shown].reindex(columns=rows.columns, fill_value=False)
     colours = np.where(is_marked, f"background-color: {SYNTHETIC}55", "")
     st.dataframe(rows.style.apply(lambda _: colours, axis=None), hide_index=True)
 

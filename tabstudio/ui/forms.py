@@ -72,7 +72,7 @@ def values(
     unpicked: str = "none",
 ) -> dict[str, Any]:
     """A grid of widgets that start at `start`, and what is chosen in them, by field."""
-    shown = [option for option in options(type(start)) if option.name not in skip]
+    shown = [option for option in options(type(start)) if option.name not in (*skip, "device")]  # the sidebar has it
     if only is not None:
         shown = [option for option in shown if option.name in only]
     chosen = {}

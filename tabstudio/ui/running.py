@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from tabstudio import system
 from tabstudio.sources.urls import is_url
 from tabstudio.tasks.base import TableTask, Task
 from tabstudio.tasks.flags import Command, command_of
@@ -38,7 +39,7 @@ def last_finished_task(table: StoredTable, kind: type[T]) -> T | None:
 
 def start(task: Task[Any], table: StoredTable | None, files: Mapping[Path, bytes] | None = None) -> None:
     """Start the task, and draw the page again."""
-    state.workspace().start(task, table, files, state.cluster())
+    state.workspace().start(task.on_device(state.device()), table, files, state.cluster())
     st.rerun()
 
 
@@ -120,7 +121,7 @@ def latest(
 
 def earlier_settings(run: Run[TableTask[Any]], wanted: TableTask[Any]) -> None:
     """Say so if the run was asked for otherwise than the page now would. A change to the table is `stale`."""
-    if replace(run.task, table=wanted.table) != wanted:
+    if replace(run.task, table=wanted.table).on_device("auto") != wanted.on_device("auto"):
         text.box(
             "This result is from earlier settings or an earlier model. Run it again to use the present ones.", "warn"
         )
@@ -151,7 +152,9 @@ def _show_command(command: Command | None, key: str) -> None:
     if command is None:
         return
     with st.expander("The command that reproduces this", icon=":material/terminal:"):
-        st.code(str(command), "bash", wrap_lines=True)
+        st.code(str(command), "powershell" if system.IS_WINDOWS else "bash", wrap_lines=True)
+        if shell := system.shell_needed(command.words):
+            st.caption(f"Run it in {shell}, as other shells read its quotes differently.")
         if any(map(is_url, command.words)):
             st.caption("The URL has no password. Set `PGPASSWORD` before you run it, or keep one in `~/.pgpass`.")
         if command.attachments:

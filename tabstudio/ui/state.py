@@ -5,17 +5,23 @@ from pathlib import Path
 
 import streamlit as st
 
+from tabstudio.settings import Device
 from tabstudio.ui import layout, text
 from tabstudio.workspace.access import is_loopback
 from tabstudio.workspace.stored_table import StoredTable
 from tabstudio.workspace.workspace import Workspace
 
-TABLE_ID, CLUSTER = "table id", "cluster"  # keys of the session state
+TABLE_ID, CLUSTER, DEVICE = "table id", "cluster", "device"  # keys of the session state
 
 
 def workspace() -> Workspace:
     """The one that the app was started on."""
     return Workspace()
+
+
+def device() -> Device:
+    """Where networks run, on every page."""
+    return st.session_state.get(DEVICE) or "auto"
 
 
 def may_use_paths() -> bool:

@@ -1,14 +1,11 @@
 """The databases of a workspace. Each is read from where it is; only uploads are kept here."""
 
 import json
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias, TypeVar
-
-from filelock import FileLock
 
 from tabstudio.errors import InputError
 from tabstudio.linked.link_edits import load_links
@@ -17,13 +14,14 @@ from tabstudio.sources import urls
 from tabstudio.sources.databases import ReadDatabase, is_database
 from tabstudio.sources.reading import Reading
 from tabstudio.storage import documents, formats
+from tabstudio.system import patiently
 from tabstudio.table.columns import Role
 from tabstudio.table.database import Links
 from tabstudio.table.table import Table
 from tabstudio.tasks.databases import NO_TABLES, DatabaseTask, read_source
 from tabstudio.tasks.inputs import TableFile, Upload, default_name
 from tabstudio.wording import listed, unused_name
-from tabstudio.workspace.folder import new_id
+from tabstudio.workspace.folder import edits_lock, new_folder
 
 T = TypeVar("T", bound=DatabaseTask[Any])
 Origin: TypeAlias = Path | str | Sequence[Upload]  # text is a URL
@@ -86,7 +84,7 @@ class StoredDatabase:
     @property
     def cells_version(self) -> str:
         """Differs whenever it has to be read again, for a cache."""
-        return repr((str(self.folder), self.info.reading, self.changed_at))
+        return repr((self.id, self.info.origin, self.info.reading, self.changed_at))
 
     @property
     def source(self) -> TableFile:
@@ -120,7 +118,7 @@ class StoredDatabase:
 
     def change(self, change: Callable[[DatabaseInfo], DatabaseInfo]) -> "StoredDatabase":
         """Apply `change` to the newest state, so that edits from two tabs both survive."""
-        with FileLock(self.folder.parent / "edits.lock"):
+        with edits_lock(self.folder.parent):
             info = change(StoredDatabase.open(self.folder).info)
             documents.save_in(self.folder, formats.DATABASE, info)
         return StoredDatabase(self.folder, info)
@@ -168,23 +166,19 @@ class Databases:
 
     def add(self, origin: Origin, reading: Reading, read: Callable[[StoredDatabase], object]) -> StoredDatabase:
         """From a path, a URL or uploads. It is kept only if `read` can read it."""
-        folder = self.folder / new_id()
-        folder.mkdir(parents=True)
-        try:
+        with new_folder(self.folder) as folder:
             place = urls.location(origin) if isinstance(origin, Path | str) else _keep(origin, folder / UPLOADS)
             place = place.resolve() if isinstance(place, Path) else place
             reading = replace(reading, all_sheets=not is_database(place, replace(reading, all_sheets=False)))
             is_upload = isinstance(place, Path) and place.is_relative_to(folder)
             files = [urls.last_name(place)] if isinstance(origin, Path | str) else [upload.name for upload in origin]
-            name = unused_name(listed(map(default_name, files), 2), (other.name for other in self.all()[0]))
             stored = Path(place).relative_to(folder).as_posix() if is_upload else str(place)
-            database = StoredDatabase(folder, DatabaseInfo(name, stored, reading))
-            read(database)
-            documents.save_in(folder, formats.DATABASE, database.info)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        return database
+            info = DatabaseInfo(listed(map(default_name, files), 2), stored, reading)
+            read(StoredDatabase(folder, info))
+            with edits_lock(self.folder):
+                info = replace(info, name=unused_name(info.name, (other.name for other in self.all()[0])))
+                documents.save_in(folder, formats.DATABASE, info)
+                return StoredDatabase(patiently(folder.rename, self.folder / folder.name), info)
 
 
 def _keep(uploads: Sequence[Upload], folder: Path) -> Path:

@@ -1,7 +1,6 @@
 """A run is a folder: what was asked, of which table, how far it got, and its result."""
 
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -13,13 +12,15 @@ from typing import Any, Generic, Literal, TypeVar
 
 import psutil
 
+from tabstudio import system
 from tabstudio.errors import InputError
 from tabstudio.storage import documents, formats
 from tabstudio.tasks.base import R, Task
 from tabstudio.tasks.flags import Command, command_of
 from tabstudio.workspace import ALL_TASKS
 from tabstudio.workspace.folder import TABLES, remove_folder
-from tabstudio.workspace.stored_table import StoredTable, TableInfo
+from tabstudio.workspace.stored_table import StoredTable
+from tabstudio.workspace.storing import TableInfo
 
 T = TypeVar("T", bound=Task[Any], covariant=True)
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
@@ -145,9 +146,9 @@ class Run(Generic[T]):
         """Its supervisor, if that is alive."""
         with suppress(psutil.Error, InputError):
             number, born = documents.load_in(self.folder, formats.RUN_PROCESS, tuple[int, float])
-            process = psutil.Process(number)
+            process = system.living_process(number)
             # The number may since have gone to another program.
-            if abs(process.create_time() - born) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+            if process and abs(process.create_time() - born) < 2:
                 return process
         return None
 
@@ -161,14 +162,8 @@ class Run(Generic[T]):
             return
         self.update(status="queued", stage="Starting", message="", fault="", seconds_left=None)
         with (self.folder / LOG).open("ab") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-m", "tabstudio.workspace.worker", str(self.folder)],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd=Path(__file__).parents[2],
-                start_new_session=True,
-            )
+            words = [sys.executable, "-m", "tabstudio.workspace.worker", str(self.folder)]
+            process = system.start_apart(words, log, Path(__file__).parents[2])
         self.claim(process.pid)
         threading.Thread(target=process.wait, daemon=True).start()
 

@@ -1,25 +1,18 @@
 """A table of the workspace. Its cells are written once; everything said about them is JSON beside them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
-from filelock import FileLock
 
 from tabstudio.errors import InputError
-from tabstudio.model.settings import DEFAULT_ENCODER
 from tabstudio.progress import Progress, silent
 from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Rules, limits_of
 from tabstudio.sources import urls
-from tabstudio.sources.database import connect
-from tabstudio.sources.loading import load
-from tabstudio.sources.profile import Profile, profile, profile_column
+from tabstudio.sources.profile import profile_column
 from tabstudio.sources.reading import Reading
-from tabstudio.sources.schema import Schema
 from tabstudio.sources.wishes import unknown_names
 from tabstudio.storage import documents, formats
 from tabstudio.table.columns import Column
@@ -28,24 +21,8 @@ from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import StoredCells, Upload
 from tabstudio.wording import counted
 from tabstudio.workspace.carrying import carry_over
-from tabstudio.workspace.folder import new_id
-
-Origin: TypeAlias = Path | str | Upload | pd.DataFrame  # text is the URL of a database
-NO_FILE_NAME = "table.csv"  # of a table that came from no file
-
-
-@dataclass(frozen=True)
-class TableInfo:
-    """Everything about a stored table except its cells and its rules."""
-
-    name: str
-    cells: str  # the DuckDB file; reading the table again makes a new one, and earlier runs keep theirs
-    origin: str | None  # an absolute path, a URL without its password, or the name of the kept copy of an upload
-    file_name: str
-    schema: Schema
-    profiles: tuple[Profile, ...]
-    encoder: str = DEFAULT_ENCODER
-    shelved: dict[str, Edit] = field(default_factory=dict)  # what was said of columns that only an earlier reading had
+from tabstudio.workspace.folder import edits_lock
+from tabstudio.workspace.storing import TableInfo, reading_into
 
 
 @dataclass(frozen=True)
@@ -161,12 +138,9 @@ class StoredTable:
         with self.cells.open() as loaded:
             return loaded.set_aside()
 
-    def _locked(self) -> FileLock:
-        return FileLock(self.folder.parent / "edits.lock")
-
     def change(self, change: Callable[["StoredTable"], TableInfo]) -> "StoredTable":
         """Apply `change` to the newest state, so that edits from two tabs both survive."""
-        with self._locked():
+        with edits_lock(self.folder.parent):
             info = change(StoredTable.open(self.folder))
             documents.save_in(self.folder, formats.TABLE, info)
         return StoredTable(self.folder, info)
@@ -229,7 +203,7 @@ class StoredTable:
 
     def change_rules(self, change: Callable[[Rules], Rules]) -> None:
         """Apply `change` to the newest rules, so that a change made in another tab is kept."""
-        with self._locked():
+        with edits_lock(self.folder.parent):
             documents.save_in(self.folder, formats.RULES, change(self.stored_rules() or Rules((), self.columns)))
 
     def swap_rule(self, old: Rule | None, new: Rule | None) -> None:
@@ -251,44 +225,3 @@ class StoredTable:
         imported = documents.loads(file.data, formats.RULES, Rules, file.name)
         limits_of(imported.enabled, Table.blank(self.columns))
         self.change_rules(lambda now: replace(now, rules=imported.rules, deleted=imported.deleted))
-
-
-@contextmanager
-def reading_into(
-    folder: Path,
-    origin: Origin,
-    name: str,
-    reading: Reading,
-    edits: Mapping[str, Edit],
-    like: Sequence[Column],
-    progress: Progress,
-) -> Iterator[TableInfo]:
-    """Read a table into a new cells file in `folder`. What was written is removed again if the block fails."""
-    cells, kept_copy = new_cells_path(folder), folder / f"upload-{new_id()}"
-    readable: Path | str | pd.DataFrame
-    try:
-        match origin:
-            case Upload():
-                kept_copy.write_bytes(origin.data)
-                readable, stored_origin, file_name = kept_copy, kept_copy.name, origin.name
-            case Path():
-                readable, stored_origin, file_name = origin, str(origin.resolve()), origin.name
-            case str():
-                readable, stored_origin, file_name = origin, urls.shown(origin), urls.last_name(origin)
-            case _:
-                readable, stored_origin, file_name = origin, "", NO_FILE_NAME
-        progress(0, "Reading the file")
-        with closing(connect(cells)) as database:
-            loaded = load(readable, reading, edits, like, database)
-            progress(0.8, "Profiling the columns")
-            profiles = tuple(profile(loaded))
-        yield TableInfo(name, cells.name, stored_origin or None, file_name, loaded.schema, profiles)
-    except BaseException:
-        for leftover in (cells, cells.with_suffix(".duckdb.wal"), kept_copy):
-            leftover.unlink(missing_ok=True)
-        raise
-
-
-def new_cells_path(folder: Path) -> Path:
-    """For a DuckDB file in a table's folder."""
-    return folder / f"cells-{new_id()}.duckdb"

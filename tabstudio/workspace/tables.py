@@ -1,28 +1,27 @@
 """The tables of a workspace, and the ways in which one is added."""
 
 import itertools
-import shutil
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from tabstudio.errors import InputError
 from tabstudio.progress import Progress, silent
-from tabstudio.sources.database import connect
 from tabstudio.sources.export import write
 from tabstudio.sources.profile import profile
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.samples import SAMPLES
 from tabstudio.storage import documents, formats
+from tabstudio.storage.drafts import scratch_folder
+from tabstudio.system import patiently
 from tabstudio.table.conditions import parse_condition
 from tabstudio.table.edits import Edit, parse_edits
 from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import edits_to_read_back
 from tabstudio.wording import unused_name
-from tabstudio.workspace.folder import new_id
-from tabstudio.workspace.stored_table import NO_FILE_NAME, Origin, StoredTable, TableInfo, new_cells_path, reading_into
+from tabstudio.workspace.folder import edits_lock, new_folder
+from tabstudio.workspace.stored_table import StoredTable
+from tabstudio.workspace.storing import NO_FILE_NAME, Origin, TableInfo, new_cells_path, reading_into, writing_cells
 
 
 class Tables:
@@ -45,16 +44,12 @@ class Tables:
         """The newest state of one table."""
         return StoredTable.open(self.folder / table_id)
 
-    @contextmanager
-    def _new(self, name: str) -> Iterator[tuple[Path, str]]:
-        """A folder and a free name. The folder is a table only once its JSON is there, which is written last."""
-        folder = self.folder / new_id()
-        folder.mkdir()
-        try:
-            yield folder, unused_name(name, (table.name for table in self.all()[0]))
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
+    def _admit(self, folder: Path, info: TableInfo) -> StoredTable:
+        """Make a finished `new_folder` a table, under a name that no other has."""
+        with edits_lock(self.folder):
+            info = replace(info, name=unused_name(info.name, (table.name for table in self.all()[0])))
+            documents.save_in(folder, formats.TABLE, info)
+            return StoredTable(patiently(folder.rename, self.folder / folder.name), info)
 
     def add(
         self,
@@ -66,11 +61,10 @@ class Tables:
     ) -> StoredTable:
         """From a path, a URL, an upload or a DataFrame."""
         with (
-            self._new(name) as (folder, name),
+            new_folder(self.folder) as folder,
             reading_into(folder, origin, name, reading or Reading(), edits or {}, (), progress) as info,
         ):
-            documents.save_in(folder, formats.TABLE, info)
-        return StoredTable(folder, info)
+            return self._admit(folder, info)
 
     def add_sample(self, name: str) -> StoredTable:
         """One of SAMPLES, with its descriptions."""
@@ -79,8 +73,8 @@ class Tables:
     def add_rows(self, batches: Iterator[Table], name: str) -> StoredTable:
         """A table that TabStudio made, with its kinds and descriptions."""
         first = next(batches)
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "table.parquet"
+        with scratch_folder() as folder:
+            path = folder / "table.parquet"
             write(itertools.chain([first], batches), path)
             table = self.add(path, name, edits=edits_to_read_back(first.columns))
         return table.change(lambda now: replace(now.info, origin=None))
@@ -88,12 +82,11 @@ class Tables:
     def add_filtered(self, table: StoredTable, conditions: Sequence[str], name: str) -> StoredTable:
         """The rows that meet every condition, with their cells as they were read, and the analyst's own rules."""
         parsed = [parse_condition(text, table.columns) for text in conditions]
-        with self._new(name) as (folder, name), table.cells.open() as loaded:
+        with new_folder(self.folder) as folder, table.cells.open() as loaded:
             cells = new_cells_path(folder)
-            with closing(connect(cells)) as database:
+            with writing_cells(cells) as database:
                 copy = loaded.filtered(parsed, database)
                 info = TableInfo(name, cells.name, None, NO_FILE_NAME, copy.schema, tuple(profile(copy)))
             if rules := table.stored_rules():
                 documents.save_in(folder, formats.RULES, rules)
-            documents.save_in(folder, formats.TABLE, info)
-        return StoredTable(folder, info)
+            return self._admit(folder, info)

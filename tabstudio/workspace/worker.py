@@ -4,20 +4,19 @@ Steps are apart because torch and LightGBM can crash in one process, and so that
 """
 
 import os
-import signal
 import subprocess
 import sys
-import threading
 import time
 import traceback
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
-from tabstudio.errors import OUT_OF_MEMORY, explain
-from tabstudio.tasks.running import run_step
+from tabstudio import system
+from tabstudio.errors import explain
+from tabstudio.tasks.running import run_step, why_it_died
 from tabstudio.workspace.runs import LOG, Run
 
 SECONDS_BETWEEN_UPDATES = 0.4
@@ -38,7 +37,8 @@ class ProgressOnDisk:
             self._curve = [*self._curve, figures] if figures["done"] else [figures]
         seconds_left = self._seconds_left(now, done)
         if stage != self._stage or figures or now - self._written_at > SECONDS_BETWEEN_UPDATES:
-            self.run.update(stage=stage, done=done, seconds_left=seconds_left, curve=self._curve)
+            with suppress(OSError):  # the work goes on unseen, and its own writes say what is wrong
+                self.run.update(stage=stage, done=done, seconds_left=seconds_left, curve=self._curve)
             self._stage, self._written_at = stage, now
 
     def _seconds_left(self, now: float, done: float) -> float | None:
@@ -72,34 +72,23 @@ def supervise(run: Run[Any]) -> None:
         start = time.monotonic() - run.saved_state().seconds
         run.update(status="running", stage="Starting")
         for number in range(run.saved_state().steps_done, len(run.task.steps())):
-            words = [sys.executable, "-m", __spec__.name, str(run.folder), str(number)]
-            exit_code = subprocess.Popen(words, stdin=subprocess.PIPE).wait()
+            words = [sys.executable, "-m", __spec__.name, str(run.folder), str(number), str(os.getpid())]
+            exit_code = subprocess.call(words)
             if exit_code:
                 if run.saved_state().is_active:
-                    run.update(status="interrupted", message=_why_it_died(exit_code))
+                    run.update(status="interrupted", message=why_it_died(exit_code))
                 return
             run.update(steps_done=number + 1)
         run.update(status="done", done=1, seconds=time.monotonic() - start, seconds_left=None)
 
 
-def _why_it_died(exit_code: int) -> str:
-    if hasattr(signal, "SIGKILL") and exit_code == -signal.SIGKILL:
-        return f"The system ended the job. {OUT_OF_MEMORY}"
-    return f"The job crashed (exit code {exit_code})."
-
-
-def _end_with_supervisor() -> None:
-    os.read(0, 1)  # returns when the supervisor's end of the pipe closes
-    os._exit(1)
-
-
-def main(folder: str, step: str | None = None) -> int:
-    """Supervise the run in `folder`, or with `step`, do that step of it."""
+def main(folder: str, step: str | None = None, supervisor: str = "") -> int:
+    """Supervise the run in `folder`, or with `step`, do that step of it for as long as `supervisor` lives."""
     run = Run.open(Path(folder))
     if step is None:
         supervise(run)
         return 0
-    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+    system.end_with(int(supervisor))
     return 0 if work(run, int(step)) else 1
 
 

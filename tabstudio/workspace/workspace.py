@@ -1,7 +1,6 @@
 """The folder that outlives the browser tab and the process."""
 
 import os
-import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,7 +10,8 @@ from typing import Any, TypeVar
 from tabstudio.errors import InputError
 from tabstudio.invention.outline import Outline
 from tabstudio.storage import documents, formats
-from tabstudio.storage.replacing import draft_in
+from tabstudio.storage.drafts import draft_folder
+from tabstudio.system import patiently
 from tabstudio.tasks.base import Task
 from tabstudio.workspace import ALL_TASKS
 from tabstudio.workspace.databases import Databases, StoredDatabase
@@ -69,16 +69,12 @@ class Workspace:
             started=time.time(),
             cluster=cluster if cluster and task.can_use_cluster else None,
         )
-        draft = draft_in(folder.parent)
-        draft.mkdir()
-        try:
+        with draft_folder(folder.parent) as draft:
             for path, data in (files or {}).items():
                 (draft / path).write_bytes(data)
             documents.save_in(draft, formats.RUN_STATE, State())
             documents.save_in(draft, formats.RUN, info)
-            draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+            patiently(draft.rename, folder)
         run = Run.open(folder)
         run.launch()
         return run

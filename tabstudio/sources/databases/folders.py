@@ -2,8 +2,6 @@
 
 import gzip
 import re
-import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +18,9 @@ from tabstudio.sources.folder_files import TABLE_FILE, table_files
 from tabstudio.sources.loading import load_cells
 from tabstudio.sources.reading import SEPARATORS, Reading
 from tabstudio.sources.sql.source import sql_database_of
-from tabstudio.storage.replacing import check_file, check_parent, draft_in, replacing
+from tabstudio.storage.drafts import draft_folder, scratch_folder
+from tabstudio.storage.replacing import check_file, check_parent, replacing
+from tabstudio.system import patiently
 from tabstudio.table.spelling import Note
 from tabstudio.table.table import Table
 from tabstudio.wording import counted, listed, unused_name
@@ -64,21 +64,18 @@ class Folders(Store):
     def write(self, delivery: Delivery, target: Path | str) -> Iterator[str]:
         folder = Path(target)
         is_there = folder.is_dir()
-        draft = draft_in(folder if is_there else folder.parent)
-        draft.mkdir()
         moved: list[Path] = []
         try:
-            yield from _write_files(delivery, draft)
-            if is_there:
-                moved.extend(path.rename(folder / path.name) for path in list(draft.iterdir()))
-            else:
-                draft.rename(folder)
+            with draft_folder(folder if is_there else folder.parent) as draft:
+                yield from _write_files(delivery, draft)
+                if is_there:
+                    moved.extend(patiently(path.rename, folder / path.name) for path in list(draft.iterdir()))
+                else:
+                    patiently(draft.rename, folder)
         except BaseException:
             for path in moved:
                 path.unlink()
             raise
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
 
 class Archives(Folders):
@@ -94,10 +91,10 @@ class Archives(Folders):
         check_new_file(Path(target))
 
     def write(self, delivery: Delivery, target: Path | str) -> Iterator[str]:
-        with tempfile.TemporaryDirectory() as folder, replacing(Path(target)) as draft:
-            yield from _write_files(delivery, Path(folder))
+        with scratch_folder() as folder, replacing(Path(target)) as draft:
+            yield from _write_files(delivery, folder)
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
-                for path in sorted(Path(folder).iterdir()):
+                for path in sorted(folder.iterdir()):
                     archive.write(path, path.name)
 
 
@@ -110,7 +107,8 @@ def check_new_file(path: Path) -> None:
 
 def _safe(name: str) -> str:
     """A table's name, as every disk takes it."""
-    return re.sub(r'[\\/:*?"<>|\x00-\x1f]|^[.~]', "_", name)
+    devices = r"^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))"  # which Windows takes for no file, whatever the ending
+    return re.sub(rf'(?i)[\\/:*?"<>|\x00-\x1f]|^[.~]|{devices}', "_", name)
 
 
 def _write_files(delivery: Delivery, folder: Path) -> Iterator[str]:

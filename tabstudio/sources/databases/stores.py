@@ -15,6 +15,7 @@ from tabstudio.sources.databases.sheets import Sheets
 from tabstudio.sources.databases.sql_stores import SqlStore
 from tabstudio.sources.reading import Reading
 from tabstudio.sources.sql.source import SQL_DATABASES
+from tabstudio.storage.replacing import check_writable
 from tabstudio.table.database import Database, Links
 from tabstudio.table.edits import parse_edits
 from tabstudio.table.table import Table
@@ -97,6 +98,8 @@ def _check(target: Path | str, names: list[str], origin: Path | str | None, iden
     if is_source:
         raise InputError(f"{urls.shown(target)} is the source, which is never written to. Choose another --out.")
     store.check(target, names)
+    if isinstance(target, Path):
+        check_writable(target)
     return store
 
 

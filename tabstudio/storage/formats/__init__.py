@@ -1,8 +1,9 @@
 """Everything that TabStudio stores, as it stands in the files.
 
-A JSON file is {"tabstudio": a format's name, "version": VERSION, "content": ...}. Content is checked against its
-declaration in this package whenever it is written, so a working class cannot change a file by accident. To change a
-declaration, raise VERSION and add a step to `migrations.py`.
+A JSON file is {"tabstudio": a format's name, "version": VERSION, "content": ...}, and unless people edit it, has the
+"checksum" of that content. Content is checked against its declaration in this package whenever it is written, so a
+working class cannot change a file by accident. To change a declaration, raise VERSION and add a step to
+`migrations.py`.
 
 The fields of settings, tasks and rules are not repeated here. Users type them as flags and in rules files, so their
 names are public and never change.
@@ -24,6 +25,11 @@ class Format:
     content: Any
     file: str = ""  # its name in a folder of TabStudio's, if that is not `name`.json
     indent: int | None = None  # for those that people edit
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether people change it by hand, so that it has no checksum."""
+        return self.indent is not None
 
     @property
     def file_name(self) -> str:
@@ -55,8 +61,8 @@ LINKS = Format("links file", tables.Links, "links.json", indent=1)
 RECIPE = Format("recipe", features.Recipe)
 OUTLINE = Format("schema", synthesis.Outline, indent=1)
 
-# Folders, each marked by one of these. CONTENTS lists the files that TabStudio wrote into it.
-CONTENTS = Format("contents", list[str])
+# Folders, each marked by one of these. CONTENTS has the checksum of each file that TabStudio wrote into it.
+CONTENTS = Format("contents", dict[str, str])
 MODEL = Format("model", models.Model)
 BASE = Format("base model", models.Base, "base.json")
 SYNTHESIZER = Format("synthesizer", synthesis.Synthesizer)
