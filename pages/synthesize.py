@@ -6,6 +6,7 @@ from functools import partial
 from itertools import takewhile
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tabstudio.privacy.outlook import Outlook
 from tabstudio.report.figures import Report
@@ -13,12 +14,25 @@ from tabstudio.report.page import render
 from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.expected_time import expected_time
 from tabstudio.synthesis.free_text import writable
-from tabstudio.synthesis.settings import Drawing, Fitting, unused_settings
+from tabstudio.synthesis.settings import BUDGET, Drawing, Fitting, unused_settings
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 from tabstudio.tasks.inputs import Upload
 from tabstudio.tasks.synthesizing import Synthesize
-from tabstudio.ui import downloads, forms, layout, loading, privacy, report, rules, running, state, structure, text
+from tabstudio.ui import (
+    downloads,
+    forms,
+    guarantee,
+    layout,
+    loading,
+    privacy,
+    report,
+    rules,
+    running,
+    state,
+    structure,
+    text,
+)
 from tabstudio.wording import listed
 from tabstudio.workspace import synthesizing
 from tabstudio.workspace.runs import Run
@@ -34,20 +48,20 @@ def first_rows(_table: StoredTable, version: str) -> Table:
 
 
 def main_choices(table: StoredTable, task: Synthesize, key: str) -> Synthesize:
-    """How many rows, by which engine, which rows, and how private."""
-    labels = [column.name for column in table.learnable if column.is_label]
-    left, middle, right, last = st.columns([2, 2, 3, 2])
+    """How many rows, by which engine, and which rows. Under differential privacy, the real number is no default."""
+    labels, fitting = [column.name for column in table.learnable if column.is_label], task.fitting
+    left, *middle, right, last = st.columns([2, 5, 2] if fitting.epsilon else [2, 2, 3, 2])
     with left:
-        drawing = replace(task.drawing, rows=task.drawing.rows or table.size)
+        drawing = task.drawing if fitting.epsilon else replace(task.drawing, rows=task.drawing.rows or table.size)
         drawing = forms.settings(drawing, key, only=["rows"], across=1)
-    with middle:
-        fitting = forms.settings(task.fitting, key, only=["engine"], across=1)
+    for cell in middle:
+        with cell:
+            fitting = forms.settings(fitting, key, only=["engine"], across=1)
     with right:
         drawing = forms.settings(drawing, key, only=["where"], across=1)
     if labels:
         with last:
             drawing = forms.settings(drawing, key, only=["balance"], choices={"balance": labels}, across=1)
-    fitting = replace(fitting, privacy=privacy.choose_level(fitting.privacy, key))
     return replace(task, fitting=fitting, drawing=drawing)
 
 
@@ -60,15 +74,9 @@ def chosen_seed(table: StoredTable, key: str) -> int:
     return synthesizing.fresh_seed(state.workspace(), table) if seed is None else seed
 
 
-def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Synthesize, Upload | None]:
-    """The settings that the chosen engine reads, the columns that the report tests, and a partial table."""
-    unused = unused_settings(task.fitting.engine, task.write_text)
-    fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "entity", "time", "seed", *unused])
-    drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", "seed", *unused])
-    first, left, middle, right = st.columns(4)
-    with first:
-        drawing = replace(drawing, seed=chosen_seed(table, key))
-    target = left.selectbox(
+def chosen_target(table: StoredTable, key: str) -> str | None:
+    """The column on which the report tests usefulness."""
+    return st.selectbox(
         "Test usefulness on",
         table.learnable_names,
         None,
@@ -76,6 +84,18 @@ def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Syn
         key=f"{key} target",
         persist_state="session",
     )
+
+
+def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Synthesize, Upload | None]:
+    """The settings that the chosen engine reads, the columns that the report tests, and a partial table."""
+    unused = unused_settings(task.fitting.engine, task.write_text)
+    fitting = forms.settings(task.fitting, key, skip=["engine", "privacy", "entity", "time", "seed", *BUDGET, *unused])
+    drawing = forms.settings(task.drawing, key, skip=["rows", "where", "balance", "seed", *unused])
+    first, left, middle, right = st.columns(4)
+    with first:
+        drawing = replace(drawing, seed=chosen_seed(table, key))
+    with left:
+        target = chosen_target(table, key)
     sensitive = middle.selectbox(
         "Sensitive column",
         [name for name in table.learnable_names if privacy.guesses(table)[name].role == "plain"],
@@ -89,12 +109,32 @@ def further_choices(table: StoredTable, task: Synthesize, key: str) -> tuple[Syn
     return replace(task, fitting=fitting, drawing=drawing, target=target, sensitive=sensitive), partial_table
 
 
+def private_task(table: StoredTable, start: Synthesize, above: DeltaGenerator, key: str) -> Synthesize:
+    """The choices under differential privacy. The main ones go `above`."""
+    task = replace(start, fitting=guarantee.choose(table, start.fitting, key), spending=guarantee.spending(table).path)
+    with above:
+        task = main_choices(table, task, key)
+    with layout.settings_box():
+        fitting, (left, right) = guarantee.further_choices(task.fitting, key), st.columns(2)
+        with left:
+            drawing = replace(task.drawing, seed=chosen_seed(table, key))
+        with right:
+            return replace(task, fitting=fitting, drawing=drawing, target=chosen_target(table, key))
+
+
 def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Upload | None, bool]:
-    """The form starts from the last run's choices. Also returns whether the entity and the time can serve."""
-    last, key = running.last_task(table, Synthesize), f"synthesize {table.id}"
+    """The form starts from the last choices at its level. Also returns whether the entity and the time can serve."""
+    tasks, key = [run.task for run in state.workspace().runs(table, Synthesize)], f"synthesize {table.id}"
+    above = st.container()
+    level = privacy.choose_level_or_noise(tasks[0].fitting if tasks else Fitting(), key)
+    last = next((task for task in tasks if (task.fitting.epsilon is None) == (level is not None)), None)
     fitting, drawing = (last.fitting, last.drawing) if last else (Fitting(), Drawing())
-    fitting, can_serve = structure.choose(table, fitting, key, is_open=last is None)
-    task = main_choices(table, Synthesize(table=table.cells, fitting=fitting, drawing=drawing), key)
+    task = Synthesize(table=table.cells, fitting=fitting, drawing=drawing)
+    if level is None:
+        return private_task(table, task, above, f"private {key}"), None, True
+    with above:
+        fitting, can_serve = structure.choose(table, replace(fitting, privacy=level), key, is_open=not tasks)
+        task = main_choices(table, replace(task, fitting=fitting), key)
     sample = with_roles(first_rows(table, table.version), privacy.guesses(table))
     if writable(sample, found):
         write_text = st.checkbox(
@@ -128,9 +168,12 @@ def rules_ahead(found: Rules, ahead: Outlook) -> None:
 
 def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synthesize) -> None:
     """The downloads, and the report's tabs. `task` is what the form asks for now."""
-    if run.task.fitting.privacy != task.fitting.privacy:
-        running.stale(f"These rows were made at the {run.task.fitting.privacy} level. Generate again.")
-    if (run.task.fitting.entity, run.task.fitting.time) != (task.fitting.entity, task.fitting.time):
+    made, asked = run.task.fitting, task.fitting
+    if made.epsilon and (made.epsilon, made.delta) != (asked.epsilon, asked.delta):
+        running.stale(f"These rows were made with epsilon {made.epsilon:g} and delta {made.budget[1]:g}.")
+    elif (made.privacy, made.epsilon) != (asked.privacy, asked.epsilon):
+        running.stale(f"These rows were made at the {made.privacy} level. Generate again.")
+    if (made.entity, made.time, made.entity_rows) != (asked.entity, asked.time, asked.entity_rows):
         running.stale("These rows were made with another choice of entity or time. Generate again.")
     if not synthesizing.has_rules_of(run, table):
         running.stale("The rules have changed since these rows were made.")
@@ -140,22 +183,20 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synt
             downloads.table_download(
                 "Download the rows", f"{table.name} synthetic", rows.batches, len(rows), "synthetic"
             )
-        page = partial(render, figures, table.name)
+        page = partial(render, figures.without_comparisons() if figures.guarantee else figures, table.name)
         downloads.file_download("Download the report", page, "report.html", icon=":material/description:")
+        if figures.guarantee:
+            guarantee.offer(run, table.name)
     preview = rows.head(downloads.PREVIEW_ROWS)
     downloads.formula_notice(preview)
-    views: dict[str, Callable[[], None]] = {}
-    if figures.histories:
-        views["Histories"] = partial(report.histories, figures.histories)
+    views = guarantee.views(figures) if figures.guarantee else report.views(figures)
     views |= {
-        "Columns": partial(report.columns, figures),
-        "Pairs": partial(report.pairs, figures),
-        "Tests": partial(report.tests, figures),
-        "Real values": partial(report.real_values, figures),
         "Validation": partial(rules.findings, figures.findings),
         "Rows": partial(downloads.show_rows, preview),
     }
     layout.tabs(views, "report")
+    if figures.guarantee:
+        text.note(guarantee.ABOUT_THE_COMMAND)
     running.command(run)
 
 
@@ -180,17 +221,19 @@ def generate(table: StoredTable, found: Rules | None) -> None:
     task, files = synthesizing.prepared(state.workspace(), table, task, partial_table)
     ahead = privacy.outlook_of(table, task.fitting.privacy, task.fitting.pool_below)
     privacy.questions(table, ahead)
+    if task.fitting.epsilon:
+        can_serve = guarantee.ahead(table, task, found)
     running.start_button("Generate", table, task, files, disabled=found is None or not can_serve)
     run = finished_run(table, retry=partial(running.start, task, table, files))
     is_first = running.newest(table, Synthesize) is None
     with st.expander("What happens to each column", expanded=is_first, icon=":material/shield:"):
-        privacy.treatments(ahead)
+        privacy.treatments(guarantee.outlook(ahead) if task.fitting.epsilon else ahead)
     if run:
         figures = run.result.report
         with top:
             report.verdict(figures)
         result(table, run, figures, task)
-    elif found and is_first:
+    elif found and is_first and not task.fitting.epsilon:
         rules_ahead(found, ahead)
 
 

@@ -17,7 +17,7 @@ from tabstudio.privacy.policy import Policy
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.base import Rule
 from tabstudio.synthesis.fitting import sample_note
-from tabstudio.synthesis.settings import Fitting
+from tabstudio.synthesis.settings import LINKED_TABLES, Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.table.columns import Column
 from tabstudio.table.database import BLANK, Database, Link, Links
@@ -64,6 +64,7 @@ def fit_database(
     database: Database, links: Links, settings: Fitting, *, hold_out: bool = False, progress: Progress = silent
 ) -> DatabaseFit:
     """`hold_out` keeps a fifth of the subjects from the engine, with all their rows, for a report."""
+    settings.refuse_uncovered(LINKED_TABLES)
     progress(0, "Following the links")
     unfolding = Unfolding(database, links, settings, hold_out)
     kinship, sheets, alone = unfolding.kinship, [], {}

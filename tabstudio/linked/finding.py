@@ -15,13 +15,13 @@ from tabstudio.rules.balances import RunningBalance
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.lookups import misfits
 from tabstudio.rules.search import DIRTY, RuleSearch
+from tabstudio.synthesis.settings import NONE
 from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.roles.headings import Heading
 from tabstudio.table.table import Table
 from tabstudio.table.times import time_names
 
-NONE = "none"  # in place of a column's name
 IRREGULAR = "irregular"
 FEW_ENTITIES = 30  # too few to learn what entities are like
 _REPEATS = 5  # rows that share their key with an earlier one, and are no slips

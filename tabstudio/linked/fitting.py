@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
-from tabstudio.linked.finding import IRREGULAR, NONE, entity_codes, find_structure
+from tabstudio.linked.finding import IRREGULAR, entity_codes, find_structure
 from tabstudio.linked.learning import fit_parts
 from tabstudio.linked.parts import Descent
 from tabstudio.linked.sheets import Sheet
@@ -26,7 +26,7 @@ from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.fitting import FEW_ROWS, Groundwork, fit_rows, sample_note
 from tabstudio.synthesis.making_up import hashes_to_avoid
 from tabstudio.synthesis.registry import ENGINES, FOR_FEW_ROWS
-from tabstudio.synthesis.settings import Fitting
+from tabstudio.synthesis.settings import NONE, Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.table.roles.guessing import guess_roles, with_roles
 from tabstudio.table.table import Table, row_hashes
@@ -54,11 +54,19 @@ def fit_synthesizer(
     `hold_out` keeps a fifth of the subjects from the engine, for a report. If `table` is a sample, `all_rows` has the
     batches of the whole, which sets the default number of rows and the real values that the rows are checked against.
 
+    With `settings.epsilon`, the fit is differentially private: no rule or structure is found, and no row is held out.
+
     >>> synthesizer = ts.fit_synthesizer(orders, ts.Fitting(engine="copula"))
     >>> ts.synthesize(synthesizer).table().names == orders.names
     True
     """
     settings = settings or Fitting()
+    if settings.epsilon is not None:
+        from tabstudio.synthesis.private.fitting import fit_table_privately  # here, as only this needs OpenDP
+
+        if model:
+            settings.refuse_uncovered("a pretrained model")
+        return fit_table_privately(table, settings, rules, all_rows, progress)
     if not table.included().columns or len(table) < 2:
         raise InputError("Synthesis needs at least two rows, and a column that is not left out.")
     guesses = guess_roles(table.included())

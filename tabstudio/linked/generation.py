@@ -16,7 +16,7 @@ from tabstudio.progress import Progress, silent
 from tabstudio.rules.base import Rule
 from tabstudio.synthesis.generation import Generation, RowByRow, of_whole_rows
 from tabstudio.synthesis.request import RowRequest
-from tabstudio.synthesis.settings import Drawing
+from tabstudio.synthesis.settings import PARTIAL_TABLE, Drawing
 from tabstudio.synthesis.sorting import sorted_on_disk
 from tabstudio.synthesis.synthesizer import Synthesizer
 from tabstudio.synthesis.validation import RuleTally
@@ -155,6 +155,8 @@ def synthesize(
     (50, {'Porto'})
     """
     settings = settings or Drawing()
+    if partial is not None:
+        synthesizer.info.settings.refuse_uncovered(PARTIAL_TABLE)
     if not isinstance(synthesizer, LinkedSynthesizer):
         return RowByRow(synthesizer, settings, partial, progress)
     if partial is not None:

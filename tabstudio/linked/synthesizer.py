@@ -108,6 +108,10 @@ def load_synthesizer(path: str | Path) -> Synthesizer:
     300
     """
     folder = Path(path)
+    if (folder / formats.RELEASE.file_name).exists():
+        from tabstudio.synthesis.private.synthesizer import PrivateSynthesizer
+
+        return PrivateSynthesizer.load(folder)
     if not (folder / formats.LINKED.file_name).exists():
         return plain.load_synthesizer(path)
     whole, layout = plain.load_synthesizer(path, with_engine=False), documents.load_in(folder, formats.LINKED, Layout)

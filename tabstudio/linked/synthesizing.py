@@ -5,15 +5,16 @@ from tabstudio.linked.databases import DrawnDatabase, draw_database, fit_databas
 from tabstudio.linked.link_finding import check_links, find_links
 from tabstudio.progress import Progress, part, silent
 from tabstudio.settings import options
-from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.synthesis.settings import BUDGET, LINKED_TABLES, Drawing, Fitting
 from tabstudio.table.database import Database, Links
 
-ONE_TABLE_ONLY = ("rows", "where", "balance", "entity", "time")  # fields of Drawing and Fitting
+ONE_TABLE_ONLY = ("rows", "where", "balance", "entity", "time", *BUDGET)  # fields of Drawing and Fitting
 MAX_SCALE = 10_000.0
 
 
 def check_settings(fitting: Fitting, drawing: Drawing, scale: float) -> None:
     """Refuse those that have no meaning for a database."""
+    fitting.refuse_uncovered(LINKED_TABLES)
     for settings in (fitting, drawing):
         for option in options(type(settings)):
             if option.name in ONE_TABLE_ONLY and getattr(settings, option.name) != option.default:

@@ -81,7 +81,7 @@ def find_people(table: Table) -> list[Person]:
             owners[0][name] = details[name]
         else:
             people.append({name: details[name]})
-    return [_described(table, person) for person in people]
+    return [described(table, person) for person in people]
 
 
 def _repeats_a_name(table: Table, name: str, person: dict[str, str]) -> bool:
@@ -125,7 +125,8 @@ def go_together(owners: np.ndarray, values: np.ndarray) -> bool:
     return is_determined(owners, values) and len(pd.unique(values[both])) >= 0.6 * len(pd.unique(owners[both]))
 
 
-def _described(table: Table, details: dict[str, str]) -> Person:
+def described(table: Table, details: dict[str, str]) -> Person:
+    """The person whose `details` these columns hold, as the table writes them."""
     table = table.where(identity_codes(table, list(details)) >= 0)
     sample = table.sample(_LOOKED_AT)
     columns = tuple(_written(sample, name, details) for name in details)

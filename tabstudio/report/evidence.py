@@ -20,7 +20,7 @@ PROBED_ROWS = 3_000
 
 
 def gather_evidence(
-    tables: Sides[Table], subjects: Sides[np.ndarray], target: str, copies: Versus, suspects: Suspects
+    tables: Sides[Table], subjects: Sides[np.ndarray], target: str, copies: Versus, suspects: Suspects | None = None
 ) -> Evidence:
     """`tables` are shuffled samples with nothing in them that may not be shown."""
     matrices = Sides(*as_matrices(tables))
@@ -42,7 +42,7 @@ def gather_evidence(
         ),
         closer_error=0.5 * (1 / min(len(synthetic), PROBED_ROWS) + 1 / unseen_subjects) ** 0.5,
         copies=copies,
-        membership=suspects.membership(),
+        membership=suspects.membership() if suspects else None,
     )
 
 

@@ -19,6 +19,7 @@ from tabstudio.report.departures import Departure, find_departures
 from tabstudio.report.evidence import gather_evidence, share_of_copies
 from tabstudio.report.figures import PairShares, Report
 from tabstudio.report.history_figures import Histories
+from tabstudio.report.private import compared_report
 from tabstudio.report.series import has_paths
 from tabstudio.report.shares import measure_shares
 from tabstudio.report.sides import Sides
@@ -28,6 +29,7 @@ from tabstudio.report.verdicts import Checks
 from tabstudio.report.versus import ColumnShares, Evidence, Versus
 from tabstudio.synthesis.fitting import FEW_ROWS
 from tabstudio.synthesis.generation import SAMPLE, Generation
+from tabstudio.synthesis.settings import SENSITIVE_COLUMN
 from tabstudio.synthesis.synthesizer import OLD_FIT
 from tabstudio.table.conditions import meets
 from tabstudio.table.table import Table
@@ -53,7 +55,8 @@ def make_report(
 ) -> Report:
     """For a `generation` that has been read to its end. `target`, by default the last column, tests usefulness.
 
-    `sensitive` is a column for the attribute test.
+    `sensitive` is a column for the attribute test. Under differential privacy the comparisons with `real` are outside
+    the guarantee, and `Report.without_comparisons` leaves them out.
 
     >>> generation = ts.synthesize(ts.fit_synthesizer(orders, hold_out=True))
     >>> rows = generation.table()
@@ -61,6 +64,10 @@ def make_report(
     'Valid'
     """
     info, request = generation.synthesizer.info, generation.request
+    if generation.synthesizer.guarantee:
+        if sensitive:
+            info.settings.refuse_uncovered(SENSITIVE_COLUMN)
+        return compared_report(real, generation, target)
     comparison = _Comparison(real, generation)
     notes = [note for note in shown_notes(generation.validation.notes, comparison.structure) if note != OLD_FIT]
     evidence, untested_because = None, comparison.why_untested()

@@ -2,8 +2,9 @@
 
 import jinja2
 
+from tabstudio.privacy.differential.guarantee import PUBLIC
 from tabstudio.report.database_figures import ABOUT_INTEGRITY, ABOUT_RELATIONS, DatabaseReport
-from tabstudio.report.figures import CAUTION, Report
+from tabstudio.report.figures import CAUTION, OUTSIDE, Report
 from tabstudio.report.history_figures import ABOUT_SPREADS, Line
 
 REAL, SYNTHETIC = "#2f7ed8", "#e8833a"
@@ -15,7 +16,9 @@ def render(report: Report | DatabaseReport, title: str) -> str:
     """The page, in which all text from the tables is escaped."""
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True)
     templates.globals.update(
-        caution=CAUTION,
+        caution=report.caution if isinstance(report, Report) else CAUTION,
+        public=PUBLIC,
+        outside=OUTSIDE,
         about_integrity=ABOUT_INTEGRITY,
         about_relations=ABOUT_RELATIONS,
         about_spreads=ABOUT_SPREADS,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.finding import NONE, find_structure
+from tabstudio.linked.finding import find_structure
 from tabstudio.linked.structure import Structure
 from tabstudio.privacy.policy import Policy
 from tabstudio.report.departures import Departure
@@ -16,6 +16,7 @@ from tabstudio.report.history_figures import Histories
 from tabstudio.report.series import SeriesComparison, has_paths
 from tabstudio.report.tiers import level_codes, tiers_of_table
 from tabstudio.rules.lookups import misfits
+from tabstudio.synthesis.settings import NONE
 from tabstudio.table.table import Table
 from tabstudio.wording import counted
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tabstudio.privacy.audit import Exposure, worst_first
+from tabstudio.privacy.differential.guarantee import Guarantee
 from tabstudio.privacy.levels import Level
 from tabstudio.report.departures import Departure
-from tabstudio.report.versus import Attack, Evidence, Membership, Versus
+from tabstudio.report.versus import UNSEEN, Attack, Evidence, Membership, Versus
 from tabstudio.rules.ruleset import Finding
 from tabstudio.synthesis.validation import PRIVACY
 from tabstudio.wording import counted, listed, quoted
@@ -50,7 +51,11 @@ class Checks:
 
 
 def judge_realism(
-    evidence: Evidence | None, untested: str, departures: Sequence[Departure], gaps: Mapping[str, Versus]
+    evidence: Evidence | None,
+    untested: str,
+    departures: Sequence[Departure],
+    gaps: Mapping[str, Versus],
+    reference: str = UNSEEN,
 ) -> Verdict:
     """By each column alone, and by how much better the detector does than it does on real rows."""
     faults = [departure.text for departure in departures[:2]]
@@ -59,7 +64,7 @@ def judge_realism(
     detection = evidence.detection
     excess = detection.synthetic - max(0.5, detection.real)
     scores = (
-        f"A detector scores {detection.synthetic:.2f} against unseen real rows. Real rows score {detection.real:.2f}; "
+        f"A detector scores {detection.synthetic:.2f} against {reference}. Real rows score {detection.real:.2f}; "
         "0.5 is a coin toss and 1 is always caught."
     )
     if departures:
@@ -119,6 +124,13 @@ def judge_privacy(evidence: Evidence | None, untested: str, checks: Checks | Non
     else:
         attack += " Guessing a cell was not tested, as no column is marked sensitive."
     return cells.adding(attack)
+
+
+def judge_guarantee(guarantee: Guarantee) -> Verdict:
+    """Privacy by the bound, which no test could add to."""
+    if guarantee.weakness:
+        return Verdict(False, "A weak guarantee", f"{guarantee.weakness} {guarantee.promise} {guarantee.scope}")
+    return Verdict(True, "Differentially private", f"{guarantee.promise} {guarantee.scope}")
 
 
 def judge_cells(exposures: Sequence[Exposure], weakness: str | None) -> Verdict:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+UNSEEN, SET_APART = "unseen real rows", "other real rows"  # the second where the fit had them too
+
 
 @dataclass(frozen=True)
 class Versus:
@@ -83,19 +85,24 @@ class Evidence:
     closer: Versus
     closer_error: float
     copies: Versus
-    membership: Membership | None = None  # None in a report of format 1
+    membership: Membership | None = None  # None in a report of format 1, and under differential privacy
     attribute: Attribute | None = None  # None unless a column was marked as sensitive
+
+    def tests_of_realism(self, reference: str = UNSEEN) -> list[tuple[str, str, str]]:
+        """The first of `tests`."""
+        detection = self.detection
+        about = f"How well boosted trees tell them from {reference} (AUC; 0.5 is a coin toss)"
+        tests = [(about, f"{detection.synthetic:.3f}", f"{detection.real:.3f}")]
+        if useful := self.usefulness:
+            about = f"A model of {useful.target} trained on them and tested on {reference}"
+            scale = f"{useful.metric}; a constant guess scores {useful.guess:.4g}"
+            tests.append((f"{about} ({scale})", f"{useful.score.synthetic:.4g}", f"{useful.score.real:.4g}"))
+        return tests
 
     @property
     def tests(self) -> list[tuple[str, str, str]]:
         """Each test in words, with its figure and the reference for that."""
-        detection, closer, copies = self.detection, self.closer, self.copies
-        about = "How well boosted trees tell them from unseen real rows (AUC; 0.5 is a coin toss)"
-        tests = [(about, f"{detection.synthetic:.3f}", f"{detection.real:.3f}")]
-        if useful := self.usefulness:
-            about = f"A model of {useful.target} trained on them and tested on unseen real rows"
-            scale = f"{useful.metric}; a constant guess scores {useful.guess:.4g}"
-            tests.append((f"{about} ({scale})", f"{useful.score.synthetic:.4g}", f"{useful.score.real:.4g}"))
+        tests, closer, copies = self.tests_of_realism(), self.closer, self.copies
         about = "Nearer to a training row than to an unseen one (50% leaks nothing)"
         tests.append((about, f"{closer.synthetic:.1%}", f"{closer.real:.1%}"))
         tests.append(("Equal to a training row", f"{copies.synthetic:.1%}", f"{copies.real:.1%}"))

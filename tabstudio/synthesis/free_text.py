@@ -10,7 +10,7 @@ from tabstudio.errors import InputError
 from tabstudio.privacy.texts import RealTexts
 from tabstudio.progress import Progress, part, silent
 from tabstudio.rules.ruleset import Rules
-from tabstudio.synthesis.settings import Fitting
+from tabstudio.synthesis.settings import WRITTEN_TEXT, Fitting
 from tabstudio.table.columns import Column
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
@@ -69,6 +69,7 @@ def write_text(
     from tabstudio.language.row_model import RowModel  # here, so that the other functions need no torch
 
     settings = settings or Fitting()
+    settings.refuse_uncovered(WRITTEN_TEXT)
     texts = texts_to_write(real, rules)
     model = RowModel.fit(
         training_table(real, texts).sample(settings.max_rows),

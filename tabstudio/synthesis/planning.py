@@ -39,7 +39,8 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
     `drifts`, a share of another column is preferred to a distance from it, as it stays the same at any level.
     """
     limits = limits_of(rules, table)
-    planner = _Planner(table, limits, supplied)
+    listed = [column.name for column in table.columns if limits.has_labels(column.name)]
+    planner = _Planner(table, limits, supplied, Replacements.fit(table, listed, limits.masks))
     plain = table.select(column for column in table.columns if column.role == "plain")
     offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(plain, limits)]
     offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
@@ -51,18 +52,23 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
             for pair in offers
             if not any((need, pair[0].column) in shares for need in pair[0].needs) or pair[0].effect != "reshapes"
         ]
-    for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
-        planner.consider(offer, place, is_a_lookup=place is not None and rules[place].cause is not None)
-    return planner.plan()
+    return planner.plan(offers, rules)
+
+
+def plan_without_reshaping(table: Table, rules: Sequence[Rule], replacements: Replacements) -> Plan:
+    """For an engine that draws each column as it is. The rules only compute and override."""
+    limits = limits_of(rules, table)
+    offers = ((offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits))
+    plain = [(offer, place) for offer, place in offers if isinstance(offer.transform, Constant | None)]
+    return _Planner(table, limits, (), replacements).plan(plain, rules)
 
 
 class _Planner:
-    def __init__(self, table: Table, limits: Limits, supplied: Collection[str]) -> None:
+    def __init__(self, table: Table, limits: Limits, supplied: Collection[str], replacements: Replacements) -> None:
         self.table, self.limits, self.supplied = table, limits, supplied
         self.waits_for = nx.DiGraph()
         self.waits_for.add_nodes_from(table.names)
-        listed = [column.name for column in table.columns if limits.has_labels(column.name)]
-        self.replacements = Replacements.fit(table, listed, limits.masks)
+        self.replacements = replacements
         self.made_up = {name: each for name, each in self.replacements.made_up.items() if name not in supplied}
         self.transforms: dict[str, Transform] = {}
         self.computed_by: dict[str, int | None] = {}
@@ -83,7 +89,7 @@ class _Planner:
         elif values.nunique(dropna=False) == 1:
             self.transforms[name] = Constant(value=None if values.hasnans else values.tolist()[0])
 
-    def consider(self, offer: Offer, rule_place: int | None, is_a_lookup: bool) -> None:
+    def _consider(self, offer: Offer, rule_place: int | None, is_a_lookup: bool) -> None:
         """Take the offer if its column is still free, and if none of the columns that it needs waits for it."""
         name = offer.column
         if offer.effect == "computes" and is_a_lookup and any(self._is_open_ended(need) for need in offer.needs):
@@ -111,7 +117,10 @@ class _Planner:
             return False
         return offer.effect == "computes" or offer.column not in self.transforms
 
-    def plan(self) -> Plan:
+    def plan(self, offers: Sequence[tuple[Offer, int | None]], rules: Sequence[Rule]) -> Plan:
+        """Each offer comes with the place of the rule that makes it."""
+        for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
+            self._consider(offer, place, is_a_lookup=place is not None and rules[place].cause is not None)
         columns = tuple(
             ColumnPlan(
                 self.table.column(name),

@@ -2,11 +2,19 @@
 
 from typing import Annotated, Literal
 
+from tabstudio.errors import InputError
 from tabstudio.model.settings import DEFAULT_ENCODER
+from tabstudio.privacy.differential.guarantee import DEFAULT_DELTA, HIGHEST_EPSILON, LOWEST_EPSILON
 from tabstudio.privacy.levels import PROMISES, Level
-from tabstudio.settings import Choices, Device, Settings, device_setting, frozen, seed_setting, setting
+from tabstudio.settings import Choices, Device, Settings, device_setting, frozen, options, seed_setting, setting
 from tabstudio.synthesis.registry import ENGINES
 
+NONE = "none"  # as the entity or the time
+PARTIAL_TABLE, WRITTEN_TEXT = "the cells of a partial table (--complete)", "written text (--write-text)"
+LINKED_TABLES = "linked tables, only one table at a time (--table or --sheet)"
+SENSITIVE_COLUMN = "the test of a sensitive column (--sensitive), which needs rows that no fit has seen"
+BUDGET = ("epsilon", "delta", "entity_rows")  # the fields of Fitting that only differential privacy reads
+_WITHOUT_A_BUDGET = ("engine", "pool_below", "max_rows", "privacy")  # and those that it would have to ignore
 _ABOUT_ENGINES = "; ".join(f"{name} {listing.about}" for name, listing in ENGINES.items()).capitalize() + "."
 
 
@@ -41,6 +49,47 @@ class Fitting(Settings):
     time: str | None = setting(
         None, "Time", "The column that orders an entity's rows. It is found by default; or none."
     )
+    epsilon: float | None = setting(
+        None,
+        "Epsilon",
+        "Differential privacy: how much one row or entity can change the result. Lower is safer, and less realistic.",
+        LOWEST_EPSILON,
+        HIGHEST_EPSILON,
+    )
+    delta: float | None = setting(
+        None,
+        "Delta",
+        f"With --epsilon: the chance that the bound fails. The default is {DEFAULT_DELTA:g}.",
+        1e-10,
+        1e-3,
+    )
+    entity_rows: int | None = setting(
+        None, "Rows of an entity", "With --epsilon: the most that count. It is measured by default.", 1, 1_000
+    )
+
+    def __post_init__(self) -> None:
+        changed = [option for option in options(Fitting) if getattr(self, option.name) != option.default]
+        for option in changed:
+            if self.epsilon is None and option.name in BUDGET:
+                raise InputError(f"{option.flag} is part of differential privacy. Add --epsilon, or leave it out.")
+            if self.epsilon is not None and option.name in _WITHOUT_A_BUDGET:
+                raise InputError(
+                    f"{option.flag} does not go with --epsilon, which draws from noisy counts of all rows and pools "
+                    "rare labels itself. Leave out one of the two."
+                )
+        if self.time not in (None, NONE):
+            self.refuse_uncovered("histories (--time)")
+
+    @property
+    def budget(self) -> tuple[float, float]:
+        """Epsilon and delta, if there is an epsilon."""
+        assert self.epsilon is not None
+        return self.epsilon, self.delta or DEFAULT_DELTA
+
+    def refuse_uncovered(self, what: str) -> None:
+        """Under differential privacy, raise for something that would be made without its guarantee."""
+        if self.epsilon is not None:
+            raise InputError(f"The guarantee of --epsilon does not cover {what}. Leave out one of the two.")
 
 
 @frozen

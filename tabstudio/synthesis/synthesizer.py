@@ -10,12 +10,13 @@ import safetensors.numpy
 from pydantic import Discriminator
 
 from tabstudio.privacy.audit import RealValues
+from tabstudio.privacy.differential.guarantee import Guarantee
 from tabstudio.privacy.hashing import HashSet
 from tabstudio.privacy.policy import Policy
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import documents, formats
 from tabstudio.storage.folders import writing_folder
-from tabstudio.synthesis.engines.base import Engine
+from tabstudio.synthesis.engines.base import RowSource
 from tabstudio.synthesis.plan import Plan
 from tabstudio.synthesis.registry import engine_class
 from tabstudio.synthesis.settings import Fitting
@@ -58,7 +59,7 @@ class Synthesizer:
     """All that drawing rows needs. It holds real values, so treat it like the table."""
 
     info: SynthesizerInfo
-    engine: Engine | None  # None if the rules leave nothing to draw
+    engine: RowSource | None  # None if the rules leave nothing to draw
     real: dict[str, np.ndarray]  # hashes of the unique real rows, and of the real values that must not appear
 
     @property
@@ -69,6 +70,11 @@ class Synthesizer:
     @property
     def structure(self) -> Any:
         """The `linked.structure.Structure` that its rows keep. None, as these are each drawn alone."""
+        return None
+
+    @property
+    def guarantee(self) -> Guarantee | None:
+        """What differential privacy promises of it and of its rows. None, as this one holds real values."""
         return None
 
     def blank_table(self, count: int) -> Table:

@@ -1,16 +1,16 @@
 """Make a synthetic table: fit or reuse a synthesizer, draw rows, report on them, and write their free text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from tabstudio.errors import InputError
-from tabstudio.linked.finding import NONE
 from tabstudio.linked.fitting import fit_synthesizer
 from tabstudio.linked.generation import synthesize
 from tabstudio.linked.sampling import whole_entities
 from tabstudio.linked.synthesizer import load_synthesizer
+from tabstudio.privacy.differential.spending import Spending
 from tabstudio.privacy.texts import TextAudit
 from tabstudio.progress import Progress, part
 from tabstudio.report.figures import Report
@@ -24,15 +24,17 @@ from tabstudio.storage.replacing import write_text
 from tabstudio.synthesis.expected_time import expected_time
 from tabstudio.synthesis.registry import ENGINES, FOR_A_MODEL
 from tabstudio.synthesis.request import check_request
-from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.synthesis.settings import NONE, PARTIAL_TABLE, SENSITIVE_COLUMN, WRITTEN_TEXT, Drawing, Fitting
 from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer_info
 from tabstudio.table.columns import Column
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
 from tabstudio.table.targets import as_target
 from tabstudio.tasks.base import Context, MakesRows, NoFlag, OptionalInput, Step, TableTask, out_setting, table_output
-from tabstudio.tasks.paths import Writes
+from tabstudio.tasks.paths import Use, Writes
 from tabstudio.tasks.results import Document, Folder, Rows, RowsResult
+from tabstudio.tasks.synthesizing_checks import check_kept_fit
+from tabstudio.tasks.synthesizing_privately import SPENT_ANEW, UNSAID, fit_loaded, open_quietly
 
 
 class Synthesized(RowsResult):
@@ -67,25 +69,54 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     )
     write_text: bool = setting(False, "Write the text", "Have a language model write the free-text columns.")
     save: Annotated[Path | None, Writes(folder=formats.SYNTHESIZER, holds_real_values=True)] = setting(
-        None, "Keep the fit", "The folder to keep it in. It holds real values."
+        None, "Keep the fit", "The folder to keep it in. It holds real values, unless there is an --epsilon."
     )
     report: Annotated[Path | None, Writes()] = setting(
-        None, "Report", "Where to write the HTML report. A fifth of the rows is then kept from the engine."
+        None, "Report", "Where to write the HTML report. Without --epsilon, a fifth of the rows is then held out."
     )
+    compare: bool = setting(True, "Compare", "With --epsilon: leave all comparisons with real rows out of the report.")
     out: Annotated[Path | None, table_output("synthetic.csv")] = out_setting()
     same_fit: Annotated[Path | None, NoFlag()] = None  # an earlier run's, which fitting again would only repeat
+    spending: Annotated[Path | None, NoFlag()] = None  # where the budgets of this table's fits are added up
 
     @classmethod
     def implied_flags(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         is_pretrained = "--model" in given and not is_synthesizer(given["--model"])
-        return {"--engine": FOR_A_MODEL} if is_pretrained else {}
+        return {"--engine": FOR_A_MODEL} if is_pretrained and "--epsilon" not in given else {}
 
     @property
     def _kept_fit(self) -> Path | None:
-        return self.model if self.model and is_synthesizer(self.model) else None
+        """It may also stand in place of the table, for someone who was given only the fit."""
+        return next((path for path in (self.model, *self.table.paths[:1]) if path and is_synthesizer(path)), None)
+
+    @property
+    def _has_table(self) -> bool:
+        return not any(map(is_synthesizer, self.table.paths[:1]))
+
+    @property
+    def _settings(self) -> Fitting:
+        """Those that the rows are drawn under."""
+        return load_synthesizer_info(self._kept_fit).settings if self._kept_fit else self.fitting
+
+    def outputs(self) -> Iterator[tuple[Writes, Use]]:
+        for writes, use in super().outputs():
+            yield replace(writes, holds_real_values=writes.holds_real_values and not self._settings.epsilon), use
+
+    def _check_privacy(self) -> None:
+        """What the guarantee does not cover is refused, never run without it."""
+        settings = self._settings
+        asked = {PARTIAL_TABLE: self.complete, WRITTEN_TEXT: self.write_text, SENSITIVE_COLUMN: self.sensitive}
+        for what, is_asked in {**asked, "a pretrained model (--model)": self.model and not self._kept_fit}.items():
+            if is_asked:
+                settings.refuse_uncovered(what)
+        if not (self.compare or settings.epsilon):
+            raise InputError("--no-compare is for a report under differential privacy. Add --epsilon, or leave it out.")
+        if not self._has_table and (self.model or self.write_text or (self.report and not settings.epsilon)):
+            raise InputError("That needs the real table. Give its file, and the fit with --model.")
 
     def check(self) -> None:
         super().check()
+        self._check_privacy()
         if self.out and self.drawing.rows:
             check_output(self.out, self.drawing.rows)
         if self.sensitive and not self.report:
@@ -93,21 +124,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         if self.complete and {self.fitting.entity, self.fitting.time} - {None, NONE}:
             raise InputError("A partial table is completed row by row. Leave out --entity and --time, or --complete.")
         if self._kept_fit:
-            kept = load_synthesizer_info(self._kept_fit).settings
-            if self.fitting.entity not in (None, kept.entity) or self.fitting.time not in (None, kept.time):
-                raise InputError("A kept fit has its entities and its time built in. Leave out --model to fit again.")
-            if self.rules:
-                raise InputError("A kept fit has its rules built in. Leave out --rules, or --model to fit again.")
-            if self.fitting.privacy not in (kept.privacy, Fitting().privacy):
-                raise InputError(
-                    f"A kept fit has its level built in, and this one is not {self.fitting.privacy}. Leave out --model "
-                    "to fit again."
-                )
-            if self.fitting.pool_below > max(1, kept.pool_below):
-                raise InputError(
-                    "A kept fit has its labels built in, and this one has rarer ones than --pool-below allows. Leave "
-                    "out --model to fit again."
-                )
+            check_kept_fit(self.fitting, self._settings, has_rules=bool(self.rules))
         elif self.model and self.fitting.engine != FOR_A_MODEL:
             raise InputError(
                 f"A pretrained model serves the {FOR_A_MODEL} engine only. Leave out --model or --engine "
@@ -115,6 +132,8 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             )
 
     def steps(self) -> list[Step]:
+        if self._settings.epsilon:
+            return [self._draw_privately]
         return [self._draw, self._write_text] if self.write_text else [self._draw]
 
     def _draw(self, context: Context[Synthesized]) -> None:
@@ -125,8 +144,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         if synthesizer is None:
             fitted = 0.85 if trains_a_network else 0.5
             synthesizer = self._fit(context, part(progress, 0, fitted))
-        if self.save or not (self._kept_fit or context.result.fit.exists()):
-            synthesizer.save(self.save or context.result.fit)
+        self._keep(context, synthesizer)
 
         partial = self._partial(synthesizer.columns)
         generation = synthesize(synthesizer, self.drawing, partial=partial, progress=part(progress, fitted, 0.95))
@@ -146,10 +164,46 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             )
             write_text(self.report, render(report, self.table.title))
 
-    def _earlier_fit(self, context: Context[Synthesized]) -> Synthesizer | None:
-        """One that was kept, that this task made before it was stopped, or that an earlier one made alike."""
+    def _draw_privately(self, context: Context[Synthesized]) -> None:
+        """Only the fit and the report's comparisons see the table."""
+        rules, folder = load_rules(self.rules) if self.rules else None, self._earlier_folder(context)
+        compares = self.report and self.compare and self._has_table
+        loaded = open_quietly(context, self.table, rules.columns if rules else ()) if compares or not folder else None
+        real = loaded.learning_rows() if loaded and compares else None
+        if real and self.target:
+            as_target(with_roles(real.included()), self.target)
+        if folder:
+            synthesizer = load_synthesizer(folder)
+        else:
+            assert loaded
+            synthesizer = fit_loaded(loaded, self.fitting, self.drawing, rules, part(context.progress, 0, 0.7))
+            if self.spending:
+                Spending(self.spending).add(self.fitting.budget)
+            context.say(UNSAID, *([] if self.save else [SPENT_ANEW]))
+        self._keep(context, synthesizer)
+        generation = synthesize(synthesizer, self.drawing, progress=part(context.progress, 0.7, 0.85))
+        self.write_rows(context, generation)
+        assert synthesizer.guarantee
+        context.say(*generation.validation.lines(generation.total), *synthesizer.guarantee.lines())
+        if self.report:
+            from tabstudio.report.private import compared_report, covered_report
+
+            context.progress(0.85, "Writing the report")
+            report = compared_report(real, generation, self.target) if real else covered_report(generation)
+            context.result.report = report
+            write_text(self.report, render(report, self.table.title))
+
+    def _keep(self, context: Context[Synthesized], synthesizer: Synthesizer) -> None:
+        if self.save or not (self._kept_fit or context.result.fit.exists()):
+            synthesizer.save(self.save or context.result.fit)
+
+    def _earlier_folder(self, context: Context[Synthesized]) -> Path | None:
+        """Of a fit that was kept, that this task made before it was stopped, or that an earlier one made alike."""
         folders = (self._kept_fit, context.result.fit, self.same_fit)
-        folder = next((folder for folder in folders if folder and folder.exists()), None)
+        return next((folder for folder in folders if folder and folder.exists()), None)
+
+    def _earlier_fit(self, context: Context[Synthesized]) -> Synthesizer | None:
+        folder = self._earlier_folder(context)
         if folder is None:
             return None
         synthesizer = load_synthesizer(folder)
@@ -225,4 +279,8 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     def show(self, context: Context[Synthesized]) -> None:
         super().show(context)
         if self.report:
-            context.say(*(f"{verdict.heading}. {verdict.text}" for verdict in context.result.report.verdict))
+            report = context.result.report
+            verdicts = report.verdict[:2] if report.guarantee else report.verdict  # the promise has been said
+            context.say(*(f"{verdict.heading}. {verdict.text}" for verdict in verdicts))
+            if report.guarantee:
+                context.say(report.caution)

@@ -15,10 +15,12 @@ from tabstudio.sources.urls import Location
 from tabstudio.storage import formats
 from tabstudio.storage.replacing import write_text
 from tabstudio.synthesis.settings import Drawing, Fitting
+from tabstudio.synthesis.synthesizer import is_synthesizer
 from tabstudio.table.database import Links
 from tabstudio.table.table import Table
 from tabstudio.tasks.base import Context
 from tabstudio.tasks.databases import DatabaseTask, Linked
+from tabstudio.tasks.inputs import TableFile
 from tabstudio.tasks.paths import Use, Writes, check_apart
 from tabstudio.tasks.results import Document, KeptRows, Result
 
@@ -60,6 +62,11 @@ class SynthesizeDatabase(DatabaseTask[SynthesizedDatabase]):
         None, "Output", f"For a database: {_TARGETS}."
     )
     escape: bool = setting(True, "Escape formulas", "In CSV, leave text that a spreadsheet would run as it is.")
+
+    @classmethod
+    def suits(cls, file: TableFile) -> bool:
+        """A kept fit is a folder too."""
+        return not any(map(is_synthesizer, file.paths[:1])) and super().suits(file)
 
     def outputs(self) -> Iterator[tuple[Writes, Use]]:
         """Without `out`, which need not be a file, and has checks of its own."""

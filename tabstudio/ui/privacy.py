@@ -1,10 +1,14 @@
 """What will happen to each column in a synthetic table, and the questions about roles that are left to the analyst."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
-from tabstudio.privacy.levels import PROMISES, Level
+from tabstudio.privacy.levels import DIFFERENTIAL, PROMISES, Level
 from tabstudio.privacy.outlook import Outlook, Treatment, outlook
+from tabstudio.synthesis.settings import Fitting
 from tabstudio.table.columns import Role
 from tabstudio.table.edits import Edit
 from tabstudio.table.roles.guessing import Guess, guess_roles
@@ -12,6 +16,7 @@ from tabstudio.ui import layout, text
 from tabstudio.workspace.stored_table import StoredTable
 
 _ASKED_AT_ONCE = 4
+_DIFFERENTIAL = "differential"
 
 
 def guesses(table: StoredTable) -> dict[str, Guess]:
@@ -36,17 +41,28 @@ def _outlook(_table: StoredTable, version: str, level: Level, pool_below: int) -
 
 def choose_level(start: Level, key: str) -> Level:
     """The one choice about privacy."""
-    levels = list(PROMISES)
+    return _choose(PROMISES, start, key)
+
+
+def choose_level_or_noise(start: Fitting, key: str) -> Level | None:
+    """The same with a third level, differential privacy, for which it returns None."""
+    promises: dict[Any, str] = {**PROMISES, _DIFFERENTIAL: DIFFERENTIAL}
+    chosen = _choose(promises, _DIFFERENTIAL if start.epsilon else start.privacy, key)
+    return None if chosen == _DIFFERENTIAL else chosen
+
+
+def _choose(promises: Mapping[Any, str], start: str, key: str) -> Any:
+    levels = list(promises)
     return st.radio(
         "Privacy",
         levels,
         levels.index(start),
         format_func=str.capitalize,
-        captions=list(PROMISES.values()),
-        horizontal=True,
+        captions=list(promises.values()),
+        horizontal=len(levels) < 3,
         key=f"{key} privacy",
         persist_state="session",
-        help="Flag: `--privacy`",
+        help="Flag: `--privacy`, or `--epsilon`" if _DIFFERENTIAL in levels else "Flag: `--privacy`",
     )
 
 

@@ -1,12 +1,15 @@
 """A report on synthetic rows, as the parts of a page."""
 
+from collections.abc import Callable
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from tabstudio.report.database_figures import DatabaseReport, TableFigures
 from tabstudio.report.figures import CAUTION, PairShares, Report
 from tabstudio.report.history_figures import ABOUT_SPREADS, Histories
-from tabstudio.report.versus import ColumnShares, Versus
+from tabstudio.report.versus import UNSEEN, ColumnShares, Versus
 from tabstudio.ui import charts, layout, text
 from tabstudio.ui.charts import grids
 from tabstudio.ui.charts.paths import side_by_side
@@ -19,14 +22,21 @@ def verdict(report: Report | DatabaseReport) -> None:
     for cell, part in zip(st.columns(3), report.verdict):
         with cell:
             text.box(part.text, "good" if part.is_good else "warn", part.heading)
-    text.note(" ".join([CAUTION, *report.notes]))
+    text.note(" ".join([report.caution if isinstance(report, Report) else CAUTION, *report.notes]))
+
+
+def views(report: Report) -> dict[str, Callable[[], None]]:
+    """The tabs that compare with the real rows."""
+    first = {"Histories": partial(histories, report.histories)} if report.histories else {}
+    tabs = {"Columns": columns, "Pairs": pairs, "Tests": tests, "Real values": real_values}
+    return {**first, **{name: partial(view, report) for name, view in tabs.items()}}
 
 
 def columns(report: Report | TableFigures) -> None:
     """Each column's real and synthetic shares."""
     text.bullets(departure.text for departure in report.departures)
     text.note("A gap is the share of rows that would have to move to match the training rows.")
-    _bars(report.shapes, "Columns", "unseen real rows")
+    _bars(report.shapes, "Columns", report.reference if isinstance(report, Report) else UNSEEN)
 
 
 def _bars(shapes: list[ColumnShares], label: str, reference: str) -> None:
@@ -68,7 +78,7 @@ def pairs(report: Report) -> None:
     if place is None:
         return
     pair = report.joints[place]
-    text.note(_gap_words(pair.gap))
+    text.note(_gap_words(pair.gap, report.reference))
     left, right = st.columns(2)
     with left:
         _pair_heatmap(report, pair, "Real", pair.real, charts.REAL)
@@ -79,7 +89,7 @@ def pairs(report: Report) -> None:
 def tests(report: Report) -> None:
     """The figures behind the verdicts."""
     evidence = report.evidence
-    test_figures(report.tests)
+    test_figures(report.tests, report.reference)
     if evidence is None:
         text.note(report.untested_because or "")
     elif evidence.giveaways:
@@ -88,12 +98,12 @@ def tests(report: Report) -> None:
         charts.show(grids.ranking(names, falls, x="Fall in AUC when shuffled"), "giveaways")
 
 
-def test_figures(lines: list[tuple[str, str, str]]) -> None:
+def test_figures(lines: list[tuple[str, str, str]], reference: str = UNSEEN) -> None:
     """Nothing, if there are none."""
     if lines:
         frame = pd.DataFrame(lines, columns=["Test", "Synthetic rows", "Reference"])
         st.dataframe(frame, hide_index=True, height=layout.grid_height(len(lines)))
-        text.note("A reference is what unseen real rows score, or what chance does. Brackets hold a 95% interval.")
+        text.note(f"A reference is what {reference} score, or what chance does. Brackets hold a 95% interval.")
 
 
 def real_values(report: Report | TableFigures) -> None:
@@ -108,7 +118,7 @@ def real_values(report: Report | TableFigures) -> None:
     st.dataframe(pd.DataFrame(lines, columns=["Column", "Looked for", "Values found", "Cells"]), hide_index=True)
 
 
-def _gap_words(gap: Versus | None, reference: str = "unseen real rows") -> str:
+def _gap_words(gap: Versus | None, reference: str) -> str:
     return f"Gap {gap.synthetic:.1%}; {reference} {gap.real:.1%}." if gap else ""
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import streamlit as st
 
 from tabstudio.errors import InputError
-from tabstudio.linked.finding import NONE, find_structure
+from tabstudio.linked.finding import find_structure
 from tabstudio.linked.structure import Structure
-from tabstudio.synthesis.settings import Fitting
+from tabstudio.synthesis.settings import NONE, Fitting
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.ui import privacy, text
 from tabstudio.wording import counted, listed

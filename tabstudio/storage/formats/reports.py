@@ -2,6 +2,7 @@
 
 from typing_extensions import TypedDict
 
+from tabstudio.storage.formats.privacy import Guarantee
 from tabstudio.storage.formats.synthesis import Finding
 from tabstudio.storage.formats.tables import Matrix
 
@@ -191,6 +192,7 @@ class Report(TypedDict):
     departures: list[Departure]
     histories: Histories | None
     ignored_structure: str | None
+    guarantee: Guarantee | None
 
 
 class TableFigures(TypedDict):

@@ -15,10 +15,22 @@ if TYPE_CHECKING:
     from tabstudio.model.model import Model
 
 
-class Engine(ABC):
-    """A model of the columns that the rules leave open. It knows nothing of rules or of privacy."""
+class RowSource(ABC):
+    """Draws the columns that the rules leave open."""
 
     rows_a_batch: ClassVar[int | None] = None  # for a slow engine, so that progress shows
+
+    @abstractmethod
+    def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
+        """One row for each row of `given`, which has any of the columns and is blank where a cell is open."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the engine's files into a synthesizer's folder."""
+
+
+class Engine(RowSource):
+    """One that learns them from the real rows. It knows nothing of rules or of privacy."""
 
     @classmethod
     @abstractmethod
@@ -29,14 +41,6 @@ class Engine(ABC):
     def from_model(cls, model: "Model", table: Table) -> Self | None:
         """The engine made of a pretrained model with no more training, if that model can draw rows like `table`."""
         return None
-
-    @abstractmethod
-    def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
-        """One row for each row of `given`, which has any of the columns and is blank where a cell is open."""
-
-    @abstractmethod
-    def save(self, folder: Path) -> None:
-        """Write the engine's files into a synthesizer's folder."""
 
     @classmethod
     @abstractmethod
