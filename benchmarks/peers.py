@@ -1,4 +1,4 @@
-"""Time a peer on one CSV, in the peers' own environment: peers.py {argn,openfe} FILE TARGET"""
+"""Time a peer on one CSV, in the peers' own environment: peers.py {argn,openfe,dpmm} FILE TARGET"""
 
 import json
 import sys
@@ -32,7 +32,25 @@ def openfe(rows: pd.DataFrame, target: str) -> dict[str, float]:
     return {"search": time.perf_counter() - start}
 
 
+def dpmm(rows: pd.DataFrame, target: str) -> dict[str, float]:
+    """The seconds that dpmm's MST takes to fit and sample at epsilon 1. It is told the true bounds and labels."""
+    from dpmm.pipelines import MSTPipeline
+
+    domain: dict[str, dict[str, object]] = {}
+    for name, cells in rows.items():
+        if pd.api.types.is_numeric_dtype(cells):
+            rows[name] = cells.fillna(cells.min())
+            domain[str(name)] = {"lower": cells.min(), "upper": cells.max()}
+        else:
+            rows[name] = cells.fillna("blank").astype("category")
+            domain[str(name)] = {"categories": rows[name].cat.categories.tolist()}
+    pipeline, start = MSTPipeline(epsilon=0.9, proc_epsilon=0.1, delta=1e-5, n_jobs=1), time.perf_counter()
+    pipeline.fit(rows, domain, random_state=0)
+    pipeline.generate(len(rows), random_state=0)
+    return {"whole": time.perf_counter() - start}
+
+
 if __name__ == "__main__":
     peer, path, column = sys.argv[1:]
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    print("\n" + json.dumps({"argn": argn, "openfe": openfe}[peer](table, column)))
+    print("\n" + json.dumps({"argn": argn, "openfe": openfe, "dpmm": dpmm}[peer](table, column)))

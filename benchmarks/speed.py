@@ -84,6 +84,12 @@ def features(split: tables.Split, file: Path, python: str) -> None:
     line("search", seconds, theirs, "openfe")
 
 
+def private(split: tables.Split, file: Path, python: str) -> None:
+    """The whole command at epsilon 1 against dpmm's MST, whose time leaves out start-up and reading."""
+    seconds, peak = command("synth", file, "--epsilon", 1, "--out", file.with_name("private.csv"))
+    line("synth --epsilon 1", seconds, time_peer(python, "dpmm", file, split.target)["whole"], "dpmm MST", peak)
+
+
 def big_features(split: tables.Split, file: Path, python: str) -> None:
     """The whole command against a five-fold LightGBM fit of 100 trees."""
     import lightgbm
@@ -104,7 +110,7 @@ def big_features(split: tables.Split, file: Path, python: str) -> None:
     line("features", seconds, theirs, "LightGBM cross-validation", peak)
 
 
-JOBS = {"model": model, "features": features, "big-features": big_features}
+JOBS = {"model": model, "features": features, "big-features": big_features, "private": private}
 
 
 def main() -> None:
