@@ -8,6 +8,7 @@ import pandas as pd
 
 from tabstudio.privacy.subjects import CROWD, Subjects
 from tabstudio.table.bins.draws import even_draws
+from tabstudio.table.extremes import tamed
 
 DOMINANCE = 5  # the farthest subject counts for at most this many times all the others in a tail
 _REACHES = (3, 2, 1.5, 1)  # how far past the edge a value may lie, in multiples of the average's distance
@@ -37,7 +38,8 @@ class Tail:
             return None
         edge = max(edge, np.median(values))  # where there are too few values, the two tails meet in the middle
         in_tail = values > edge
-        by_subject = [pd.Series(values[in_tail] - edge).groupby(codes[in_tail]).sum() for codes in subjects.codes]
+        excesses = np.maximum(tamed(values), edge)[in_tail] - edge  # a code such as 1e39 is no size
+        by_subject = [pd.Series(excesses).groupby(codes[in_tail]).sum() for codes in subjects.codes]
         excess = min(map(_without_dominance, by_subject))
         # Where fewer than five subjects are past the edge, those on it make up the number.
         count = in_tail.sum() + max(0, CROWD - min(map(len, by_subject)))

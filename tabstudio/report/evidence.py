@@ -11,6 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from tabstudio.report.attacks import Suspects
 from tabstudio.report.sides import Sides
 from tabstudio.report.versus import Evidence, Usefulness, Versus
+from tabstudio.table.extremes import is_far_out, tamed, unit_of
 from tabstudio.table.table import Table, row_hashes
 
 FOLDS = 3
@@ -124,9 +125,12 @@ def _usefulness(
 ) -> Usefulness | None:
     place = tables.train.names.index(target)
     classifies = is_label[place]
+    unit = 1.0 if classifies else unit_of(tamed(tables.train.numbers(target)))
 
     def labelled(table: Table, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, truth = table.recorded(target), matrix[:, place] if classifies else table.numbers(target)
+        truth = matrix[:, place] if classifies else table.numbers(target)
+        rows = table.recorded(target) & ~is_far_out(truth)
+        truth = truth if classifies else truth / unit
         return np.delete(matrix, place, 1)[rows], truth[rows]
 
     train, held_out, synthetic = (labelled(table, matrix) for table, matrix in zip(tables, matrices))
@@ -136,7 +140,7 @@ def _usefulness(
 
     def score(predicted: np.ndarray) -> float:
         truth = held_out[1]
-        return float(np.mean(predicted == truth) if classifies else np.sqrt(np.mean((predicted - truth) ** 2)))
+        return float(np.mean(predicted == truth) if classifies else unit * np.sqrt(np.mean((predicted - truth) ** 2)))
 
     def trained_on(inputs: np.ndarray, truth: np.ndarray) -> float:
         trees = (HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor)(

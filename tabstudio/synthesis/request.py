@@ -78,7 +78,7 @@ def _values_to_balance(
     if isinstance(bins, LabelBins):
         values = bins.labels
     elif bins and column.is_number and (bins.lows == bins.highs).all():
-        values = [repr(value) for value in bins.means]
+        values = [repr(value) for value in bins.lows.tolist()]
     else:
         values = sorted(limits.known_values[column.name])
     for condition in conditions:

@@ -1,9 +1,7 @@
 """Put more rows in order than fit in memory, and make orderings hold across all of them."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +10,7 @@ from tabstudio.rules.base import Ordering, Rule
 from tabstudio.rules.limits import Contradiction
 from tabstudio.sources.database import Database, allow_memory, connect
 from tabstudio.sources.loading import from_arrow
+from tabstudio.storage.drafts import scratch_folder
 from tabstudio.synthesis.ordering import in_turn
 from tabstudio.synthesis.validation import RuleTally
 from tabstudio.table.columns import Column
@@ -30,7 +29,7 @@ def sorted_on_disk(
     batch_size: int,
 ) -> Iterator[Table]:
     """Whole rows are sorted by `first`, which keeps their cells together. For `others`, one column's cells move."""
-    with tempfile.TemporaryDirectory() as folder, closing(connect(Path(folder) / "drawn.duckdb")) as database:
+    with scratch_folder() as folder, closing(connect(folder / "drawn.duckdb")) as database:
         drawn = _DrawnRows(database, columns)
         drawn.load(batches)
         order = f"{drawn.rising(first.ordering)}, place" if first and first.ordering else "place"

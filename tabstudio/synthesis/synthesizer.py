@@ -15,7 +15,7 @@ from tabstudio.privacy.hashing import HashSet
 from tabstudio.privacy.policy import Policy
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import documents, formats
-from tabstudio.storage.folders import writing_folder
+from tabstudio.storage.folders import check_contents, writing_folder
 from tabstudio.synthesis.engines.base import RowSource
 from tabstudio.synthesis.plan import Plan
 from tabstudio.synthesis.registry import engine_class
@@ -143,6 +143,7 @@ def load_synthesizer(path: str | Path, with_engine: bool = True) -> Synthesizer:
     """Open the files that `Synthesizer.write_into` wrote."""
     folder = Path(path)
     info = load_synthesizer_info(folder)
+    check_contents(folder, formats.SYNTHESIZER)
     with documents.undamaged("synthesizer", path):
         real = safetensors.numpy.load_file(folder / formats.REAL_HASHES)
     has_engine = with_engine and info.has_engine

@@ -114,11 +114,12 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         if not self._has_table and (self.model or self.write_text or (self.report and not settings.epsilon)):
             raise InputError("That needs the real table. Give its file, and the fit with --model.")
 
+    def rows_made(self, size: int | None) -> int | None:
+        return self.drawing.rows or (None if self.complete or self._kept_fit or self.fitting.epsilon else size)
+
     def check(self) -> None:
         super().check()
         self._check_privacy()
-        if self.out and self.drawing.rows:
-            check_output(self.out, self.drawing.rows)
         if self.sensitive and not self.report:
             raise InputError("The test of a sensitive column is part of the report. Add --report.")
         if self.complete and {self.fitting.entity, self.fitting.time} - {None, NONE}:
@@ -148,6 +149,8 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
 
         partial = self._partial(synthesizer.columns)
         generation = synthesize(synthesizer, self.drawing, partial=partial, progress=part(progress, fitted, 0.95))
+        if self.out:
+            check_output(self.out, generation.total)
         if self.write_text:
             context.result.rows_without_text.write(generation)
         else:

@@ -13,6 +13,7 @@ from tabstudio.synthesis.engines.predictors import Predictors
 from tabstudio.table.bins import Bins, coarse_classes
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, from_numbers
+from tabstudio.table.extremes import SQUARABLE, tamed
 from tabstudio.table.kinds.base import as_numbers
 
 COARSE_GROUPS = 12
@@ -55,7 +56,7 @@ class PartialRows:
     def design_matrix(self, positions: list[int]) -> np.ndarray:
         """The numbers of these columns, with zeros for blanks, and then a column of ones."""
         numbers = [self.columns[position].numbers for position in positions]
-        return np.nan_to_num(np.column_stack([*numbers, np.ones(self.count)]))
+        return np.nan_to_num(np.column_stack([*numbers, np.ones(self.count)])).clip(-SQUARABLE, SQUARABLE)
 
 
 @dataclass(frozen=True)
@@ -153,11 +154,11 @@ def _find_twins(bins: Bins, numbers: np.ndarray, inputs: list[int], earlier: Par
 def fit_guides(numbers: np.ndarray, design_matrix: np.ndarray) -> list[list[float]]:
     """A robust linear fit, and the inputs that lie closest to the column. Trees cannot follow a diagonal alone."""
     known = np.flatnonzero(~np.isnan(numbers))[:MAX_GUIDE_ROWS]
-    numbers = numbers[known]
-    design_matrix = design_matrix[known]
-    inputs = design_matrix[:, :-1]
-    if len(known) < MIN_GUIDE_ROWS or not inputs.any():
+    if len(known) < MIN_GUIDE_ROWS or not design_matrix[known, :-1].any():
         return []
+    numbers = tamed(numbers[known]).clip(-SQUARABLE, SQUARABLE)
+    design_matrix = np.column_stack([tamed(column) for column in design_matrix[known].T])
+    inputs = design_matrix[:, :-1]
     spread = np.abs(numbers - np.median(numbers)).mean()
 
     guides = []

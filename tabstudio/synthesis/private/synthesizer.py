@@ -12,6 +12,7 @@ from tabstudio.privacy.differential.shapes import replacements
 from tabstudio.privacy.policy import Policy, hashes_key
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import documents, formats
+from tabstudio.storage.folders import check_contents
 from tabstudio.synthesis.fitting import EngineFit
 from tabstudio.synthesis.planning import plan_without_reshaping
 from tabstudio.synthesis.private.declarations import Declarations
@@ -46,6 +47,7 @@ class PrivateSynthesizer(Synthesizer):
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Open the folder that `save` wrote."""
+        check_contents(folder, formats.SYNTHESIZER)
         info, release = load_synthesizer_info(folder), documents.load_in(folder, formats.RELEASE, Release)
         with documents.undamaged("synthesizer", folder):
             return cls._drawing_from(Population.of(release, info.rules.columns), info)
