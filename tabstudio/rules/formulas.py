@@ -24,7 +24,7 @@ _DIFFERENCES = re.compile(r"(?<![a-z])(profit|margin|balance|remain|diff|change|
 
 @frozen_by_keyword
 class Formula(Derived):
-    """The sum of `terms` less `others`, or their product divided by `others`; times `factor` and any rates."""
+    """The sum of `terms` less `others`, or their product divided by `others`; times `factor` and any rates; `plus`."""
 
     title = "Sum, difference, product or ratio"
     rule: Literal["formula"] = "formula"
@@ -37,6 +37,7 @@ class Formula(Derived):
     discounts: Annotated[tuple[str, ...], NUMBER_COLUMN, labelled("Rates to take off")] = ()
     markups: Annotated[tuple[str, ...], NUMBER_COLUMN, labelled("Rates to add on")] = ()
     in_percent: Annotated[bool, labelled("Those rates are in percent")] = False
+    plus: Annotated[float, labelled("Number to add at the end")] = 0.0
     tolerance: Annotated[float, labelled("Allowed rounding")] = 0.0
 
     def __post_init__(self) -> None:
@@ -52,6 +53,8 @@ class Formula(Derived):
         after = "".join(f" × (1 {'+' if sign > 0 else '−'} {name}{unit})" for name, sign in self._rates.items())
         if self.operation == "sum" and len(self.terms + self.others) > 1 and (before or after):
             text = f"({text})"
+        if self.plus:
+            after += f" {'+' if self.plus > 0 else '−'} {abs(self.plus):.8g}"
         return f"{self.column} = {before}{text}{after}"
 
     # Computing
@@ -69,7 +72,7 @@ class Formula(Derived):
             value = sum(terms) - sum(others) if self.operation == "sum" else np.prod(terms, 0) / np.prod(others, 0)
             for name, unit in self._rates.items():
                 value = value * (1 + unit * table.numbers(name))
-        return pd.Series(np.where(np.isfinite(value), value * self.factor * (self.percent / 100), np.nan))
+        return pd.Series(np.where(np.isfinite(value), value * self.factor * (self.percent / 100) + self.plus, np.nan))
 
     def broken(self, table: Table) -> np.ndarray:
         actual = table.numbers(self.column)
@@ -83,7 +86,10 @@ class Formula(Derived):
         at_one, at_two = (self.expected(table.put(name, trial)).to_numpy() for trial in (1, 2))
         with np.errstate(all="ignore"):
             actual = table.numbers(self.column)
-            solved = at_one / actual if is_divisor else 1 + (actual - at_one) / (at_two - at_one)
+            if is_divisor:
+                solved = (at_one - self.plus) / (actual - self.plus)
+            else:
+                solved = 1 + (actual - at_one) / (at_two - at_one)
         return pd.Series(np.where(np.isfinite(solved), solved, np.nan))
 
     def repair(self, table: Table, broken: np.ndarray, context: RepairContext) -> Table:
@@ -140,7 +146,7 @@ class Formula(Derived):
         actual, product = table.values(self.column), self.expected(table)
         if actual.nunique() < min(50, product[actual.notna()].nunique() / 2):
             return
-        covered = (actual.abs() > 0) & (product.abs() > 0)
+        covered = (actual.abs() > 0) & np.isfinite(actual / product) & np.isfinite((self.tolerance + 1e-9) / product)
         if not covered.any():
             return
         ratio = _most_agreed((actual / product)[covered], (self.tolerance + 1e-9) / product[covered].abs())

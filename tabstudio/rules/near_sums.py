@@ -78,17 +78,20 @@ def offsetting_sets(numbers: pd.DataFrame) -> Iterator[tuple[str, ...]]:
 def _forward_selection(gram: np.ndarray, target: int) -> list[int]:
     """The few columns that explain nine tenths of the target's variance, or none."""
     chosen: list[int] = []
-    rest = gram.copy()  # with the chosen columns regressed out
-    while len(chosen) < _MAX_TERMS and rest[target, target] > 1e-12 * gram[target, target]:
-        variances = np.diag(rest)
-        gains = np.where(variances > 1e-9 * np.diag(gram), rest[target] ** 2 / np.maximum(variances, 1e-300), 0)
+    # Of the Gram matrix with the chosen columns regressed out, only the diagonal and the target's row are needed.
+    variances, with_target = np.diag(gram), gram[target]
+    directions = np.empty((0, len(gram)))
+    while len(chosen) < _MAX_TERMS and variances[target] > 1e-12 * gram[target, target]:
+        gains = np.where(variances > 1e-9 * np.diag(gram), with_target**2 / np.maximum(variances, 1e-300), 0)
         gains[[target, *chosen]] = 0
-        if gains.max() <= 0.01 * rest[target, target]:
+        if not gains.max() > 0.01 * variances[target]:
             break
         best = int(gains.argmax())
         chosen.append(best)
-        rest = rest - np.outer(rest[best], rest[best]) / rest[best, best]
-    return chosen if rest[target, target] < 0.1 * gram[target, target] else []
+        direction = (gram[best] - directions[:, best] @ directions) / np.sqrt(variances[best])
+        directions = np.vstack([directions, direction])
+        variances, with_target = variances - direction**2, with_target - direction[target] * direction
+    return chosen if variances[target] < 0.1 * gram[target, target] else []
 
 
 def _whole_weights(gram: np.ndarray, target: int, chosen: list[int]) -> list[tuple[int, float]]:

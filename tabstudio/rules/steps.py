@@ -44,7 +44,9 @@ def _places(step: float) -> int:
 
 def nearest_multiples(values: np.ndarray, step: float) -> np.ndarray:
     """With no more decimals than `step` has."""
-    return np.round(np.round(values / step) * step, _places(step))
+    with np.errstate(over="ignore", invalid="ignore"):
+        nearest = np.round(np.round(values / step) * step, _places(step))
+        return np.where(np.abs(values / step) < 2**53, nearest, values)  # beyond that, floats are coarser than it
 
 
 class _OnGrid(Rule):
