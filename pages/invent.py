@@ -1,69 +1,87 @@
-"""Make up a table from a description or a schema, with no data."""
+"""Make up a table from a ready schema, a description or the analyst's own schema, with no data."""
 
-from dataclasses import astuple, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-import pandas as pd
 import streamlit as st
 
+from tabstudio import hub
 from tabstudio.errors import InputError
-from tabstudio.invention.outline import Field, Outline
-from tabstudio.language.settings import FIRST_USE, NO_MODEL, Asking
+from tabstudio.invention.outline import Outline
+from tabstudio.invention.ready import READY
+from tabstudio.language.settings import NO_MODEL, Asking
+from tabstudio.model.settings import DEFAULT_ENCODER
 from tabstudio.storage import documents, formats
-from tabstudio.table.kinds import kind_names
 from tabstudio.tasks.inventing import DraftSchema, Invent
-from tabstudio.ui import downloads, forms, layout, rules, running, state, text
+from tabstudio.ui import downloads, forms, layout, rules, running, schema, state, text
 from tabstudio.workspace.runs import Run
 
-VALUES = "A range (1 to 100, or 2024-01-01 to 2024-12-31), labels (small, medium, large), or a pattern (ORD-#####)."
-BY_MODEL, EVENLY = "written by the language model", "drawn evenly, with no model"
-# Keys of the session state.
-OPENED, SAVED, FRESH_GRIDS = "schema", "saved schema", "schemas"
+OFFERED = "offered schema"  # key of the session state
 
 
-def put_in_the_grid(outline: Outline) -> None:
-    """In place of the schema that is there."""
-    state.workspace().keep_outline(outline)
-    st.session_state.pop(OPENED, None)
-    state.raise_count(FRESH_GRIDS)
+def same_but_for_the_sentence(first: Outline, second: Outline) -> bool:
+    """Whether they give the same kind of rows."""
+    return replace(first, about=second.about) == second
 
 
-def field_grid(fields: tuple[Field, ...], key: str) -> tuple[Field, ...]:
-    """The fields as the analyst has edited them. Empty lines are left out."""
-    grid = st.data_editor(
-        pd.DataFrame(map(astuple, fields), columns=["Column", "Kind", "Description", "Values"], dtype="str"),
-        key=key,
-        num_rows="dynamic",
-        hide_index=True,
-        placeholder="",
-        height="content",
-        column_config={
-            "Column": st.column_config.TextColumn(width=150),
-            "Kind": st.column_config.SelectboxColumn(options=kind_names(), required=True, default="label", width=120),
-            "Description": st.column_config.TextColumn(width=280),
-            "Values": st.column_config.TextColumn(width=290, help=VALUES),
-        },
-    )
-    text.note(f"Add a column in the last line. Values: {VALUES}")
-    lines = grid.fillna({"Kind": "label"}).fillna("").itertuples(index=False)
-    edited = [Field(name.strip(), kind, description, values) for name, kind, description, values in lines]
-    return tuple(field for field in edited if field.name or field.description or field.values)
-
-
-def edited_schema(about: str) -> Outline:
-    """The grid holds its edits as changes to the schema that it opened with. Each is saved as it is made."""
-    key = f"schema {state.count(FRESH_GRIDS)}"
-    if key not in st.session_state or OPENED not in st.session_state:
-        st.session_state[OPENED] = st.session_state[SAVED] = state.workspace().outline()
-    opened = st.session_state[OPENED]
-    fields = field_grid(opened.fields, key)
-    examples = "ordered <= shipped\ntotal = quantity * price"
-    typed = st.text_area("Rules, one a line", "\n".join(opened.rules), 90, key=f"{key} rules", placeholder=examples)
-    outline = Outline(about, fields, tuple(line.strip() for line in typed.splitlines() if line.strip()))
-    if outline != st.session_state[SAVED]:
+def offer(outline: Outline, dismiss: Callable[[], object], key: str) -> None:
+    """Put a schema in the editor. If the analyst's own is there, ask first."""
+    present = state.workspace().outline()
+    is_taken = any(same_but_for_the_sentence(present, other) for other in (Outline(), outline, *READY.values()))
+    is_refused = False
+    if not is_taken:
+        with st.container(border=True):
+            question = "Replace the schema below with this one? To keep both, export yours first."
+            text.box(question, "warn", outline.about or "Another schema")
+            text.bullets(outline.lines())
+            with st.container(horizontal=True):
+                is_taken = st.button("Replace my schema", key=f"replace {key}")
+                is_refused = st.button("Keep my schema", key=f"keep {key}")
+    if is_taken:
         state.workspace().keep_outline(outline)
-        st.session_state[SAVED] = outline
-    return outline
+    if is_taken or is_refused:
+        dismiss()
+        st.rerun()
+
+
+def ready_schemas() -> None:
+    """A button for each, and one for a file."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Start from a ready schema", width="content")
+        for name, outline in READY.items():
+            if st.button(name.capitalize()):
+                st.session_state[OFFERED] = outline
+        with st.popover("Import schema"), text.errors_as_messages():
+            if file := st.file_uploader("A schema file", key=f"import {state.count('imports')}"):
+                st.session_state[OFFERED] = documents.loads(file.getvalue(), formats.OUTLINE, Outline, file.name)
+                state.raise_count("imports")
+
+
+def download_notices(*models: str) -> None:
+    """Said before the button that would start a download is pressed."""
+    if notices := list(filter(None, map(hub.download_notice, models))):
+        text.note(" ".join(notices))
+
+
+def description_and_settings(start: Outline, last: Invent | None) -> tuple[str, Asking]:
+    """What the table is about, and the button that drafts its schema."""
+    asking = last.settings if last else Asking()
+    if asking.language_model == NO_MODEL:
+        asking = replace(asking, language_model=Asking().language_model)
+    top = st.container()
+    with layout.settings_box():
+        settings = forms.settings(asking, "asking", across=3)
+        text.note("The language model runs on this computer, and the default needs 8 GB of memory.")
+    with top:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            example = "orders of a small online bookshop"
+            about = st.text_input("The table", start.about, placeholder=example, key=schema.key("about")).strip()
+            running.start_button("Draft the schema", None, DraftSchema(about=about, settings=settings), primary=False)
+        text.note("A language model drafts it from these words. It makes slips, so check the draft.")
+        download_notices(settings.language_model, DEFAULT_ENCODER)
+    running.latest(None, DraftSchema)
+    return about, settings
 
 
 def is_ready(outline: Outline) -> bool:
@@ -75,43 +93,30 @@ def is_ready(outline: Outline) -> bool:
         return False
 
 
-def description_and_settings(last: Invent | None) -> tuple[str, Asking]:
-    """What the table is about, and the button that drafts its schema."""
-    start = last.settings if last else Asking()
-    if start.language_model == NO_MODEL:
-        start = replace(start, language_model=Asking().language_model)
-    line = st.container(horizontal=True, vertical_alignment="bottom")
-    with layout.settings_box():
-        settings = forms.settings(start, "asking", across=3)
-        text.note(f"{FIRST_USE} A small model makes slips, so check its draft.")
-    stored = state.workspace().outline()
-    with line:
-        about = st.text_input("The table", stored.about, placeholder="orders of a small online bookshop", key="about")
-        task = DraftSchema(about=about.strip(), settings=settings)
-        running.start_button("Draft the schema", None, task, primary=not stored.fields)
-    running.latest(None, DraftSchema)
-    return about.strip(), settings
-
-
-def buttons(outline: Outline, settings: Asking, last: Invent | None, can_start: bool) -> None:
-    """Invent the rows, or export or import the schema."""
-    rows = st.number_input("Rows", 1, 10**9, last.rows if last else 1_000, key="invented rows", width=160)
-    was_unaided = last is not None and last.settings.language_model == NO_MODEL
-    ways = [BY_MODEL, EVENLY]
-    if st.selectbox("Seed rows", ways, int(was_unaided), key="seed rows", persist_state="session", width=270) == EVENLY:
+def buttons(outline: Outline, settings: Asking, last: Invent | None) -> None:
+    """Invent the rows, or export the schema."""
+    can_start = is_ready(outline)
+    has_free_text = can_start and any(field.needs_texts for field in outline.fields)
+    was_written = last is not None and last.settings.language_model != NO_MODEL
+    label = "Have the language model write the free text, in place of filler words"
+    if has_free_text and st.checkbox(label, was_written, key="written texts", persist_state="session"):
+        download_notices(settings.language_model)
+    else:
         settings = replace(settings, language_model=NO_MODEL)
-    task = Invent(outline=outline, rows=rows, settings=settings)
-    running.start_button("Invent the rows", None, task, disabled=not can_start)
-    downloads.file_download("Export schema", documents.dumps(formats.OUTLINE, outline), "schema.json", icon=None)
-    with st.popover("Import schema"), text.errors_as_messages():
-        file = st.file_uploader("A schema file", key=f"import {state.count(FRESH_GRIDS)}")
-        if file:
-            put_in_the_grid(documents.loads(file.getvalue(), formats.OUTLINE, Outline, file.name))
-            st.rerun()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        rows = st.number_input("Rows", 1, 10**9, last.rows if last else 1_000, key="invented rows", width=160)
+        task = Invent(outline=outline, rows=rows, settings=settings)
+        running.start_button("Invent the rows", None, task, disabled=not can_start)
+        downloads.file_download("Export schema", documents.dumps(formats.OUTLINE, outline), "schema.json", icon=None)
 
 
-def result(run: Run[Invent]) -> None:
-    """The rows, under a warning."""
+def result(run: Run[Invent], outline: Outline) -> None:
+    """The rows, under a warning. Those of another schema are put away."""
+    followed = run.task.outline or Outline()
+    if not same_but_for_the_sentence(followed, outline):
+        text.note("The last rows are from an earlier schema. Invent the rows again to follow the one above.")
+        if not st.toggle("Show the earlier rows", key=f"earlier {run.id}"):
+            return
     rows, findings = run.result.rows, run.result.rule_findings
     text.box(
         f"These {len(rows):,} rows say nothing about the world. They pass {len(findings)} rules, with "
@@ -119,8 +124,9 @@ def result(run: Run[Invent]) -> None:
         "warn",
         "Invented, not learned from data",
     )
-    about = run.task.outline.about if run.task.outline else ""
-    name = f"{about[:40] or 'table'} (invented)"
+    if run.result.has(formats.INVENTION_NOTES):
+        text.bullets(run.result.notes)
+    name = f"{followed.about[:40] or 'table'} (invented)"
     views = {
         "Rows": partial(downloads.offer_and_preview, rows, "Download the rows", name),
         "Validation": partial(rules.findings, findings),
@@ -133,22 +139,22 @@ def result(run: Run[Invent]) -> None:
 
 
 def show() -> None:
-    """A finished draft goes into the grid, and its run is removed."""
-    text.lead(
-        "Make up a table that does not exist yet. Describe it for a language model to draft, or fill in the grid."
-    )
-    for draft in reversed(state.workspace().finished(None, DraftSchema)):
-        put_in_the_grid(draft.result.outline)
-        draft.remove()
-    last = running.last_task(None, Invent)
-    about, settings = description_and_settings(last)
-    outline = edited_schema(about)
-    can_start = is_ready(outline)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        buttons(outline, settings, last, can_start)
-    run = running.latest(None, Invent)
-    if run:
-        result(run)
+    """Offers are answered last, so that an edit made in the same moment counts as the analyst's work."""
+    text.lead("Make up a table that does not exist yet. Take a ready schema, describe the table, or fill in the grid.")
+    ready_schemas()
+    start, last = schema.opened(), running.last_task(None, Invent)
+    about, settings = description_and_settings(start, last)
+    offers = st.container()
+    outline = schema.editor(start, about)
+    with offers:
+        if OFFERED in st.session_state:
+            offer(st.session_state[OFFERED], partial(st.session_state.pop, OFFERED), "chosen")
+        for draft in state.workspace().finished(None, DraftSchema):
+            offer(draft.result.outline, draft.remove, draft.id)
+    st.subheader("Invented rows")
+    buttons(outline, settings, last)
+    if run := running.latest(None, Invent):
+        result(run, outline)
 
 
 st.title("Invent")

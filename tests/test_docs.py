@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import tabstudio
-from tabstudio.invention import seeds
+from tabstudio.invention import writing
 from tabstudio.sources.samples import orders
 from tabstudio.workspace import ALL_TASKS
 from tests.small_shop import write_shop_sqlite
@@ -36,7 +36,7 @@ SMALLEST = {
     ],
 )
 def test_the_shown_commands_run(cli, monkeypatch, page):
-    monkeypatch.setattr(seeds, "SEEDS", 4)
+    monkeypatch.setattr(writing, "TEXTS", 4)
     orders(300).to_csv("orders.csv", index=False)
     orders(5)[["city", "price"]].to_csv("partial.csv", index=False)
     write_shop_sqlite("shop.sqlite")

@@ -1,143 +1,36 @@
-"""The schema of an invented table, in the words that an analyst types into a grid."""
+"""The schema of an invented table."""
 
-import re
-from dataclasses import dataclass
-from decimal import Decimal
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import networkx as nx
 
 from tabstudio.errors import InputError
+from tabstudio.invention.field import Field
+from tabstudio.invention.tendencies import DependsOn, Follows, Tendency, parse_tendency
+from tabstudio.invention.typed_rules import parse_rule
 from tabstudio.rules.base import Rule
-from tabstudio.rules.blanks import Filled
+from tabstudio.rules.blanks import BlankWhen, Filled
+from tabstudio.rules.derived import Derived
 from tabstudio.rules.formulas import Formula
-from tabstudio.rules.identifiers import Pattern, Unique
-from tabstudio.rules.labels import Labels
 from tabstudio.rules.orders import Order
-from tabstudio.rules.ranges import Range
+from tabstudio.rules.registry import StoredRule
 from tabstudio.rules.ruleset import Rules, limits_of
-from tabstudio.rules.steps import Resolution, Step, Unit
+from tabstudio.rules.values import ValueWhen
 from tabstudio.storage import documents, formats
-from tabstudio.table.columns import Column, find_column, parse_value
-from tabstudio.table.kinds import kind_named
-from tabstudio.table.kinds.base import DAY, Kind
-from tabstudio.table.kinds.words import YesNo
-from tabstudio.table.spelling import Spelling
+from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
-from tabstudio.wording import quoted
 
-_UNITS: dict[float, Unit] = {DAY: "day", 60: "minute", 1: "second"}
 MAX_FIELDS = 60
-_PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "×": "*", "÷": "/", "−": "-"})
-
-
-@dataclass(frozen=True)
-class Field:
-    """A column. `values` is "LOW to HIGH", labels with commas or semicolons between them, or an identifier's pattern.
-
-    >>> ts.Field("price", "number", "Price in euros", "2.50 to 40.00").bounds
-    (2.5, 40.0)
-    """
-
-    name: str
-    kind: str
-    description: str = ""
-    values: str = ""
-
-    @property
-    def _type(self) -> Kind:
-        return kind_named(self.kind)
-
-    @property
-    def column(self) -> Column:
-        """As the invented table has it."""
-        kind = self._type
-        has_decimals = kind.is_number and not kind.step and not kind.time_scale
-        clock = ("hh:mm:ss" if self._has_seconds else "hh:mm") if kind.time_scale and not kind.is_time else None
-        spelling = Spelling(places=self._places if has_decimals else None, clock=clock)
-        return Column(self.name, self.kind, self.description, spelling=spelling)
-
-    @property
-    def ends(self) -> list[str]:
-        """Of its range, as they were typed."""
-        ends = re.split(r"(?i)\s+(?:to|-|–)\s+", self.values.strip())
-        if len(ends) != 2:
-            example = self._type.example_range
-            raise InputError(f'The values of "{self.name}" must be a range such as {example}, not "{self.values}".')
-        return ends
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        """Its ends as numbers. Raises if they are no range."""
-        low, high = (float(parse_value(Column(self.name, self.kind), end)) for end in self.ends)
-        if low > high:
-            raise InputError(f'The range of "{self.name}" must start with its lowest value, unlike "{self.values}".')
-        if max(abs(low), abs(high)) > 1e12:
-            raise InputError(f'The range of "{self.name}" must stay within a million million.')
-        return low, high
-
-    def _checked_ends(self) -> list[str]:
-        _ = self.bounds
-        return self.ends
-
-    @property
-    def _places(self) -> int:
-        """As many decimals as its ends were typed with, or two."""
-        typed = max(-int(Decimal(end).as_tuple().exponent) for end in self._checked_ends())
-        return min(typed, 6) if typed > 0 else 2
-
-    @property
-    def _has_seconds(self) -> bool:
-        """Whether it is a time of day or a duration whose ends were typed with seconds."""
-        return not self._type.is_time and any(end.count(":") == 2 for end in self.ends)
-
-    @property
-    def step(self) -> float:
-        """The distance between its values. Times are given to the minute, unless they were typed with seconds."""
-        if self._type.step:
-            return self._type.step
-        if self._type.time_scale:
-            return 1 if self._has_seconds else 60
-        return round(10.0**-self._places, self._places)
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """Each once, whatever its letter case."""
-        words = (word.strip() for word in self.values.split(";" if ";" in self.values else ","))
-        labels = tuple({word.casefold(): word for word in words if word}.values())
-        if self.kind != YesNo.name and not labels:
-            raise InputError(f'"{self.name}" needs its labels, such as: small, medium, large')
-        if self.kind == YesNo.name and len(labels) not in (0, 2):
-            raise InputError(f'"{self.name}" is of kind yes/no, so it takes two values or none, not "{self.values}".')
-        return labels or ("yes", "no")
-
-    @property
-    def mask(self) -> str:
-        """An identifier's pattern."""
-        return self.values.strip() or "########"
-
-    def rules(self, is_computed: bool) -> list[Rule]:
-        """What its kind and values say. The range of a computed column follows from its formula."""
-        name, kind = self.name, self._type
-        rules: list[Rule] = [Filled(column=name)]
-        if kind.is_label:
-            rules.append(Labels(column=name, labels=self.labels))
-        elif kind.time_scale:
-            rules.append(Resolution(column=name, unit=_UNITS[self.step]))
-        elif kind.is_number:
-            rules.append(Step(column=name, step=self.step))
-        elif kind.is_identifier:
-            rules += [Unique(column=name), Pattern(column=name, masks=(self.mask,), found=True)]
-        if kind.is_ordered:
-            low, high = self._checked_ends()
-            if not is_computed:
-                rules.append(Range(column=name, low=low, high=high))
-        return rules
 
 
 @dataclass(frozen=True)
 class Outline:
-    """A schema. A rule reads `a <= b`, `a < b`, `c = a + b` or `c = a * b`; also with - and /, and with more terms.
+    """A schema. A rule is typed, as `a <= b`, `a > 5`, `c = a + b` or `b = a * 1.2`, or is one from a rules file.
+
+    A tendency reads `a rises with b`, `a depends on b: x = 5; y = 7 to 9` or `a is 1 to 5 days after b`.
 
     >>> fields = ts.Field("start", "whole number", values="1 to 9"), ts.Field("end", "whole number", values="1 to 9")
     >>> str(ts.Outline("shifts", fields, ("end > start",)).checked_rules().enabled[-1])
@@ -146,7 +39,8 @@ class Outline:
 
     about: str = ""
     fields: tuple[Field, ...] = ()
-    rules: tuple[str, ...] = ()
+    rules: tuple[str | StoredRule, ...] = ()
+    tendencies: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -156,66 +50,130 @@ class Outline:
     @property
     def orders(self) -> list[Order]:
         """The rules that compare two columns."""
-        return [self._order(*sides) for sides in map(_sides, self.rules) if sides[1] not in ("", "=")]
+        return [rule for rule in self.stated_rules if isinstance(rule, Order)]
 
     @property
     def formulas(self) -> list[Formula]:
-        """The rules that compute a column."""
-        return [self._formula(text) for text in self.rules if text.strip() and _sides(text)[1] in ("", "=")]
+        """The rules that compute a column by arithmetic."""
+        return [rule for rule in self.stated_rules if isinstance(rule, Formula)]
 
-    def _field(self, name: str) -> Field:
-        return self.fields[self.columns.index(find_column(self.columns, name.strip()))]
+    def parsed(self, rule: str | Rule) -> Rule:
+        """One of `rules` as it is checked. A formula allows for the rounding of its result."""
+        parsed = parse_rule(rule, self.fields) if isinstance(rule, str) else replace(rule, found=False)
+        for field in self.fields:
+            if isinstance(parsed, Formula) and field.name == parsed.column and field.column.is_number:
+                return replace(parsed, tolerance=max(parsed.tolerance, field.step / 2))
+        return parsed
 
-    def _order(self, left: str, sign: str, right: str) -> Order:
-        lower, upper = (left, right) if "<" in sign else (right, left)
-        return Order(column=self._field(lower).name, upper=self._field(upper).name, strict="=" not in sign)
+    def with_rule(self, new: str | Rule | None, old: Rule | None = None) -> "Outline":
+        """`new` in the place of `old`, which is given as `parsed` has it. Either may be left out."""
+        rules, added = list(self.rules), [] if new is None else [new]
+        for place, rule in enumerate(self.rules):
+            with suppress(InputError):  # one that no longer fits the columns is not `old`
+                if self.parsed(rule) == old:
+                    rules[place : place + 1] = added
+                    return replace(self, rules=tuple(rules))
+        return self if old else replace(self, rules=(*rules, *added))
 
-    def _formula(self, text: str) -> Formula:
-        left, _, right = _sides(text)
-        # With spaces around the signs, a name may hold one itself.
-        pieces = re.split(r" ([-+*/]) " if re.search(r" [-+*/] ", right) else r"([-+*/])", right)
-        signs = pieces[1::2]
-        is_sum, is_product = set(signs) <= set("+-"), set(signs) <= set("*/")
-        if not signs or not (is_sum or is_product):
-            raise InputError(f'"{text}" is no rule. Write one such as: start <= end, or: total = quantity * price')
-        result = self._field(left)
-        terms = [(sign, self._field(name).name) for sign, name in zip(["+", *signs], pieces[::2])]
-        return Formula(
-            column=result.name,
-            operation="sum" if is_sum else "product",
-            terms=tuple(name for sign, name in terms if sign in "+*"),
-            others=tuple(name for sign, name in terms if sign in "-/"),
-            tolerance=result.step / 2 if result.column.is_number else 0,
-        )
+    @cached_property
+    def stated_rules(self) -> list[Rule]:
+        """Those of `rules` that are on."""
+        return [rule for rule in (self.parsed(rule) for rule in self.rules if str(rule).strip()) if rule.enabled]
+
+    @cached_property
+    def stated_tendencies(self) -> list[Tendency]:
+        """What `tendencies` say."""
+        return [parse_tendency(text, self.fields) for text in self.tendencies if text.strip()]
+
+    @cached_property
+    def setting_rules(self) -> list[Rule]:
+        """The rules that set the cells of one column from the row's others. Those that compute come first."""
+        made_up = {field.name for field in self.fields if field.is_made_up}
+        of_drawn = [rule for rule in self.stated_rules if not made_up & set(rule.columns)]
+        return [
+            *(rule for rule in of_drawn if isinstance(rule, Derived)),
+            *(rule for rule in of_drawn if isinstance(rule, ValueWhen)),
+            *(rule for rule in self.stated_rules if isinstance(rule, BlankWhen)),
+        ]
+
+    @cached_property
+    def computed_from(self) -> dict[str, list[str]]:
+        """The inputs of each column that is not drawn for itself."""
+        computed: dict[str, list[str]] = {}
+        for name, inputs in (
+            *((rule.column, rule.inputs) for rule in self.setting_rules if isinstance(rule, Derived)),
+            *((each.column, [each.source]) for each in self.stated_tendencies if isinstance(each, Follows)),
+        ):
+            if name in computed:
+                raise InputError(f'"{name}" is computed twice. Remove one of the two rules.')
+            computed[name] = inputs
+        return computed
+
+    def drawing_order(self) -> list[Field]:
+        """Each after those that it depends on."""
+        by_name = {field.name: field for field in self.fields}
+        graph = nx.DiGraph(dict.fromkeys(by_name, ()))
+        graph.add_edges_from((name, rule.column) for rule in self.setting_rules for name in rule.columns[1:])
+        graph.add_edges_from((each.source, each.column) for each in self.stated_tendencies)
+        if not nx.is_directed_acyclic_graph(graph):
+            circle = " and ".join(f'"{name}" on "{source}"' for source, name in nx.find_cycle(graph))
+            raise InputError(f"A column cannot depend on itself, as here: {circle}. Remove one of these.")
+        return [by_name[name] for name in nx.lexicographical_topological_sort(graph, list(by_name).index)]
 
     def checked_rules(self) -> Rules:
         """Every rule that the schema states. Raises if it is not a valid schema."""
         names = [field.name.strip().casefold() for field in self.fields]
         if not 0 < len(names) <= MAX_FIELDS or not all(names) or len(set(names)) < len(names):
             raise InputError(f"A schema needs 1 to {MAX_FIELDS} columns, each with a name of its own.")
-        formulas = self.formulas
-        computed = [rule.column for rule in formulas]
-        graph = nx.DiGraph([(name, rule.column) for rule in formulas for name in rule.inputs])
-        if len(set(computed)) < len(computed) or not nx.is_directed_acyclic_graph(graph):
-            raise InputError(f"{quoted(formulas)} compute a column twice, or from itself. Remove one.")
-        rules = (
-            *(rule for field in self.fields for rule in field.rules(field.name in computed)),
-            *formulas,
-            *self.orders,
-        )
-        limits_of(rules, Table.blank(self.columns))
+        for field in self.fields:
+            field.check()
+        blank = Table.blank(self.columns)
+        for rule in self.stated_rules:
+            rule.check(blank)
+        of_fields = [rule for field in self.fields for rule in field.rules(field.name in self.computed_from)]
+        rules = (*self._never_blank(), *of_fields, *self.stated_rules)
+        self._check_distributions()
+        limits_of(rules, blank)
         return Rules(rules, self.columns)
+
+    def _never_blank(self) -> list[Rule]:
+        """What is computed from a blank is blank."""
+        by_rule = {rule.column for rule in self.stated_rules if isinstance(rule, BlankWhen)}
+        with_blanks = set(by_rule)
+        for field in self.drawing_order():
+            if field.blanks and field.name in by_rule:
+                raise InputError(f'A rule says when "{field.name}" is blank, so clear its share of blanks.')
+            if field.blanks or with_blanks.intersection(self.computed_from.get(field.name, ())):
+                with_blanks.add(field.name)
+        return [Filled(column=field.name) for field in self.fields if field.name not in with_blanks]
+
+    def _check_distributions(self) -> None:
+        for field in self.fields:
+            own = [each for each in self.stated_tendencies if each.column == field.name]
+            if sum(isinstance(each, DependsOn) for each in own) > 1:
+                raise InputError(
+                    f'"{field.name}" can depend on the labels of one column only. It can rise with others.'
+                )
+            if field.is_made_up:
+                _ = field.rows_a_value
+            elif field.name in self.computed_from:
+                is_shaped = field.typical.strip() or field.shares.strip() or (field.skew and not own)
+                if is_shaped or not all(isinstance(each, Follows) for each in own):
+                    raise InputError(
+                        f'"{field.name}" is computed, so it can have a range, but no typical value, skew, shares or '
+                        "tendency. Give those to the columns that it comes from."
+                    )
+            elif field.column.is_ordered or field.is_listed:
+                _ = field.distribution
+
+    def lines(self) -> list[str]:
+        """In words: each column, each rule that is on, and each tendency."""
+        rules = (str(rule) for rule in self.rules if isinstance(rule, str) or rule.enabled)
+        return [*(field.in_words() for field in self.fields), *rules, *self.tendencies]
 
     def save(self, path: str | Path) -> None:
         """As a JSON file that can be edited."""
         documents.save(Path(path), formats.OUTLINE, self)
-
-
-def _sides(rule: str) -> tuple[str, str, str]:
-    """What stands before a rule's first comparison, that sign, and what follows. The sign is empty if there is none."""
-    left, *rest = re.split(r"(<=|>=|[<>=])", rule.translate(_PLAIN_SIGNS), maxsplit=1)
-    sign, right = rest or ("", "")
-    return left, sign, right
 
 
 def load_outline(path: str | Path) -> Outline:

@@ -50,6 +50,10 @@ class Assistant:
         """Ordinary tokens only, even where `text` spells out a special one."""
         return self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
 
+    def text(self, tokens: Sequence[int]) -> str:
+        """Without outer spaces."""
+        return "".join(self.token_texts[token] for token in tokens).strip()
+
     def write(self, completion: Completion, text: str) -> None:
         """Add text that the model has no say in."""
         completion.write(self.tokens(text))
@@ -68,8 +72,7 @@ class Assistant:
         )
         stop = stops_by_token[stop_token]
         completion.write(self.tokens(stop)[1:])
-        text = "".join(self.token_texts[token] for token in tokens)
-        return text.strip(), stop
+        return self.text(tokens), stop
 
     def answers(self, turns: Sequence[str], grammars: Sequence[Callable[[Completion], Grammar[T]]]) -> list[T]:
         """`turns` are the user's and the assistant's in alternation. Each grammar writes one answer to the last."""
@@ -82,6 +85,19 @@ class Assistant:
             results += decode(self._next_logits, prompt, completions, started, self.rng)
         return results
 
+    def continuations(
+        self, chats: Sequence[Sequence[str]], grammars: Sequence[Callable[[Completion], Grammar[T]]]
+    ) -> list[T]:
+        """As `answers`, in one batch. Each grammar has turns of its own, of which the last begins its answer."""
+        prompts = [self._prompt(turns) + self.tokens(start) for *turns, start in chats]
+        longest, padding = max(map(len, prompts)), [self.tokenizer.eos_token_id]
+        completions = [Completion() for _ in prompts]
+        for completion, prompt in zip(completions, prompts):
+            completion.position = len(prompt) - longest  # padding has negative positions
+            completion.write(padding * -completion.position + prompt)
+        started = [grammar(completion) for grammar, completion in zip(grammars, completions)]
+        return decode(self._next_logits_after_padding, padding, completions, started, self.rng)
+
     def _prompt(self, turns: Sequence[str]) -> list[int]:
         roles = itertools.cycle(["user", "assistant"])
         chat = [{"role": role, "content": turn} for role, turn in zip(roles, turns)]
@@ -93,4 +109,19 @@ class Assistant:
         tokens = tokens.to(self.device)
         mask = full_attention_mask(tokens, cache)
         output = self.network(tokens, attention_mask=mask, cache=cache, use_cache=True, logits_to_keep=1)
+        return output.logits[:, -1]
+
+    def _next_logits_after_padding(self, tokens: torch.Tensor, positions: torch.Tensor, cache: Any) -> torch.Tensor:
+        """A row sees only as many places back as it has real tokens."""
+        tokens, positions = tokens.to(self.device), positions.to(self.device)
+        places_back = torch.arange(cache.get_seq_length() + tokens.shape[1], device=self.device).flip(0)
+        mask = places_back <= positions[:, -1:]  # (rows, cached and new)
+        output = self.network(
+            tokens,
+            attention_mask=mask,
+            position_ids=positions.clamp(min=0),
+            cache=cache,
+            use_cache=True,
+            logits_to_keep=1,
+        )
         return output.logits[:, -1]

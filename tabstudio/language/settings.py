@@ -2,14 +2,13 @@
 
 from tabstudio.settings import Device, Settings, device_setting, frozen, seed_setting, setting
 
-NO_MODEL = "none"
-NO_MODEL = "none"  # as the language model: seed rows are drawn evenly
+NO_MODEL = "none"  # as the language model: free text is filler
 FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first use, and needs 8 GB of memory."
 
 
 @frozen
 class Asking(Settings):
-    """Which language model drafts descriptions, schemas and seed rows.
+    """Which language model drafts descriptions and schemas, and writes invented text.
 
     >>> ts.Asking(language_model="HuggingFaceTB/SmolLM2-135M-Instruct").device
     'auto'

@@ -6,11 +6,12 @@ from typing import Annotated, Self
 
 from tabstudio.errors import InputError
 from tabstudio.invention.outline import Outline, load_outline
-from tabstudio.invention.seeds import invent
+from tabstudio.invention.ready import READY
+from tabstudio.invention.seeds import INVENTED, invent
 from tabstudio.language.settings import Asking
 from tabstudio.progress import Progress, part
 from tabstudio.rules.ruleset import Finding
-from tabstudio.settings import frozen_by_keyword, setting
+from tabstudio.settings import Choices, frozen_by_keyword, setting
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.validation import Validation
 from tabstudio.tasks.base import Context, MakesRows, NoFlag, OptionalInput, Task, out_setting, table_output
@@ -48,6 +49,7 @@ class Invented(RowsResult):
     """The rows, and what validation saw of them."""
 
     findings = Document(formats.RULE_FINDINGS, list[Finding])
+    notes = Document(formats.INVENTION_NOTES, list[str])
 
     @property
     def rule_findings(self) -> list[Finding]:
@@ -57,11 +59,14 @@ class Invented(RowsResult):
 
 @frozen_by_keyword
 class Invent(MakesRows[Invented]):
-    """Make up rows from a schema, which is given, in a file, or drafted from a description."""
+    """Make up rows from a schema, which is given, ready, in a file, or drafted from a description."""
 
     title, result_class = "Inventing rows", Invented
     about: Annotated[str | None, Argument("TEXT")] = setting(None, "The table", 'Such as "orders of a small bookshop".')
     schema: OptionalInput = setting(None, "Schema", "A schema to follow, in place of TEXT.")
+    ready: Annotated[str | None, Choices(READY.keys)] = setting(
+        None, "Ready schema", "One to follow, in place of TEXT."
+    )
     outline: Annotated[Outline | None, NoFlag()] = None
     rows: int = setting(1_000, "Rows", "How many.", 1, 10**9)
     settings: Asking = Asking()
@@ -70,8 +75,15 @@ class Invent(MakesRows[Invented]):
 
     def check(self) -> None:
         super().check()
-        if sum(map(bool, (self.about, self.schema, self.outline))) != 1:
-            raise InputError('Give either a description, such as "orders of a small bookshop", or --schema.')
+        if sum(map(bool, (self.about, self.schema, self.ready, self.outline))) != 1:
+            raise InputError(
+                'Give either a description, such as "orders of a small bookshop", or --schema, or --ready.'
+            )
+        if self.ready and self.ready not in READY:
+            raise InputError(f'There is no ready schema "{self.ready}". There are: {", ".join(READY)}.')
+
+    def rows_made(self, size: int | None) -> int | None:
+        return self.rows
 
     def with_files(self) -> tuple[Self, Attachments]:
         if self.outline is None:
@@ -84,8 +96,9 @@ class Invent(MakesRows[Invented]):
         if self.about:
             outline = _draft(self.about, self.settings, part(progress, 0, 0.5))
             progress = part(progress, 0.5, 1)
-            context.say(*(f"  {f.name} ({f.kind}): {f.description}. {f.values}" for f in outline.fields))
-            context.say(*(f"  {rule}" for rule in outline.rules))
+            context.say(*(f"  {line}" for line in outline.lines()))
+        elif self.ready:
+            outline = READY[self.ready]
         else:
             outline = self.outline or load_outline(str(self.schema))
         if self.save_schema:
@@ -93,4 +106,5 @@ class Invent(MakesRows[Invented]):
         generation = invent(outline, self.rows, self.settings, progress=progress)
         self.write_rows(context, generation)
         context.result.findings = generation.validation.findings
+        context.result.notes = [note for note in generation.validation.notes if note != INVENTED]
         context.say(*generation.validation.lines(generation.total))

@@ -1,9 +1,10 @@
 """The rule editor: switch rules off, see the rows that break one, change it, or write a new one."""
 
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, replace
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import pandas as pd
 import streamlit as st
@@ -21,24 +22,55 @@ from tabstudio.workspace.stored_table import StoredTable
 from tabstudio.workspace.table_tasks import RefreshRules
 
 
+class RuleKeeper(Protocol):
+    """Where the edited rules are kept: with a stored table, or in the schema of an invented one."""
+
+    @property
+    def id(self) -> str:
+        """Sets its widgets apart from those of another."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """Those that a rule can name."""
+
+    def swap_rule(self, old: Rule | None, new: Rule | None) -> None:
+        """`new` in the place of `old`. Without `new`, `old` is deleted."""
+
+    def write_rule(self, new: Rule, old: Rule | None = None) -> None:
+        """As `swap_rule`, but raises if the rule does not fit."""
+
+
 def editor(table: StoredTable, rules: Rules) -> None:
     """The analyst's own rules come first."""
     families = typing.get_args(Family)
     listed = sorted(rules.rules, key=lambda rule: (rule.found, families.index(rule.family)))
-    key = f"rules {table.id} {hash(tuple((str(rule), rule.enabled) for rule in listed))}"
     text.note("Synthetic rows obey each rule that is on. A rule that a few real rows break is offered, switched off.")
-    _switches(table, listed, key)
-    with st.expander("Change a rule, or see the rows that break it"):
-        place = st.selectbox("Rule", range(len(listed)), None, format_func=lambda n: str(listed[n]), key=f"{key} open")
-        if place is not None:
-            _form(table, type(listed[place]), listed[place])
-            _exceptions(table, listed[place])
-    with st.expander("Add a rule"):
-        kinds = {kind.title: kind for kind in RULES}
-        _form(table, kinds[st.selectbox("Kind of rule", sorted(kinds))], None)
+    rule_list(table, listed, RULES, partial(_exceptions, table))
     _whole_set_buttons(table, rules)
     for run in state.workspace().finished(table, RefreshRules)[:1]:
         running.command(run)
+
+
+def rule_list(
+    keeper: RuleKeeper,
+    listed: list[Rule],
+    kinds: Sequence[type[Rule]],
+    show_exceptions: Callable[[Rule], None] | None = None,
+) -> None:
+    """The switches, and the forms to change or add a rule. `show_exceptions` is for rules that have real rows."""
+    key = f"rules {keeper.id} {hash(tuple((str(rule), rule.enabled) for rule in listed))}"
+    if listed:
+        _switches(keeper, listed, key, has_real_rows=bool(show_exceptions))
+        with st.expander("Change a rule, or see the rows that break it" if show_exceptions else "Change a rule"):
+            places = range(len(listed))
+            place = st.selectbox("Rule", places, None, format_func=lambda n: str(listed[n]), key=f"{key} open")
+            if place is not None:
+                _form(keeper, type(listed[place]), listed[place])
+                if show_exceptions:
+                    show_exceptions(listed[place])
+    with st.expander("Add a rule"):
+        by_title = {kind.title: kind for kind in kinds}
+        _form(keeper, by_title[st.selectbox("Kind of rule", sorted(by_title))], None)
 
 
 def findings(found: Sequence[Finding]) -> None:
@@ -48,51 +80,52 @@ def findings(found: Sequence[Finding]) -> None:
     st.dataframe(pd.DataFrame(lines, columns=["Rule", "Kind", "Cells broken", "Repair", "Left"]), hide_index=True)
 
 
-def _switches(table: StoredTable, listed: list[Rule], key: str) -> None:
+def _switches(keeper: RuleKeeper, listed: list[Rule], key: str, has_real_rows: bool) -> None:
     lines = [(rule.enabled, str(rule), rule.family, rule.exceptions or None) for rule in listed]
     grid = pd.DataFrame(lines, columns=["On", "Rule", "Kind", "Real rows that break it"])
 
     def save() -> None:
         for place, changes in st.session_state[key]["edited_rows"].items():
             rule = listed[int(place)]
-            table.swap_rule(rule, replace(rule, enabled=changes["On"]))
+            keeper.swap_rule(rule, replace(rule, enabled=changes["On"]))
 
     st.data_editor(
         grid,
         key=key,
         hide_index=True,
         disabled=list(grid)[1:],
+        column_order=None if has_real_rows else list(grid)[:2],
         on_change=save,
         placeholder="",
         column_config={
-            "On": st.column_config.CheckboxColumn(width=50),
+            "On": st.column_config.CheckboxColumn(width=50, pinned=not has_real_rows),
             "Rule": st.column_config.TextColumn(width=560),
             "Real rows that break it": st.column_config.NumberColumn(format="percent"),
         },
     )
 
 
-def _form(table: StoredTable, kind: type[Rule], old: Rule | None) -> None:
+def _form(keeper: RuleKeeper, kind: type[Rule], old: Rule | None) -> None:
     """The fields of a rule of this kind, to change `old` or to add one."""
     shown = [option for option in options(kind) if option.field.title]
-    key = f"rule {table.id} {kind.title} {hash(str(old))}"
+    key = f"rule {keeper.id} {kind.title} {hash(str(old))}"
     values = {}
     for option, cell in zip(shown, layout.grid(len(shown), 3)):
         default = None if option.default is MISSING else option.default
         start = getattr(old, option.name) if old else default
         with cell:
-            values[option.name] = _field(option, start, table.columns, f"{key} {option.name}")
+            values[option.name] = _field(option, start, keeper.columns, f"{key} {option.name}")
     with st.container(horizontal=True):
         is_saved = st.button("Save the rule" if old else "Add the rule", key=f"{key} save")
         if old and st.button("Delete the rule"):
-            table.swap_rule(old, None)
+            keeper.swap_rule(old, None)
             st.rerun()
     if is_saved:
         with text.errors_as_messages():
             empty = [option.label for option in shown if values[option.name] is None and option.default is MISSING]
             if empty:
                 raise InputError(f"Choose: {', '.join(empty)}.")
-            table.write_rule(kind(**values), old)
+            keeper.write_rule(kind(**values), old)
             st.rerun()
 
 

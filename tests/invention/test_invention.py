@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
-from tabstudio.invention import drafting, seeds
+from tabstudio.invention import drafting, writing
 
 SMALLEST = ("--language-model", "HuggingFaceTB/SmolLM2-135M-Instruct")
 SHOP = ts.Outline(
@@ -52,7 +52,7 @@ def test_a_slip_in_a_schema_is_named(fields, rules, message):
 
 
 def test_the_smallest_model_drafts_a_valid_schema_and_its_rows(cli, monkeypatch):
-    monkeypatch.setattr(seeds, "SEEDS", 8)
+    monkeypatch.setattr(writing, "TEXTS", 2)
     monkeypatch.setattr(drafting, "MAX_FIELDS", 5)
     code, _, said = cli(
         "invent", "orders of a bookshop", *SMALLEST, "--rows", 50, "--save-schema", "s", "--out", "t.csv"

@@ -131,7 +131,7 @@ def test_a_table_that_came_from_no_file(app, workspace, succeeds):
 def test_inventing(app, workspace, succeeds):
     fields = Field("animal", "label", values="cat, dog"), Field("age", "whole number", values="1 to 9")
     workspace.keep_outline(Outline("pets", fields))
-    app.open("invent").set("Rows", 30).set("Seed rows", "drawn evenly, with no model").click("Invent the rows")
+    app.open("invent").set("Rows", 30).click("Invent the rows")
     succeeds(app.command())
     assert Path("invented.csv").read_bytes() == app.download("Download the rows").removeprefix(BOM_UTF8)
     assert len(pd.read_csv(io.BytesIO(app.download("Download the rows")))) == 30

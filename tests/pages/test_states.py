@@ -59,6 +59,7 @@ def synthesizing(workspace, table):
 
 
 def inventing(workspace, table):
+    workspace.keep_outline(PETS)
     return workspace.start(Invent(outline=PETS, rows=20, settings=Asking(language_model="none")), None)
 
 

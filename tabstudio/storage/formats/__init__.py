@@ -12,7 +12,7 @@ names are public and never change.
 from dataclasses import dataclass
 from typing import Any
 
-from tabstudio.storage.formats import features, linked, models, privacy, reports, synthesis, tables
+from tabstudio.storage.formats import features, linked, models, privacy, reports, schemas, synthesis, tables
 
 VERSION = 2
 
@@ -59,7 +59,7 @@ RUN_PROCESS = Format("process", tuple[int, float])
 RULES = Format("rules file", synthesis.Rules, "rules.json", indent=1)
 LINKS = Format("links file", tables.Links, "links.json", indent=1)
 RECIPE = Format("recipe", features.Recipe)
-OUTLINE = Format("schema", synthesis.Outline, indent=1)
+OUTLINE = Format("schema", schemas.Outline, indent=1)
 
 # Folders, each marked by one of these. CONTENTS has the checksum of each file that TabStudio wrote into it.
 CONTENTS = Format("contents", dict[str, str])
@@ -94,6 +94,7 @@ COMPARISON = Format("comparison", models.Comparison)
 ABSENT_COLUMNS = Format("absent", list[str])
 DRIVERS = Format("drivers", models.Drivers)
 FILE_CHECK = Format("file check", models.FileCheck)
+INVENTION_NOTES = Format("invention notes", list[str])
 READING_NOTES = Format("reading notes", list[str])
 LISTED = Format("listed", models.Listed)
 EFFECT = Format("effect", models.Effect)

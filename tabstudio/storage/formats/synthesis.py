@@ -1,4 +1,4 @@
-"""Stored rules, fits and schemas."""
+"""Stored rules and fits."""
 
 from typing import Any, Literal
 
@@ -148,20 +148,3 @@ class LanguageEngine(TypedDict):
     slots: list[LanguageColumn]
     is_shuffled: bool
     config: str
-
-
-class OutlineField(TypedDict):
-    """A column of an invented table."""
-
-    name: str
-    kind: str
-    description: str
-    values: str
-
-
-class Outline(TypedDict):
-    """The schema of an invented table."""
-
-    about: str
-    fields: list[OutlineField]
-    rules: list[str]
