@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 
-_BY_CHANCE = 0.1  # the rows in a table of this size
+BY_CHANCE = "A row may equal a real one by chance, where its cells are common ones."
+# The keys, in a fit, of the hashes of unique commonplace rows: those that the engine learned from, and the others.
+LEARNED, UNSEEN = "commonplace rows", "unseen commonplace rows"
+_EXPECTED = 0.1  # the rows in a table of this size
 
 
 def is_commonplace(rows: pd.DataFrame, parents: np.ndarray) -> np.ndarray:
@@ -17,4 +20,4 @@ def is_commonplace(rows: pd.DataFrame, parents: np.ndarray) -> np.ndarray:
         codes = pd.Series(pd.factorize(values, use_na_sentinel=False)[0])
         of_others = codes.groupby(codes).transform("size") - codes.groupby([codes, parents]).transform("size")
         expected *= of_others.to_numpy() / len(rows)
-    return expected >= _BY_CHANCE
+    return expected >= _EXPECTED

@@ -1,6 +1,6 @@
 """Fit a whole database."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def fit_database(
         alone,
         unfolding.matches,
         held_out | {name: each.info.held_out for name, each in alone.items()},
-        {name: _of_real_columns(policy, database.tables[name]) for name, policy in policies.items()},
+        {name: policy.about(database.tables[name]) for name, policy in policies.items()},
         {name: each.columns for name, each in unfolding.tables.items()},
         {name: time for name, time in times.items() if time},
         losses_of(settings.engine) if kinship.owners else [],
@@ -130,8 +130,3 @@ def _table_fit(unfolding: Unfolding, name: str) -> TableFit:
         most,
         unfolded.notes,
     )
-
-
-def _of_real_columns(policy: Policy, table: Table) -> Policy:
-    secrets = [secret for secret in policy.secrets if all(name in table for name in secret.columns)]
-    return replace(policy, secrets=secrets)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabstudio.errors import InputError
+from tabstudio.linked.coincidence import BY_CHANCE
 from tabstudio.linked.database_fit import DatabaseFit, fit_database
 from tabstudio.linked.folding import folded, integrity
 from tabstudio.linked.forest import Draft, Drafts, Forest
@@ -209,9 +210,11 @@ class _Drawing:
             if broken := int(rule.broken(table).sum()):
                 tally[rule].leave(broken)
             tally[rule].given_up = bool(broken) and rule.found
+        by_chance, coincidences = self.forest.parts[name].synthesizer.coincidences(table)
         tally.copies.left = int(sampler.synthesizer.is_copy(table).sum())
+        tally.copies.leave(by_chance)
         secrets = [secret for secret in sampler.synthesizer.policy.secrets if secret in policy.secrets]
         audit = Audit(RealValues(replace(policy, secrets=secrets), real))
         audit.count(table)
-        notes = [*self.fit.tables[name].notes, *notes, *tally.notes]
-        return Validation([*(tally[rule] for rule in tally.rules), tally.copies], notes, audit.exposures)
+        notes = [*self.fit.tables[name].notes, *notes, *tally.notes, *([BY_CHANCE] if by_chance else [])]
+        return Validation([*(tally[rule] for rule in tally.rules), tally.copies], notes, audit.exposures, coincidences)

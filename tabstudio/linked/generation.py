@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from tabstudio.linked.coincidence import BY_CHANCE
 from tabstudio.linked.forest import Drafts, Forest
 from tabstudio.linked.harvest import BATCH, Harvest
 from tabstudio.linked.naming import Naming
@@ -135,7 +136,7 @@ class ByEntity(Generation):
         for sampler in self._forest.samplers.values():
             self._tally.copies.add(replace(sampler.tally.copies, left=0))
         if self._tally.copies.left:
-            self.validation.notes.append("A row may equal a real one by chance, where its cells are common ones.")
+            self.validation.notes.append(BY_CHANCE)
         if self._harvest.is_past_the_end:
             self.validation.notes.append("So many rows do not fit into the real period, and run on after it.")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tabstudio.linked.coincidence import is_commonplace
+from tabstudio.linked.coincidence import LEARNED, UNSEEN, is_commonplace
 from tabstudio.linked.histories.base import Examples
 from tabstudio.linked.histories.ledger import Ledger
 from tabstudio.linked.histories.registry import row_model_class
@@ -124,18 +124,20 @@ class _PartFit:
 
     def _synthesizer(self, fit: EngineFit, plan: Plan) -> PartSynthesizer:
         sheet, compared = self.sheet, self.info.compared
-        secrets = [secret for secret in sheet.policy.secrets if all(name in sheet.table for name in secret.columns)]
-        policy = replace(sheet.policy, secrets=secrets)
+        policy = sheet.policy.about(sheet.table)
         rows, firsts, _, counts = np.unique_all(row_hashes(self.table.rows[compared]))
         real = {place.key: place.marks(self.table) for place in plan.places if place.key not in sheet.real}
-        keys = [*(secret.key for secret in secrets), *(place.key for place in plan.places)]
+        keys = [*(secret.key for secret in policy.secrets), *(place.key for place in plan.places)]
         real |= {key: sheet.real[key] for key in keys if key not in real}
         # Where parents often equal each other, as by their segment alone, being like one gives nothing away.
         is_telling = not self.info.counts or (counts == 1).sum() >= _DISTINCT * len(self.table)
         is_drawn = any(name in sheet.table and name not in self.info.supplied for name in compared)
         is_guarded = (counts == 1) & is_telling & is_drawn
         if sheet.descent:
-            is_guarded &= ~is_commonplace(self.table.rows[compared], sheet.parents)[firsts]
+            is_let_pass = is_guarded & is_commonplace(self.table.rows[compared], sheet.parents)[firsts]
+            is_guarded &= ~is_let_pass
+            is_learned = sheet.is_learned[firsts]
+            real |= {LEARNED: rows[is_let_pass & is_learned], UNSEEN: rows[is_let_pass & ~is_learned]}
         real[UNIQUE_ROWS] = rows[is_guarded]
         info = fit.info(self.table, Rules(tuple(sheet.rules), self.table.columns), plan, policy, len(self.table))
         return PartSynthesizer(info, fit.engine, real, tuple(compared), tuple(self.info.drifting))

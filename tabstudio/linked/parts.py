@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tabstudio.linked.coincidence import LEARNED, UNSEEN
 from tabstudio.linked.histories.base import RowModel
 from tabstudio.linked.histories.registry import row_model_class
 from tabstudio.linked.histories.timeline import Timeline
 from tabstudio.linked.series import Paths
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.synthesizer import Synthesizer, SynthesizerInfo, load_synthesizer
+from tabstudio.synthesis.validation import Coincidences
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table, row_hashes
 
@@ -100,6 +102,15 @@ class PartSynthesizer(Synthesizer):
         for tail in self.policy.tails.get(name, ()):
             table = table.put(name, tail.squeezed(table.numbers(name)))
         return table
+
+    def coincidences(self, table: Table) -> tuple[int, Coincidences | None]:
+        """How many of its rows equal a unique but commonplace real one, and how many of those came back."""
+        if LEARNED not in self.real:
+            return 0, None
+        hashes, learned, unseen = row_hashes(table.rows[list(self.compared)]), self.real[LEARNED], self.real[UNSEEN]
+        learned_back, unseen_back = (int(np.isin(side, hashes).sum()) for side in (learned, unseen))
+        equal = int(np.isin(hashes, np.append(learned, unseen)).sum())
+        return equal, Coincidences(len(learned), learned_back, len(unseen), unseen_back)
 
     def is_copy(self, table: Table) -> np.ndarray:
         return self._unique_rows.has(row_hashes(table.rows[list(self.compared)]))

@@ -84,6 +84,10 @@ class Policy:
         tails = {name: ends for name, ends in self.tails.items() if name not in names}
         return replace(self, tails=tails, secrets=[secret for secret in self.secrets if secret not in public])
 
+    def about(self, table: Table) -> "Policy":
+        """With only the secrets whose columns the table has."""
+        return replace(self, secrets=[each for each in self.secrets if all(name in table for name in each.columns)])
+
     @cached_property
     def _common(self) -> dict[str, set[str]]:
         return {name: set(labels) for name, labels in self.common.items()}

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from tabstudio.report.departures import Departure
 from tabstudio.report.history_figures import Histories
 from tabstudio.report.history_verdicts import judge_histories, privacy_with_histories
-from tabstudio.report.verdicts import REAL_VALUES, Checks, Verdict, judge_cells, judge_validity
+from tabstudio.report.verdicts import REAL_VALUES, TOO_CLOSE, Checks, Verdict, is_grave, judge_cells, judge_validity
 from tabstudio.report.versus import ColumnShares, Versus
 from tabstudio.rules.ruleset import Finding
+from tabstudio.synthesis.validation import Coincidences
 from tabstudio.wording import counted, listed
 
 ABOUT_INTEGRITY = "Counted on the tables themselves. An orphan points to a row that does not exist."
@@ -28,6 +29,18 @@ class TableFigures:
     departures: list[Departure]
     findings: list[Finding]
     checks: Checks
+    coincidences: Coincidences | None = None
+
+    @property
+    def rows_that_came_back(self) -> str | None:
+        """A sentence on the commonplace real rows that new ones equal, if some were unseen."""
+        if not (self.coincidences and self.coincidences.unseen):
+            return None
+        of_learned, of_unseen = self.coincidences.shares
+        return (
+            f"In {self.name}, {of_learned:.1%} of the commonplace training rows come back, against {of_unseen:.1%} of "
+            "the unseen ones."
+        )
 
 
 @dataclass(frozen=True)
@@ -151,4 +164,7 @@ class DatabaseReport:
         ]
         weaknesses = (f"In {table.name}: {table.checks.weakness}" for table in self.tables if table.checks.weakness)
         cells = judge_cells(exposures, next(weaknesses, None))
+        copied = (table for table in self.tables if table.coincidences and table.coincidences.is_beyond_chance)
+        if (table := next(copied, None)) and not is_grave(cells):
+            cells = Verdict(False, TOO_CLOSE, table.rows_that_came_back or "").adding(cells.text)
         return privacy_with_histories(cells, self.histories).adding(self.kept)

@@ -134,7 +134,8 @@ class _Comparison:
                 departures = find_departures(steady, tables.synthetic, policy, subjects.codes[0])
         validation = self.drawn.validations[name]
         checks = Checks(policy.level, "", validation.exposures, policy.weakness)
-        return TableFigures(name, len(real), len(synthetic), shapes, departures, validation.findings, checks)
+        findings, coincidences = validation.findings, validation.coincidences
+        return TableFigures(name, len(real), len(synthetic), shapes, departures, findings, checks, coincidences)
 
     def relations(self, link: Link) -> list[Relation]:
         """None for a link from a lookup, or from or to an empty table."""

@@ -14,6 +14,31 @@ PRIVACY = "privacy"  # the family of findings that are about no rule
 CONDITION = "condition"  # and of those about what was asked of the rows
 
 
+@dataclass(frozen=True)
+class Coincidences:
+    """Of the unique real rows that new ones may equal, how many came back. Unseen ones do so by chance alone."""
+
+    learned: int
+    learned_back: int
+    unseen: int
+    unseen_back: int
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        """That came back, of the learned rows and of the unseen ones."""
+        return self.learned_back / max(self.learned, 1), self.unseen_back / max(self.unseen, 1)
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        """Whether learned rows come back half as often again, and by three standard errors."""
+        if not (self.learned and self.unseen):
+            return False
+        of_learned, of_unseen = self.shares
+        both = (self.learned_back + self.unseen_back) / (self.learned + self.unseen)
+        error = (both * (1 - both) * (1 / self.learned + 1 / self.unseen)) ** 0.5
+        return of_learned > 1.5 * of_unseen and of_learned - of_unseen > 3 * error
+
+
 @dataclass
 class Validation:
     """A finding for each rule, then those about privacy. It is complete once the last batch has been read."""
@@ -21,6 +46,7 @@ class Validation:
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     exposures: list[Exposure] = field(default_factory=list)  # for each column that has real values to keep out
+    coincidences: Coincidences | None = None  # in a child table of a database
 
     @property
     def of_rules(self) -> list[Finding]:

@@ -1,5 +1,7 @@
 """A second shop of the same kind passes as a synthetic database, and each way of spoiling it is caught."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,6 +99,29 @@ def test_real_members_under_new_keys_are_not_private(large):
         copy[name] = copy[name].drop(index=large[1].held_out[name])
         copy[name]["member id"] += 5_000
     assert report_on(copy, *large).verdict[2].heading == TOO_CLOSE
+
+
+def test_commonplace_child_rows_that_equal_real_ones_are_counted_and_judged_by_their_share():
+    frames = gym(0, 400)
+    frames["visits"]["minutes"] = np.random.default_rng(0).choice([30, 45, 60, 75, 90, 105], len(frames["visits"]))
+    frames["members"] = frames["members"][["member id"]]
+    database, fit = fitted(
+        {name: frames[name] for name in ("members", "visits")},
+        Links(links=LINKS.links[:1], keys={"members": ("member id",)}),
+    )
+    drawn = draw_database(fit, ts.Drawing())
+    validation = drawn.validations["visits"]
+    counted = next(finding for finding in validation.findings if finding.family == "privacy")
+    assert counted.left >= validation.coincidences.learned_back > 50 and not validation.coincidences.is_beyond_chance
+    report = make_database_report(database, fit, drawn)
+    assert (
+        "commonplace training rows come back" in render(report, "gym") and "commonplace" not in report.verdict[2].text
+    )
+
+    learned = database.tables["visits"].take(np.setdiff1d(np.arange(len(frames["visits"])), fit.held_out["visits"]))
+    copied = replace(report.tables[1], coincidences=fit.parts[1].synthesizer.coincidences(learned)[1])
+    privacy = replace(report, tables=[report.tables[0], copied]).verdict[2]
+    assert privacy.heading == TOO_CLOSE and "100.0% of the commonplace training rows" in privacy.text
 
 
 def test_a_table_with_entities_of_its_own_is_judged_by_them():

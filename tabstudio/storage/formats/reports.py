@@ -195,6 +195,15 @@ class Report(TypedDict):
     guarantee: Guarantee | None
 
 
+class Coincidences(TypedDict):
+    """How many commonplace real rows came back."""
+
+    learned: int
+    learned_back: int
+    unseen: int
+    unseen_back: int
+
+
 class TableFigures(TypedDict):
     """One table of a database that was made new."""
 
@@ -205,6 +214,7 @@ class TableFigures(TypedDict):
     departures: list[Departure]
     findings: list[Finding]
     checks: Checks
+    coincidences: Coincidences | None
 
 
 class KeptTable(TypedDict):
