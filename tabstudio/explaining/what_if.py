@@ -18,6 +18,7 @@ from tabstudio.model.model import Model
 from tabstudio.table.bins import UNKNOWN, LabelBins
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.conditions import meets, parse_condition
+from tabstudio.table.extremes import mean_and_deviation
 from tabstudio.table.table import Table
 from tabstudio.wording import listed
 
@@ -46,9 +47,9 @@ def what_if(
         changes=[change.words for change in changes],
         conditions=list(map(str, conditions)),
         rows=len(before),
-        before=float(was.mean()),
-        after=float(now.mean()),
-        change=float(outcome.changes(now - was).mean()),
+        before=mean_and_deviation(was)[0],
+        after=mean_and_deviation(now)[0],
+        change=mean_and_deviation(outcome.changes(now - was))[0],
         flagged=None if cutoff is None else (int((was >= cutoff).sum()), int((now >= cutoff).sum())),
         unlike={words: int(count) for words, count in why.value_counts().items()},
     )

@@ -13,11 +13,13 @@ from tabstudio.table.bins import Bins, fit_bins
 from tabstudio.table.bins.labels import UNKNOWN, LabelBins
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column
+from tabstudio.table.extremes import mean_and_deviation, tamed
 from tabstudio.table.kinds.base import DAY, as_numbers
 from tabstudio.table.table import Table
 
 LABEL_CLASSES = 320
 MANY_LABELS = 30
+FARTHEST = 1e4  # standard deviations
 
 # A cell is a class and its extras: the numbers that say what the class leaves out. These are their places.
 RANK = 0  # for one of many labels, its target statistic
@@ -73,8 +75,8 @@ class Coder:
         coder = cls(column, fit_bins(column, values, bins, LABEL_CLASSES))
         if column.is_label or values.isna().all():
             return coder
-        numbers = as_numbers(values.dropna())
-        return replace(coder, center=float(numbers.mean()), scale=float(numbers.std()) or 1.0)
+        center, scale = mean_and_deviation(tamed(as_numbers(values.dropna())))
+        return replace(coder, center=center, scale=scale or 1.0)
 
     @property
     def size(self) -> int:
@@ -87,8 +89,9 @@ class Coder:
         return isinstance(self.bins, LabelBins) and len(self.bins.labels) > MANY_LABELS
 
     def scaled(self, numbers: np.ndarray | list[float]) -> np.ndarray:
-        """In standard deviations from the column's mean."""
-        return (np.asarray(numbers) - self.center) / self.scale
+        """In standard deviations from the column's mean, as far as the network's floats can take."""
+        with np.errstate(over="ignore"):
+            return np.clip((np.asarray(numbers) - self.center) / self.scale, -FARTHEST, FARTHEST)
 
     def encode(self, values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
         """Classes (rows,) and extras (rows, EXTRAS)."""
@@ -96,7 +99,7 @@ class Coder:
         if isinstance(self.bins, NumberBins):
             numbers = as_numbers(values)
             extras[:, RANK] = standardised_ranks(self.bins, numbers)
-            extras[:, SCALED] = np.clip(self.scaled(numbers), -1e4, 1e4)
+            extras[:, SCALED] = self.scaled(numbers)
             if self.column.is_time:
                 angles = 2 * np.pi * (numbers[:, None] % _CYCLES / _CYCLES)
                 extras[:, _CYCLES_START:] = np.hstack([np.sin(angles), np.cos(angles)])

@@ -14,6 +14,7 @@ from tabstudio.progress import Progress, part, silent
 from tabstudio.table.bins.labels import LabelBins
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, as_text, from_numbers
+from tabstudio.table.extremes import rounded
 from tabstudio.table.kinds.base import as_numbers
 from tabstudio.table.spelling import Spelling
 from tabstudio.table.table import Table
@@ -113,7 +114,7 @@ def _rounded(values: pd.Series, coder: Coder, column: Column) -> pd.Series:
         return from_numbers(_as_finely_as_written(as_numbers(values), coder.column.spelling), column)
     meaningful = 3 - int(np.floor(np.log10(coder.scale)))  # four significant digits of the standard deviation
     places = coder.column.spelling.places or meaningful
-    return from_numbers(as_numbers(values).round(max(places, 0)), column)
+    return from_numbers(rounded(as_numbers(values), max(places, 0)), column)
 
 
 def _as_finely_as_written(seconds: np.ndarray, spelling: Spelling) -> np.ndarray:
