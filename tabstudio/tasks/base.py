@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
+from tabstudio.errors import InputError
+from tabstudio.model.settings import Pretraining
 from tabstudio.progress import Progress
 from tabstudio.settings import Device, Settings, frozen_by_keyword, options, setting
 from tabstudio.sources import export
@@ -24,6 +26,8 @@ from tabstudio.wording import counted
 
 R = TypeVar("R", bound=Result, covariant=True)
 RR = TypeVar("RR", bound=RowsResult, covariant=True)
+
+MAX_NETWORK_COLUMNS = 1_000  # attention costs the square of them
 
 ModelPath = Annotated[Path, Reads()]
 OptionalInput = Annotated[Path | None, Reads()]
@@ -119,6 +123,11 @@ class Task(Generic[R]):
     reads_roles: ClassVar[bool] = False  # so that its result is stale once a role changes
     is_discreet: ClassVar[bool] = False  # what it makes is for sending, so its remarks quote no real cell
 
+    @property
+    def trains_a_network(self) -> bool:
+        """Whether it does so on all the columns of its table."""
+        return any(isinstance(value, Pretraining) for value in vars(self).values())
+
     def run(self, context: Context[R]) -> None:
         """The work, if it is one step."""
         raise NotImplementedError
@@ -139,6 +148,12 @@ class Task(Generic[R]):
 
     def check_table(self, schema: Schema) -> None:
         """Refuse what can be known to fail once a table has been read, before any work on it."""
+        width = sum(column.included and column.is_learnable for column in schema.columns)
+        if self.trains_a_network and width > MAX_NETWORK_COLUMNS:
+            raise InputError(
+                f"A network is trained on at most {MAX_NETWORK_COLUMNS:,} columns, and this table has {width:,}. Leave "
+                "some out, on the Columns page or with --columns."
+            )
 
     def outputs(self) -> Iterator[tuple[Writes, Use]]:
         """Every path that the task was told to write."""

@@ -49,6 +49,9 @@ class Impute(ModelTask[Filled], MakesRows[Filled]):
     settings: Imputing = Imputing()
     out: Annotated[Path | None, table_output("filled.csv")] = out_setting()
 
+    def rows_made(self, size: int | None) -> int | None:
+        return size
+
     def run(self, context: Context[Filled]) -> None:
         from tabstudio.filling.imputing import Filler, remarks
 

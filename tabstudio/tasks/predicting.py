@@ -73,6 +73,11 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
     reasoning: Reasoning = Reasoning()
     out: Annotated[Path | None, table_output("predictions.csv")] = out_setting()
 
+    def rows_made(self, size: int | None) -> int | None:
+        if size is None or self.selection.where or self.selection.unknown_only:
+            return None
+        return min(size, self.selection.top or size)
+
     def check(self) -> None:
         super().check()
         self.deciding.check()

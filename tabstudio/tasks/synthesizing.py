@@ -114,6 +114,10 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
         if not self._has_table and (self.model or self.write_text or (self.report and not settings.epsilon)):
             raise InputError("That needs the real table. Give its file, and the fit with --model.")
 
+    @property
+    def trains_a_network(self) -> bool:
+        return "epochs" in ENGINES[self.fitting.engine].settings and not self.model
+
     def rows_made(self, size: int | None) -> int | None:
         return self.drawing.rows or (None if self.complete or self._kept_fit or self.fitting.epsilon else size)
 
