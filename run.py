@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -34,11 +35,13 @@ def main(arguments: "list[str]") -> int:
     set_up()
     if arguments[:1] == ["test"]:
         os.chdir(HERE)
+        os.environ["PYTHONUTF8"] = "1"  # the tests' own files are UTF-8 on Windows too
         command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
     else:
         command = [str(PYTHON), "-m", "tabstudio", *arguments]
     if os.name != "nt":
         os.execv(PYTHON, command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the command too, which answers it
     return subprocess.call(command)
 
 

@@ -1,5 +1,7 @@
 """All that differs between Linux, macOS and Windows: processes, files that are in use, and shells."""
 
+import atexit
+import gc
 import os
 import re
 import shlex
@@ -107,3 +109,9 @@ def _quoted_for_windows(word: str) -> str:
     if _suits_double_quotes(word):
         return f'"{word}"'
     return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+
+
+def collect_seldom() -> None:
+    """For a process of TabStudio's own. Python would walk the objects of torch and pandas again and again."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # and once more as it ends

@@ -11,6 +11,7 @@ import click
 from tabstudio.cli.terminal import SIGNALLED, ProgressInLines, Stop, take_over_streams, tell
 from tabstudio.errors import explain
 from tabstudio.sources.urls import detach_password
+from tabstudio.system import collect_seldom
 from tabstudio.workspace import ALL_TASKS
 
 BAD_INPUT = 2
@@ -61,6 +62,7 @@ def main(words: Sequence[str] | None = None) -> int:
     is_own_process = words is None and sys.stdout is sys.__stdout__
     if is_own_process:
         take_over_streams()
+        collect_seldom()
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # results are UTF-8 whatever the locale
     words = [_without_password(word) for word in (sys.argv[1:] if words is None else words)]

@@ -91,6 +91,7 @@ def _run_apart(task: Task[Any], number: int, folder: Path, progress: Progress) -
 def _run_as_child(task: Task[Any], number: int, folder: Path, send: Callable[[object], None], parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers it
     system.end_with(parent)
+    system.collect_seldom()
     warnings.simplefilter("ignore")
 
     def progress(done: float, stage: str, /, **figures: float) -> None:

@@ -1,6 +1,5 @@
 """Propose how to hold rows out, and along which columns to look back, from a table's entities and time."""
 
-import shlex
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +9,7 @@ import pandas as pd
 from tabstudio.errors import InputError
 from tabstudio.features.settings import NO_ENTITY, Searching
 from tabstudio.linked.finding import FEW_ENTITIES, find_structure
+from tabstudio.system import shell_line
 from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.roles.headings import Heading
@@ -65,7 +65,7 @@ def split_remarks(table: Table, target: str, split: str) -> list[str]:
     proposed = propose_split(table, target) if split == "random" else None
     if proposed is None:
         return []
-    way_out = f"For a fair score, pass --split {proposed.split} --by {shlex.quote(proposed.by)}."
+    way_out = f"For a fair score, pass --split {proposed.split} --by {shell_line([proposed.by])}."
     return [f"{proposed.reason} {way_out} {proposed.alternative}".strip()]
 
 

@@ -84,6 +84,7 @@ def supervise(run: Run[Any]) -> None:
 
 def main(folder: str, step: str | None = None, supervisor: str = "") -> int:
     """Supervise the run in `folder`, or with `step`, do that step of it for as long as `supervisor` lives."""
+    system.collect_seldom()
     run = Run.open(Path(folder))
     if step is None:
         supervise(run)
