@@ -1,17 +1,17 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from tabstudio.workspace.workspace import Workspace
+from tests.processes import free_port, until, until_listening
 
 PATIENCE = 180_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -23,8 +23,8 @@ class Studio:
 
     def __init__(self, page, workspace):
         self.page, self.workspace, self.server, self.hosts = page, workspace, None, set()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port, self.script = free_port(), "idle"
+        page.on("websocket", self.follow)
         page.set_default_timeout(PATIENCE)
         page.on("request", lambda request: self.hosts.add(urlsplit(request.url.removeprefix("blob:")).hostname))
 
@@ -40,11 +40,22 @@ class Studio:
             self.workspace.folder,
         ]
         self.server = subprocess.Popen(command, cwd=self.workspace.folder)
-        for _ in range(600):
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return
-            time.sleep(0.1)
-        pytest.fail("the server did not start")
+        until_listening(self.port, self.server)
+
+    def follow(self, connection):
+        """A busy server is slow to start a run that was asked for, and until it does, the page looks settled."""
+
+        def sent(frame):
+            message = BackMsg.FromString(frame)
+            if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+                self.script = "asked for"
+
+        def received(frame):
+            if ForwardMsg.FromString(frame).HasField("new_session"):
+                self.script = "started"
+
+        connection.on("framesent", sent)
+        connection.on("framereceived", received)
 
     def stop(self):
         self.server.kill()
@@ -52,6 +63,8 @@ class Studio:
 
     def settle(self):
         self.page.wait_for_timeout(500)
+        until(lambda: self.script != "asked for" or self.page.wait_for_timeout(100), "the script has started", pause=0)
+        self.page.wait_for_timeout(100)
         self.page.wait_for_selector("[data-testid=stApp][data-test-script-state=notRunning]")
         self.page.wait_for_timeout(300)
         assert self.page.get_by_test_id("stException").all_inner_texts() == []

@@ -5,6 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from tabstudio.sources.samples import order_lines, orders
+from tests.processes import until
 
 
 def test_from_upload_to_download(studio, tmp_path):
@@ -90,7 +91,7 @@ def test_an_ambiguous_file_is_asked_about_and_a_bad_one_refused(studio, tmp_path
     studio.see("Dates has 2 rows")
     studio.click("Delete this table")
     studio.click("Delete for good")
-    assert studio.workspace.tables.all() == ([], {})
+    until(lambda: studio.workspace.tables.all() == ([], {}), "the table is gone")
 
 
 def test_a_schema_is_kept_and_gives_invented_rows(studio):
@@ -115,7 +116,7 @@ def test_a_model_folder_is_found_from_where_the_app_was_started(studio):
     studio.open("columns")
     studio.page.get_by_test_id("stMain").get_by_text("Settings").click()
     studio.type("Sentence encoder", "./mine")
-    assert studio.workspace.tables.all()[0][0].info.encoder == str(folder)
+    until(lambda: studio.workspace.tables.all()[0][0].info.encoder == str(folder), "the encoder is kept")
 
 
 def test_a_condition_counts_without_being_confirmed(studio):

@@ -1,16 +1,16 @@
 import importlib.util
 import os
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
+
+from tests.processes import free_port, until_listening
 
 # Ray would report usage, and find its own address by opening a socket to a public one.
 LOOPBACK_ONLY = {
@@ -28,8 +28,7 @@ class Nodes:
     def __init__(self, home):
         # Without this file, Ray asks the clouds' metadata addresses where it runs, even with usage statistics off.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.address = f"ray://127.0.0.1:{self.port}"
         self.process = psutil.Popen(
             [sys.executable, Path(__file__).with_name("nodes.py"), str(self.port)],
@@ -40,11 +39,7 @@ class Nodes:
 
     def wait_until_ready(self):
         assert b"ready\n" in self.process.stdout, "the cluster did not start"
-        for _ in range(600):
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return
-            time.sleep(0.1)
-        pytest.fail("the cluster's client port did not open")
+        until_listening(self.port, self.process)
 
     def workers(self, name):
         """The processes of these nodes whose title has `name`."""

@@ -1,70 +1,91 @@
 import socket
-import time
 
 import pandas as pd
+import psutil
 import pytest
 
 import tabstudio as ts
+from tabstudio.cluster.connection import Cluster
 from tabstudio.sources.samples import orders
 from tabstudio.synthesis import generation
 from tabstudio.tasks.training import PretrainAndExplore
 from tests import histories
+from tests.processes import run_first_in_steps, until
 
 SEARCH = ts.Searching(top=3, depth=1, budget=400)
 TRAINING = ts.Pretraining(encoder="none", epochs=12, device="cpu")
 
 
-def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(cluster, shop, monkeypatch):
+def test_search_and_sampling_equal_the_local_results_though_a_worker_is_killed(cluster, shop, monkeypatch, tmp_path):
     monkeypatch.setattr(generation, "BATCH", 300)
-    synthesizer, drawing, killed = ts.fit_synthesizer(shop), ts.Drawing(rows=1_800, seed=4), []
+    synthesizer, drawing, killed = ts.fit_synthesizer(shop), ts.Drawing(rows=1_800, seed=4), tmp_path / "killed"
+    map_there = Cluster.map
 
-    def kill_a_worker(done, stage):
-        if done and not killed:
-            killed.extend(cluster.workers("ray::_run")[:1])
-            for worker in killed:
-                worker.kill()
+    def map_with_a_death(self, work, *arguments, **options):
+        def dying_once(shared, item):
+            if not killed.exists():
+                killed.write_text(psutil.Process().cmdline()[0])
+                psutil.Process().kill()
+            return work(shared, item)
+
+        return map_there(self, dying_once, *arguments, **options)
 
     with ts.on_cluster(cluster.address):
         search = ts.search_features(shop, "total", SEARCH)
-        drawn = ts.synthesize(synthesizer, drawing, progress=kill_a_worker)
+        monkeypatch.setattr(Cluster, "map", map_with_a_death)
+        drawn = ts.synthesize(synthesizer, drawing)
         rows = drawn.table().rows
-    assert killed, "no task was seen on the cluster"
+    assert killed.read_text().startswith("ray::")
     here = ts.search_features(shop, "total", SEARCH)
     assert search.recipe.features and (search.recipe, search.findings.funnel) == (here.recipe, here.findings.funnel)
     pd.testing.assert_frame_equal(rows, (local := ts.synthesize(synthesizer, drawing)).table().rows)
     assert drawn.validation == local.validation
 
 
-@pytest.mark.parametrize("is_killed", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_a_pretraining_job_reaches_the_local_loss_even_if_a_worker_is_killed(cluster, workspace, wait, is_killed):
+# A worker kills itself a third of the way through, so that the kill is neither early nor late on any machine.
+DYING_ONCE = """
+import os, pathlib, psutil
+from tabstudio.cluster.connection import Cluster
+def train(self, work, *arguments, there=Cluster.train, killed=pathlib.Path({!r})):
+    def dying_once(progress, checkpoint):
+        def watch(done, stage, /, **figures):
+            progress(done, stage, **figures)
+            if done > 0.3 and os.environ["RANK"] == "1" and not killed.exists():
+                killed.touch()
+                psutil.Process().kill()
+        return work(watch, checkpoint)
+    return there(self, dying_once, *arguments)
+Cluster.train = train
+"""
+
+
+def test_a_pretraining_job_reaches_the_local_loss_though_a_worker_is_killed(cluster, workspace, tmp_path, monkeypatch):
+    run_first_in_steps(DYING_ONCE.format(str(tmp_path / "killed")), tmp_path, monkeypatch)
     table = workspace.tables.add(orders(1_200), "shop")
     run = workspace.start(
         PretrainAndExplore(table=table.cells, settings=TRAINING, cross_fit=False), table, cluster=cluster.address
     )
-    assert wait(run, lambda state: state.done > 0.3).stage == "Pretraining on 2 nodes"
-    if is_killed:
-        cluster.workers("ray::RayTrainWorker")[-1].kill()
-    assert (state := wait(run)).status == "done", state.message
+    until(lambda: not run.state().is_active, "the job has ended", pause=0.5)
+    assert run.state().status == "done" and (tmp_path / "killed").exists(), run.state().message
     there, here = ts.load_model(run.result.model), ts.pretrain(table.learning_rows(), TRAINING)
     first, best = here.info.history[0]["validation"], min(point["validation"] for point in here.info.history)
     assert min(point["validation"] for point in there.info.history) == pytest.approx(best, abs=0.1 * (first - best))
     assert f"--ray {cluster.address}" in str(run.command())
 
 
-@pytest.mark.slow
 def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
-    endless = ts.Pretraining(encoder="none", epochs=50_000, device="cpu")
-    table = workspace.tables.add(orders(300), "shop")
+    endless = ts.Pretraining(encoder="none", epochs=1_000_000, device="cpu")
+    table = workspace.tables.add(orders(60)[["city", "price"]], "shop")
     run = workspace.start(
         PretrainAndExplore(table=table.cells, settings=endless, cross_fit=False), table, cluster=cluster.address
     )
-    assert wait(run, lambda state: state.curve).is_active and cluster.workers("ray::RayTrainWorker")
-    run.cancel()
-    for _ in range(600):
-        if not cluster.workers("ray::RayTrainWorker"):
-            break
-        time.sleep(0.2)
-    assert (run.state().status, cluster.workers("ray::RayTrainWorker")) == ("cancelled", [])
+    try:
+        assert wait(run, lambda state: state.curve).stage == "Pretraining on 2 nodes"
+        assert cluster.workers("ray::RayTrainWorker")
+    finally:
+        run.cancel()
+    until(lambda: not cluster.workers("ray::RayTrainWorker"), "the workers have stopped", pause=0.5)
+    assert run.state().status == "cancelled"
 
 
 def test_histories_equal_the_local_ones(cluster):

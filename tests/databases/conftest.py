@@ -1,7 +1,6 @@
 import itertools
 import os
 import shutil
-import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tabstudio.sources.databases import read_database
+from tests.processes import free_port
 
 # With awkward names, a table that points to itself, a key of two columns, and an empty table.
 SCHEMA = """
@@ -109,8 +109,7 @@ def _programs():
 def postgres():
     programs = _programs()
     user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # the server refuses to run as root
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     with tempfile.TemporaryDirectory() as folder:
 
         def run(program, *words):

@@ -3,12 +3,12 @@ import subprocess
 import sys
 import time
 
-import psutil
 import pytest
 
 from tabstudio import Drawing, Finetuning, Fitting, Pretraining, load_model
 from tabstudio.model.settings import Evaluation
 from tabstudio.sources.samples import orders
+from tabstudio.system import living_process
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.base import Task
 from tabstudio.tasks.evaluating import Evaluate
@@ -17,6 +17,7 @@ from tabstudio.tasks.synthesizing import Synthesize
 from tabstudio.tasks.training import PretrainAndExplore
 from tabstudio.workspace.synthesizing import prepared
 from tabstudio.workspace.workspace import Workspace
+from tests.processes import run_first_in_steps, until
 
 
 def pretraining(table, epochs):
@@ -36,21 +37,26 @@ def family(run):
     return [supervisor, *supervisor.children()]
 
 
+def has_a_step(state):
+    return state.status == "running" and state.stage != "Starting"
+
+
 def until_dead(processes):
-    for _ in range(500):
-        if not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in processes):
-            return
-        time.sleep(0.02)
-    pytest.fail("a process lives on")
+    until(lambda: not any(living_process(process.pid) for process in processes), "the processes have ended")
 
 
-def test_a_job_killed_at_many_points_resumes_to_the_same_model(workspace, table, wait):
+def test_a_job_killed_at_many_points_resumes_to_the_same_model(workspace, table, wait, tmp_path, monkeypatch):
     task = pretraining(table, 60)
     whole = workspace.start(task, table)
     assert wait(whole).status == "done"
+    # However late a kill comes, it finds the step alive.
+    lingering = "import atexit, os, time\nif 'LINGER' in os.environ: atexit.register(time.sleep, 3600)"
+    run_first_in_steps(lingering, tmp_path, monkeypatch)
+    monkeypatch.setenv("LINGER", "1")
     run = workspace.start(task, table)
     for number, point in enumerate([-1, 0.02, 0.15, 0.3, 0.849, 0.96]):
-        wait(run, lambda state, point=point: state.done > point and (point < 0 or state.stage != "Starting"))
+        # Until the step has spoken, `done` is that of the try before.
+        wait(run, lambda state, point=point: point < 0 or (state.done > point and has_a_step(state)))
         processes = family(run)
         # The supervisor, the step, or both. Whichever is left must notice.
         for victim in [processes, processes[:1], processes[-1:]][number % 3]:
@@ -59,6 +65,8 @@ def test_a_job_killed_at_many_points_resumes_to_the_same_model(workspace, table,
         run, finished = Workspace(workspace.folder).runs(table, Task)
         assert (run.state().status, finished.state().status) == ("interrupted", "done")
         assert ("out of memory" in run.state().message) == (number % 3 == 2)
+        if point == 0.96:
+            monkeypatch.delenv("LINGER")
         run.launch()
     assert wait(run).status == "done"
     weights = [(each.folder / "model/weights.safetensors").read_bytes() for each in (run, whole)]
@@ -73,7 +81,7 @@ from tabstudio.table.edits import Edit
 from tabstudio.sources.samples import orders
 tables = Workspace({str(workspace.folder)!r}).tables
 print(flush=True)
-for n in range(1000):
+for n in range(10**9):
     tables.get({table.id!r}).edit({{"city": Edit(description=str(n)), "price": Edit(description=str(n))}})
     if n % 10 == 9:
         tables.add(orders(50)[["city", "price"]], "more")
