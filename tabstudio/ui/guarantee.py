@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,11 +10,12 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.errors import InputError
-from tabstudio.privacy.differential.guarantee import HIGHEST_EPSILON, LOWEST_EPSILON, PUBLIC, Guarantee
+from tabstudio.privacy.differential.guarantee import HIGHEST_EPSILON, LOWEST_EPSILON, OWN_RULES, PUBLIC, Guarantee
 from tabstudio.privacy.differential.spending import Spending
 from tabstudio.privacy.outlook import Outlook
 from tabstudio.report.figures import OUTSIDE, Report
 from tabstudio.report.page import render
+from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import formats
 from tabstudio.synthesis.private.allocation import forecast
@@ -105,9 +106,22 @@ def ahead(table: StoredTable, task: Synthesize, rules: Rules | None) -> bool:
     text.box(f"{expected.promise} {expected.cost}", heading="The promise, and its cost in realism")
     for warning in filter(None, [expected.too_small, expected.weakness]):
         text.box(warning, "warn")
-    text.note(f"Found rules and histories are not used; {counted(len(declared.rules), 'rule')} of your own. {PUBLIC}")
+    text.note(f"Found rules and histories are not used. {PUBLIC}")
+    can_serve = not declared.rules or _are_public(declared.rules, table)
     text.lead(_spending_words(spending(table), task))
-    return True
+    return can_serve
+
+
+def _are_public(own: Sequence[Rule], table: StoredTable) -> bool:
+    """The analyst has to say so, as a found rule that is saved under Rules becomes theirs with its real values."""
+    text.box(OWN_RULES, "warn", f"{counted(len(own), 'rule')} of your own")
+    text.bullets(own)
+    return st.checkbox(
+        "These rules are public: I know them without looking at the rows",
+        key=f"public rules {table.id} {hash(tuple(map(repr, own)))}",
+        help="If one is not, change it or switch it off under Rules.",
+        persist_state="session",
+    )
 
 
 def _spending_words(spent: Spending, task: Synthesize) -> str:

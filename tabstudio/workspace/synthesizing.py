@@ -4,7 +4,8 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
-from tabstudio.rules.ruleset import load_rules
+from tabstudio.rules.base import Rule
+from tabstudio.rules.ruleset import Rules, load_rules
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.registry import FOR_A_MODEL
 from tabstudio.tasks.inputs import Upload
@@ -51,9 +52,12 @@ def prepared(
 
 
 def has_rules_of(run: Run[Synthesize], table: StoredTable) -> bool:
-    """Whether the run was given the rules that the table has now."""
-    given, now = run.task.rules and load_rules(run.task.rules), table.stored_rules()
-    return (given and given.enabled) == (now and now.enabled)
+    """Whether the run was given the rules that the table has now. Under differential privacy, no found one counts."""
+
+    def used(rules: Rules | None) -> list[Rule] | None:
+        return rules and [rule for rule in rules.enabled if not (rule.found and run.task.fitting.epsilon)]
+
+    return used(run.task.rules and load_rules(run.task.rules)) == used(table.stored_rules())
 
 
 def fresh_seed(workspace: Workspace, table: StoredTable) -> int:

@@ -1,8 +1,10 @@
 """The guarantee itself: the noise, the accounts, and that nothing but noisy answers leaves the table."""
 
+import json
 import shutil
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ import tabstudio as ts
 from benchmarks import audit
 from tabstudio.privacy.differential.curator import Curator, OverspentError, rho_for
 from tabstudio.privacy.differential.entities import bound_rows
+from tabstudio.tasks.inputs import TableFile
+from tabstudio.tasks.synthesizing_privately import open_quietly
 
 
 @pytest.mark.parametrize(
@@ -130,6 +134,29 @@ def test_given_the_same_noisy_answers_two_neighbours_give_the_same_bytes(succeed
     assert len(moved) == len(answers) and max(moved) == 1
     assert {method for method, *_ in answers} == {"count", "frequent", "choose"}
     assert {path.name for path in first[2]} == {"report.html", "synthesizer.json", "measurements.json", "contents.json"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "usual", "odd", "reading"),
+    [
+        ("label", "10009.0", "SW1A", {"exact_text": True}),
+        ("yes/no", "1.0", "maybe", {"exact_text": True}),
+        ("label", "north", "North", {}),
+        ("number", "1.234", "1,5", {"decimal": "point"}),
+        ("number", "1.234", "1.5", {"decimal": "comma"}),
+        ("date", "01/02/2024", "25/12/2024", {"dates": "month-first"}),
+        ("duration", "3:45", "1:02:03", {"durations": "hours-first"}),
+        ("duration", "3:45", "3:45.5", {"durations": "hours-first"}),
+    ],
+)
+def test_with_a_stated_kind_and_option_no_subject_changes_how_others_are_read(tmp_path, kind, usual, odd, reading):
+    def first_value(cells):
+        pd.DataFrame({"x": cells, "y": range(len(cells))}).to_csv(tmp_path / "t.csv", index=False)
+        file = TableFile(tmp_path / "t.csv", ts.Reading(**reading), json.dumps({"x": {"kind": kind}}))
+        with ExitStack() as resources:
+            return open_quietly(SimpleNamespace(resources=resources), file).table().rows["x"][0]
+
+    assert first_value([usual] * 3) == first_value([usual] * 3 + [odd] * 4)
 
 
 def test_the_seed_does_not_fix_the_noise():

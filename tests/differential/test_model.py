@@ -55,3 +55,4 @@ def test_numbers_are_found_wherever_they_lie_with_their_step_and_their_blanks(sh
     drawn = variable.draw(variable.encode(real).astype(int), rng)
     assert ks_2samp(real.dropna(), drawn.dropna()).statistic < 0.05 and drawn.isna().equals(real.isna())
     assert variable.step <= step and drawn.max() < 1e300
+    assert drawn.dropna().map(lambda number: float(f"{number:.12g}") == number).mean() > 0.99

@@ -95,6 +95,7 @@ def test_declared_rules_hold_and_found_ones_are_left_aside(real):
     )
     fit = ts.fit_synthesizer(table, ts.Fitting(epsilon=2), rules=replace(found, rules=(*found.rules, *own)))
     assert fit.info.rules.rules == tuple(replace(rule, exceptions=0.0) for rule in own)
+    assert "copied into one from this table" in " ".join(fit.info.notes)
     rows = ts.synthesize(fit, ts.Drawing(rows=500)).table()
     assert [finding.left for finding in ts.validate(rows, Rules(own))] == [0] * 5 and rows.recorded("total").all()
     with pytest.raises(ts.InputError, match="about histories"):

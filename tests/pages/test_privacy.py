@@ -1,8 +1,11 @@
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 
+from tabstudio.rules.labels import Labels
+from tabstudio.rules.ranges import Range
 from tabstudio.sources.samples import orders
 from tabstudio.tasks.inputs import Upload
 from tabstudio.tasks.synthesizing import Synthesize
@@ -51,3 +54,19 @@ def test_the_third_level_keeps_a_total_and_never_starts_from_the_real_number_of_
     for run in workspace.runs(table, Synthesize):
         run.remove()
     assert "epsilon 3 and delta 2e-06, in 2 fits" in app.run().text
+
+
+def test_a_found_rule_that_is_saved_as_ones_own_goes_into_a_private_fit_only_if_it_is_called_public(app, workspace):
+    table = workspace.tables.add(orders(300)[["city", "price"]], "shop")
+    app.open("synthesize").find("Privacy", ["radio"]).set_value("differential")
+    app.run().click("Generate")
+    cities, other = sorted(table.rules().enabled, key=lambda rule: not isinstance(rule, Labels))[:2]
+    table.swap_rule(other, replace(other, enabled=False))
+    assert "spends nothing" in app.run().text and "rules have changed" not in app.text
+
+    table.write_rule(replace(cities, found=False), cities)
+    assert str(cities) in app.run().text and "is not protected" in app.text and app.button("Generate").disabled
+    app.set("These rules are public: I know them without looking at the rows", True)
+    assert not app.button("Generate").disabled
+    table.write_rule(Range(column="price", low="0", high="999"))
+    assert app.run().button("Generate").disabled

@@ -10,6 +10,10 @@ DEFAULT_DELTA = 1e-6
 LOWEST_EPSILON, HIGHEST_EPSILON = 0.01, 100.0
 WEAK_EPSILON = 10.0  # above which the bound says next to nothing
 PUBLIC = "Column names, kinds and roles, the way the file is read, and your own rules and conditions count as public."
+OWN_RULES = (
+    "Your own rules count as public, with each label and bound in them. A value that was copied into one from this "
+    "table, or from a found rule, is not protected."
+)
 
 # The uses of a budget, in the order in which they come.
 ENTITY_SIZES = "Rows of each entity"
@@ -50,8 +54,10 @@ class Guarantee:
     def promise(self) -> str:
         """The bound, and whom it is about."""
         subject = f'all rows of any one "{self.entity}"' if self.entity else "any one row"
+        times = math.exp(self.epsilon)
+        rounded_up = f"{math.ceil(100 * times) / 100:,g}" if self.epsilon <= WEAK_EPSILON else f"{times:.3g}"
         return (
-            f"Adding or removing {subject} makes no outcome more than {math.exp(self.epsilon):,.3g} times as likely "
+            f"Adding or removing {subject} makes no outcome more than {rounded_up} times as likely "
             f"(epsilon {self.epsilon:g}), but for a chance of {self.delta:g} (delta)."
         )
 
@@ -61,8 +67,9 @@ class Guarantee:
         if not self.entity:
             return "Someone with several rows is protected less. If a column tells them apart, name it as the entity."
         return (
-            f'At most {counted(self.entity_rows, "row")} of each "{self.entity}" counted. The synthetic rows are drawn '
-            "one by one, each with a key of its own, so they hold no histories."
+            f'At most {counted(self.entity_rows, "row")} of each "{self.entity}" counted. Someone with several values '
+            f'of "{self.entity}" is protected less. The synthetic rows are drawn one by one, each with a key of its '
+            "own, so they hold no histories."
         )
 
     @property

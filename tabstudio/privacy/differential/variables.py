@@ -90,8 +90,17 @@ class Variable:
         lows, highs = (np.append(ends, np.nan)[cells] for ends in (self.lows, self.highs))
         numbers = lows + rng.random(len(cells)) * (highs - lows + self.step) - self.step / 2
         if self.step:
-            numbers = nearest_multiples(numbers, self.step)
-        return pd.Series(np.clip(numbers, lows, highs))
+            return pd.Series(np.clip(nearest_multiples(numbers, self.step), lows, highs))
+        return pd.Series(_shortened(numbers, lows, highs))
+
+
+def _shortened(numbers: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
+    """With no more decimals than tell a thousand values of a range apart. An exact value stays as it is."""
+    is_in_a_range = highs > lows
+    places = np.ceil(np.log10(1_000 / np.where(is_in_a_range, highs - lows, 1)) - 1e-6)
+    scales = 10.0 ** np.clip(places, 2, 20)
+    short = np.floor(numbers * scales) / scales
+    return np.where(is_in_a_range & (short >= lows), short, np.clip(numbers, lows, highs))
 
 
 def nearest_ranges(numbers: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from tabstudio.privacy.differential.variables import POOL, Variable
 from tabstudio.synthesis.private.estimation import Marginal
 from tabstudio.wording import listed
 
-_OWN_RULES = (
+_FOUND_RULES = (
     "Found rules are not used, as they come from the real rows. "
     "Declare those that must hold, such as an order of two dates."
 )
@@ -30,11 +30,11 @@ class Release:
         pooled = [each for each in self.variables if each.pool and each not in (*made_up, *lost)]
         sentences = {
             "Made up: {}. No real value is known to the fit, so a new one can equal one by chance.": made_up,
-            "Nothing stood out from the noise in {}. Declare labels or a range as a rule, or raise epsilon.": lost,
-            f'The rarer labels of {{}} became "{POOL}". To keep them, list them in a rule.': pooled,
+            "Nothing stood out from the noise in {}. Declare public labels or bounds as rules, or raise epsilon.": lost,
+            f'The rarer labels of {{}} became "{POOL}". If they are public, list them in a rule.': pooled,
         }
-        return [_OWN_RULES, *(sentence.format(_names(own)) for sentence, own in sentences.items() if own)]
+        return [_FOUND_RULES, *(sentence.format(_names(own)) for sentence, own in sentences.items() if own)]
 
 
 def _names(variables: list[Variable]) -> str:
-    return listed(dict.fromkeys(f'"{variable.column}"' for variable in variables))
+    return listed(dict.fromkeys(f'"{variable.column}"' for variable in variables), len(variables))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tabstudio.privacy.differential.columns import spelled
-from tabstudio.privacy.differential.guarantee import Guarantee
+from tabstudio.privacy.differential.guarantee import OWN_RULES, Guarantee
 from tabstudio.privacy.differential.shapes import replacements
 from tabstudio.privacy.policy import Policy, hashes_key
 from tabstudio.rules.ruleset import Rules
@@ -40,7 +40,8 @@ class PrivateSynthesizer(Synthesizer):
         rules = [rule.completed(stand_in) if rule.cause else rule for rule in declarations.rules]
         made_up = replacements(stand_in, release.variables, declarations.limits.masks)
         plan = plan_without_reshaping(stand_in, rules, made_up)
-        fit = EngineFit(declarations.settings, plan.take_out(stand_in, rules, rng), notes=release.notes)
+        notes = [*release.notes, *([OWN_RULES] if rules else [])]
+        fit = EngineFit(declarations.settings, plan.take_out(stand_in, rules, rng), notes=notes)
         info = fit.info(stand_in, Rules(tuple(rules), columns), plan, Policy(), release.guarantee.rows)
         return cls._drawing_from(population, info)
 
