@@ -79,7 +79,7 @@ def audit(fits: int, by_entity: bool = False) -> Finding:
 
     def seen(table: Table) -> np.ndarray:
         declared = Declarations.of(table.columns, settings, None)
-        return np.array([traces(measuring.measure(declared, lambda name: table)) for _ in range(fits)])
+        return np.array([traces(measuring.measure(declared, lambda names: table)) for _ in range(fits)])
 
     (practice_without, without), (practice_with, with_it) = (
         np.split(seen(table), [fits // 3]) for table in neighbours(by_entity)

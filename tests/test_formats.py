@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import tabstudio as ts
+from tabstudio.privacy.differential.spending import Spending
 from tabstudio.storage.formats import VERSION
 from tabstudio.tasks.base import Task
 from tabstudio.tasks.results import Document, Rows
@@ -138,6 +139,21 @@ def test_a_report_on_histories_opens(version, tmp_path):
     workspace, table = opened(TESTS / f"format_{version}/with_histories", tmp_path)
     (run,) = workspace.runs(table, Synthesize)
     assert run.result.report.histories and run.result.report.verdict[1].heading == "Valid"
+
+
+@pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
+def test_a_private_fit_draws_what_it_drew_and_a_table_knows_what_it_has_spent(version, tmp_path):
+    stored = TESTS / f"format_{version}"
+    synthesizer = ts.load_synthesizer(stored / "fits/private")
+    rows = ts.synthesize(synthesizer, ts.Drawing(rows=30)).table().rows
+    expected = ts.read(stored / "fits/private.csv", like=synthesizer.columns).rows
+    assert (synthesizer.guarantee.epsilon, synthesizer.guarantee.entity) == (5, "order")
+    assert (rows["city"] == expected["city"]).mean() > 0.8  # the estimate's last digits depend on the processor
+
+    workspace, table = opened(stored / "with_a_budget", tmp_path)
+    (run,) = workspace.runs(table, Synthesize)
+    assert run.result.report.verdict[2].heading == "Differentially private"
+    assert Spending(run.task.spending).budgets == [(5, 1e-6)] and run.task.spending.is_relative_to(workspace.folder)
 
 
 def test_a_fit_can_be_saved_over_one_that_was_kept(stored, tmp_path):

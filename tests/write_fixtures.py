@@ -13,8 +13,10 @@ import tabstudio as ts
 from tabstudio import hub
 from tabstudio.explaining.settings import Reasoning, Scenario, Selection
 from tabstudio.invention import drafting
+from tabstudio.rules.orders import Order
+from tabstudio.rules.ruleset import Rules
 from tabstudio.sources.samples import orders
-from tabstudio.storage.formats import VERSION
+from tabstudio.storage.formats import SPENT, VERSION
 from tabstudio.table.edits import Edit
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.features import SearchFeatures, TryFeature
@@ -147,6 +149,20 @@ def write_linked_fits():
     workspace.start(task, table, files)
 
 
+def write_private_fit():
+    rows = orders(1_500)[["order", "placed", "shipped", "city", "price"]]
+    rules = Rules((Order(column="placed", upper="shipped"),))
+    fitting = ts.Fitting(epsilon=5)
+    workspace = Workspace("with_a_budget")
+    table = workspace.tables.add(Upload("shop.csv", rows[:300].to_csv(index=False).encode()), "shop")
+    task = Synthesize(table=table.cells, fitting=fitting, spending=table.folder / SPENT.file_name)
+    task, files = prepared(workspace, table, task)
+    workspace.start(task, table, files)
+    synthesizer = ts.fit_synthesizer(ts.read(rows), fitting, rules=rules)
+    synthesizer.save("fits/private")
+    ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=30)), "fits/private.csv", as_read=True)
+
+
 if __name__ == "__main__":
     folder = FIRST.with_name(f"format_{VERSION}")
     folder.mkdir()
@@ -157,6 +173,7 @@ if __name__ == "__main__":
     write_database()
     write_rules_and_fits()
     write_linked_fits()
+    write_private_fit()
     shutil.rmtree(TINY)
     for lock in folder.rglob("*.lock"):
         lock.unlink()

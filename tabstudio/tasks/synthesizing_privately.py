@@ -15,6 +15,7 @@ from tabstudio.table.columns import Column, find_column
 from tabstudio.table.kinds.digit_dates import layout_of
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.spelling import Spelling
+from tabstudio.table.table import Table
 from tabstudio.tasks.base import Context
 from tabstudio.tasks.inputs import TableInput
 
@@ -53,4 +54,8 @@ def fit_loaded(
 
     columns = with_roles(loaded.learning_rows()).columns
     check_request([column for column in columns if column.included], drawing, None)
-    return fit_privately(columns, lambda name: loaded.table([find_column(columns, name)]), fitting, rules, progress)
+
+    def fetch(names: list[str]) -> Table:
+        return loaded.table([find_column(columns, name) for name in names])
+
+    return fit_privately(columns, fetch, fitting, rules, progress)

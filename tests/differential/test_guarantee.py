@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ import tabstudio as ts
 from benchmarks import audit
 from tabstudio.privacy.differential.curator import Curator, OverspentError, rho_for
 from tabstudio.privacy.differential.entities import bound_rows
+from tabstudio.rules.orders import Order
 from tabstudio.tasks.inputs import TableFile
 from tabstudio.tasks.synthesizing_privately import open_quietly
 
@@ -75,6 +77,7 @@ def patients(count):
             "ward": np.resize(["north", "North", "south", "south"], count),
             "cost": [f"{cost:.2f}" for cost in rng.lognormal(4, 1, count)],
             "born": born.astype(str),
+            "seen": (born + pd.to_timedelta(rng.integers(1, 99, count), "h")).astype(str),
             "stay": [f"{minutes // 60}:{minutes % 60:02d}" for minutes in rng.integers(0, 600, count)],
             "note": [f"came in for the {number}th time and left" for number in range(count)],
         }
@@ -82,7 +85,7 @@ def patients(count):
 
 
 # Each cell would change how its column is spelled, bounded, labelled or shaped, if that were read from the table.
-STRANGER = ["zz_9", "Émile d'Étrange", "north", "-1234567.891", "2031-05-06 07:08:09.123", "19:07:09", ""]
+STRANGER = ["zz_9", "Émile d'Étrange", "north", "-1234567.891", "2031-05-06 07:08:09.123", "1901-01-01", "19:07:09", ""]
 ROLES = (
     '{"patient id": {"role": "key"}, "name": {"role": "personal"}, "ward": {"kind": "label"}, "note": {"role": "text"}}'
 )
@@ -118,6 +121,8 @@ def test_given_the_same_noisy_answers_two_neighbours_give_the_same_bytes(succeed
     def all_that_leaves(rows, asking):
         rows.to_csv("patients.csv", index=False)
         succeeds("rules patients.csv --out rules.json --columns", ROLES)
+        found = ts.load_rules("rules.json")
+        replace(found, rules=(*found.rules, Order(column="born", upper="seen"))).save("rules.json")
         shutil.rmtree("fit", ignore_errors=True)
         with monkeypatch.context() as patched:
             for method in ("count", "frequent", "choose"):

@@ -102,6 +102,26 @@ def test_declared_rules_hold_and_found_ones_are_left_aside(real):
         ts.fit_synthesizer(table, ts.Fitting(epsilon=1), rules=Rules((Counter(column="quantity", within="order"),)))
 
 
+def test_a_declared_order_of_times_keeps_their_gap_and_their_blanks(tmp_path):
+    rng = np.random.default_rng(0)
+    placed = pd.Series(pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 900, 6000), "D"))
+    paid = placed + pd.to_timedelta(rng.integers(1, 4, 6000), "D")
+    shipped = paid + pd.to_timedelta(rng.integers(5, 9, 6000), "D")
+    placed += pd.to_timedelta(rng.integers(8, 20, 6000), "h")
+    table = ts.read(pd.DataFrame({"shipped": shipped, "paid": paid.mask(rng.random(6000) < 0.3), "placed": placed}))
+    pairs = [("paid", "shipped"), ("placed", "shipped"), ("placed", "paid")]
+    rules = Rules(tuple(Order(column=lower, upper=upper) for lower, upper in pairs))
+    ts.fit_synthesizer(table, ts.Fitting(epsilon=3), rules=rules).save(tmp_path / "fit")
+    fit = ts.load_synthesizer(tmp_path / "fit")
+    rows = ts.synthesize(fit, ts.Drawing(rows=1000)).table().rows
+    known = rows.dropna()
+    assert (known["paid"] - known["placed"].dt.normalize()).dt.days.between(1, 3).mean() > 0.95
+    assert (known["shipped"] - known["paid"]).dt.days.between(5, 8).mean() > 0.95
+    assert rows.isna().mean().tolist() == pytest.approx([0, 0.3, 0], abs=0.08)
+    rows = ts.synthesize(fit, ts.Drawing(rows=20, where=["shipped = 2023-03-01"])).table().rows
+    assert (rows["shipped"] == "2023-03-01").all() and (rows["placed"] <= rows["shipped"]).all()
+
+
 def test_the_entity_is_the_key_that_names_a_person_and_its_details_are_made_up():
     rows = order_lines(1500)[["order id", "customer id", "customer name", "segment"]]
     rows["contact"] = rows["customer id"] + "@real.com"

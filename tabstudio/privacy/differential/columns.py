@@ -24,10 +24,16 @@ def public_column(column: Column) -> Column:
 
 @dataclass(frozen=True)
 class Piece:
-    """A column, or the day or the clock of a timestamp. Each is measured as one variable."""
+    """A column, the day or the clock of a timestamp, or its gap from an earlier one. Each is one variable."""
 
     column: Column
     part: Part
+    after: str | None = None  # the earlier column
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns that it reads."""
+        return [self.column.name, *([self.after] if self.after else [])]
 
     def values(self, table: Table) -> pd.Series:
         """Each depends on its own row alone."""
@@ -38,31 +44,44 @@ class Piece:
             texts = texts.mask(texts.str.strip() == "")
             return shapes_of(self.column, texts) if self.part == "shape" else texts
         numbers = table.numbers(name)
+        if self.after:
+            return pd.Series(numbers - _start_of_gap(self.column, table.numbers(self.after)))
         if self.part == "number":
             return pd.Series(numbers)
         days = np.floor(numbers / DAY) * DAY
         return pd.Series(days if self.part == "day" else numbers - days)
 
 
-def pieces_of(column: Column, has_declared_labels: bool) -> list[Piece]:
-    """A key whose values the analyst has listed is drawn from that list."""
+def _start_of_gap(later: Column, earlier: np.ndarray) -> np.ndarray:
+    """A date lies whole days after a timestamp."""
+    return earlier if later.type.has_clock else np.floor(earlier / DAY) * DAY
+
+
+def pieces_of(column: Column, has_declared_labels: bool, after: str | None) -> list[Piece]:
+    """A key whose values the analyst has listed is drawn from that list. A time may come `after` another."""
     if column.is_made_up and not has_declared_labels:
         return [Piece(column, "shape")]
     if column.is_time:
-        return [Piece(column, "day"), *([Piece(column, "clock")] if column.type.has_clock else [])]
+        clock = [Piece(column, "clock")] if column.type.has_clock else []
+        return [Piece(column, "day"), *clock, *([Piece(column, "gap", after)] if after else [])]
     return [Piece(column, "number" if column.is_ordered else "label")]
 
 
 def draw_column(
-    column: Column, variables: Sequence[Variable], classes: Sequence[np.ndarray], rng: np.random.Generator
+    column: Column, variables: Sequence[Variable], classes: Sequence[np.ndarray], row: Table, rng: np.random.Generator
 ) -> pd.Series:
-    """In the form of `Table.values`, from the classes of its variables. A cell that is to be made up holds a 1."""
+    """In the form of `Table.values`, from the classes of its variables. A cell that is to be made up holds a 1.
+
+    `row` has the column that a gap is measured from. Where that is blank, the time's own day and clock stand.
+    """
     first, *others = (variable.draw(drawn, rng) for variable, drawn in zip(variables, classes))
     if variables[0].part == "shape":
         return pd.Series(np.where(first.isna(), np.nan, 1.0)) if column.is_ordered else first.mask(first.notna(), "1")
-    for clock in others:  # only the day says whether a timestamp is blank
-        known = clock.dropna().to_numpy()
-        first = first + clock.fillna(pd.Series(rng.choice(known, len(clock)) if len(known) else 0.0, clock.index))
+    for variable, seconds in zip(variables[1:], others):  # only the day says whether a time is blank
+        if len(known := seconds.dropna().to_numpy()):
+            seconds = seconds.fillna(pd.Series(rng.choice(known, len(seconds)), seconds.index))
+            start = pd.Series(_start_of_gap(column, row.numbers(variable.after))) if variable.after else first
+            first = (start + seconds).fillna(first).where(first.notna())
     return first
 
 

@@ -10,7 +10,7 @@ from tabstudio.rules.steps import nearest_multiples
 from tabstudio.table.bins.draws import draw_classes
 
 POOL = "Other"
-Part = Literal["label", "shape", "number", "day", "clock"]  # a timestamp is a day and a clock
+Part = Literal["label", "shape", "number", "day", "clock", "gap"]  # a timestamp is a day and a clock
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Variable:
     highs: list[float] = field(default_factory=list)
     step: float = 0.0  # of the values in a range; 0 if they lie on no grid
     classes: list[int] = field(default_factory=list)  # of each cell
+    after: str | None = None  # for a gap, the earlier column that it is measured from
 
     @property
     def has_blank(self) -> bool:

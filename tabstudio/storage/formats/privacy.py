@@ -122,6 +122,7 @@ class Variable(TypedDict):
     highs: list[float]
     step: float
     classes: list[int]
+    after: str | None
 
 
 class Marginal(TypedDict):

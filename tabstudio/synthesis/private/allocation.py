@@ -13,7 +13,7 @@ from tabstudio.synthesis.private.declarations import Declarations
 
 FOR_ENTITIES, FOR_THE_COUNT = 0.05, 0.01
 _FOR_COLUMNS = 0.35, 0.7  # the least and the most of what those leave; the smaller the table, the more
-_WEIGHTS = {"label": 1.0, "shape": 0.3, "number": 1.3, "day": 1.3, "clock": 1.0}  # of a variable, among the columns
+_WEIGHTS = {"label": 1.0, "shape": 0.3, "number": 1.3, "day": 1.3, "clock": 1.0, "gap": 1.3}  # of a variable
 _WEIGHT_OF_KNOWN_LABELS = 0.4  # those of a flag, or declared ones
 _AMPLE, _ENOUGH = 0.01, 0.03  # shares of the rows that a label needs in order to be kept
 _EPSILONS = (0.1, 0.2, 0.3, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 50, 100)

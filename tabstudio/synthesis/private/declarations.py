@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import networkx as nx
+
 from tabstudio.errors import InputError
 from tabstudio.privacy.differential.columns import Piece, pieces_of, public_column
 from tabstudio.privacy.differential.entities import entity_among
@@ -12,6 +14,7 @@ from tabstudio.privacy.differential.ranges import LARGEST
 from tabstudio.rules.base import Rule
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.limits import Limits
+from tabstudio.rules.orders import Order
 from tabstudio.rules.ranges import Range
 from tabstudio.rules.ruleset import Rules, limits_of
 from tabstudio.synthesis.settings import NONE, Fitting
@@ -66,7 +69,22 @@ class Declarations:
     @cached_property
     def pieces(self) -> list[Piece]:
         """One for each variable."""
-        return [piece for column in self.columns for piece in pieces_of(column, self.labels(column.name) is not None)]
+        earlier = self._earlier_times()
+        return [
+            piece
+            for column in self.columns
+            for piece in pieces_of(column, self.labels(column.name) is not None, earlier.get(column.name))
+        ]
+
+    def _earlier_times(self) -> dict[str, str]:
+        """For each time that a rule puts after others, the latest of those."""
+        orders = nx.DiGraph()
+        for rule in self.rules:
+            if isinstance(rule, Order) and self.limits.table.column(rule.upper).is_time:
+                orders.add_nodes_from(rule.columns)
+                if not nx.has_path(orders, rule.upper, rule.column):
+                    orders.add_edge(rule.column, rule.upper)
+        return {later: name for name in nx.topological_sort(orders) for later in orders.successors(name)}
 
     def labels(self, name: str) -> list[str] | None:
         """Those that every rule about the column's labels allows, if there is such a rule."""

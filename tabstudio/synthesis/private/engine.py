@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -37,15 +38,21 @@ class Population:
         variables = self.release.variables
         known = np.full((len(variables), len(given)), -1)
         for place, variable in enumerate(variables):
-            if (is_given := given.recorded(variable.column)).any():
-                values = Piece(given.column(variable.column), variable.part).values(given)
-                known[place, is_given] = variable.encode(values)[is_given]
+            piece = Piece(given.column(variable.column), variable.part, variable.after)
+            if (is_given := given.recorded(*piece.names)).any():
+                known[place, is_given] = variable.encode(piece.values(given))[is_given]
         classes, table = self.distribution.draw(known, rng), given
-        for column in self.columns:
+        for column in self._earlier_first():
             places = [place for place, variable in enumerate(variables) if variable.column == column.name]
-            values = draw_column(column, [variables[place] for place in places], list(classes[places]), rng)
+            values = draw_column(column, [variables[place] for place in places], list(classes[places]), table, rng)
             table = table.put(column.name, values, ~given.recorded(column.name))
         return table
+
+    def _earlier_first(self) -> list[Column]:
+        by_name = {column.name: column for column in self.columns}
+        gaps = nx.DiGraph([(each.after, each.column) for each in self.release.variables if each.after])
+        gaps.add_nodes_from(by_name)
+        return [by_name[name] for name in nx.lexicographical_topological_sort(gaps, list(by_name).index)]
 
 
 @dataclass(frozen=True)

@@ -35,4 +35,4 @@ def fit_table_privately(
 ) -> PrivateSynthesizer:
     """A sample serves only to guess roles, as which rows are in it depends on how many there are."""
     whole = table if all_rows is None else Table.concat(all_rows)
-    return fit_privately(with_roles(table).columns, lambda name: whole, settings, rules, progress)
+    return fit_privately(with_roles(table).columns, lambda names: whole, settings, rules, progress)

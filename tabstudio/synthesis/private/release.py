@@ -26,7 +26,7 @@ class Release:
     def notes(self) -> list[str]:
         """Which columns are made up, which were lost in the noise, and which have pooled labels."""
         made_up = [each for each in self.variables if each.part == "shape"]
-        lost = [each for each in self.variables if each.is_unknown and each not in made_up]
+        lost = [each for each in self.variables if each.is_unknown and not each.after and each not in made_up]
         pooled = [each for each in self.variables if each.pool and each not in (*made_up, *lost)]
         sentences = {
             "Made up: {}. No real value is known to the fit, so a new one can equal one by chance.": made_up,
