@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import tabstudio
-from tabstudio.invention import writing
+from tabstudio.invention import drafting, writing
 from tabstudio.sources.samples import orders
 from tabstudio.workspace import ALL_TASKS
 from tests.small_shop import write_shop_sqlite
@@ -30,13 +30,15 @@ SMALLEST = {
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.stem == "language" else ())
+        page
         for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
         if "\ntabstudio " in page.read_text()
     ],
+    ids=lambda page: page.name,
 )
 def test_the_shown_commands_run(cli, monkeypatch, page):
     monkeypatch.setattr(writing, "TEXTS", 4)
+    monkeypatch.setattr(drafting, "MAX_FIELDS", 3)
     orders(300).to_csv("orders.csv", index=False)
     orders(5)[["city", "price"]].to_csv("partial.csv", index=False)
     write_shop_sqlite("shop.sqlite")
