@@ -98,7 +98,7 @@ def test_a_schema_is_kept_and_gives_invented_rows(studio):
     studio.open("invent")
     studio.click("Import schema")
     studio.upload(Path(__file__).parents[1] / "format_1/schema.json")
-    expect(studio.page.get_by_label("The table", exact=True)).to_have_value("orders")
+    expect(studio.page.get_by_label("The table", exact=True).first).to_have_value("orders")
     studio.settle()
     studio.page.keyboard.press("Escape")
     studio.type("Type a rule", "items <= price")
