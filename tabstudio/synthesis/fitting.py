@@ -84,6 +84,7 @@ def fit_rows(
 ) -> Synthesizer:
     """A synthesizer that draws each row alone. Some of `subjects`, which has a number for each row, are held out."""
     rng = np.random.default_rng(settings.seed)
+    progress(0, "Preparing the columns")
     plan = make_plan(ground.pooled, ground.rules.enabled)
     parts = plan.take_out(ground.pooled, ground.rules.enabled, rng)
     fit = EngineFit.split(parts, settings, subjects, rng)

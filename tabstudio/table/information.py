@@ -1,6 +1,7 @@
 """How much columns tell about each other, counted straight from the data."""
 
 import numpy as np
+from scipy.special import entr
 
 from tabstudio.table.bins import coarse_classes, fit_bins
 from tabstudio.table.table import Table
@@ -34,14 +35,18 @@ def explained_shares(table: Table, seed: int = 0) -> np.ndarray:
     sample_size = int(np.clip(_PAIRS_OF_CELLS / len(table.columns) ** 2, 2_000, 50_000))
     sample = table.sample(sample_size, seed)
     groups = int(np.clip(np.sqrt(len(sample) / _ROWS_A_PAIR_OF_GROUPS), 2, 20))
-    codes = coarse_codes(sample, groups)
+    codes = np.array(coarse_codes(sample, groups))  # (columns, rows)
     shuffle = np.random.default_rng(seed).permutation(len(sample))
     entropies = np.array([max(entropy(column), 1e-9) for column in codes])
     information = np.diag(entropies)
-    for i, intact in enumerate(codes):
-        shuffled = intact[shuffle]
-        group_count = intact.max() + 1
-        for j in range(i):
-            offsets = codes[j] * group_count  # adding column i's codes gives each pair a code of its own
-            information[i, j] = information[j, i] = entropy(offsets + shuffled) - entropy(offsets + intact)
+    group_count = codes.max(initial=0) + 1
+    # Adding a column's codes gives each pair of groups, with each other column, a place of its own.
+    offsets = (codes + group_count * np.arange(len(codes))[:, None]) * group_count
+
+    def joint_entropies(column: np.ndarray, others: int) -> np.ndarray:
+        counts = np.bincount((offsets[:others] + column).ravel(), minlength=others * group_count**2)
+        return entr(counts.reshape(others, -1) / len(column)).sum(1)
+
+    for i, intact in enumerate(codes[1:], 1):
+        information[i, :i] = information[:i, i] = joint_entropies(intact[shuffle], i) - joint_entropies(intact, i)
     return np.clip(information / entropies, 0, 1)
