@@ -87,7 +87,7 @@ def judge_validity(findings: Sequence[Finding], rows: int) -> Verdict:
     lost = sorted((finding for finding in findings if finding.given_up and finding.left), key=lambda each: -each.left)
     left = sum(finding.left for finding in kept)
     repaired = sum(finding.broken for finding in kept) - left
-    text = f"{len(kept)} rules checked on {rows:,} rows: {repaired:,} cells repaired, {left:,} left broken."
+    text = f"{counted(len(kept), 'rule')} checked on {rows:,} rows: {repaired:,} cells repaired, {left:,} left broken."
     if left:
         worst = max(kept, key=lambda finding: finding.left)
         return Verdict(False, "Not valid", f"“{worst.rule}” is broken in {counted(worst.left, 'row')}. {text}")

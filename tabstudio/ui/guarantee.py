@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,12 +10,11 @@ import pandas as pd
 import streamlit as st
 
 from tabstudio.errors import InputError
-from tabstudio.privacy.differential.guarantee import HIGHEST_EPSILON, LOWEST_EPSILON, OWN_RULES, PUBLIC, Guarantee
+from tabstudio.privacy.differential.guarantee import HIGHEST_EPSILON, LOWEST_EPSILON, PUBLIC, Guarantee
 from tabstudio.privacy.differential.spending import Spending
 from tabstudio.privacy.outlook import Outlook
 from tabstudio.report.figures import OUTSIDE, Report
 from tabstudio.report.page import render
-from tabstudio.rules.base import Rule
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import formats
 from tabstudio.synthesis.private.allocation import forecast
@@ -107,14 +106,17 @@ def ahead(table: StoredTable, task: Synthesize, rules: Rules | None) -> bool:
     for warning in filter(None, [expected.too_small, expected.weakness]):
         text.box(warning, "warn")
     text.note(f"Found rules and histories are not used. {PUBLIC}")
-    can_serve = not declared.rules or _are_public(declared.rules, table)
+    can_serve = _has_public_rules(declared, table)
     text.lead(_spending_words(spending(table), task))
     return can_serve
 
 
-def _are_public(own: Sequence[Rule], table: StoredTable) -> bool:
+def _has_public_rules(declared: Declarations, table: StoredTable) -> bool:
     """The analyst has to say so, as a found rule that is saved under Rules becomes theirs with its real values."""
-    text.box(OWN_RULES, "warn", f"{counted(len(own), 'rule')} of your own")
+    if not declared.caution:
+        return True
+    own = declared.rules
+    text.box(declared.caution, "warn", f"{counted(len(own), 'rule')} of your own")
     text.bullets(own)
     return st.checkbox(
         "These rules are public: I know them without looking at the rows",

@@ -14,6 +14,7 @@ from tabstudio.rules.counters import Counter
 from tabstudio.rules.formulas import Formula
 from tabstudio.rules.identifiers import Pattern
 from tabstudio.rules.labels import Labels
+from tabstudio.rules.lookups import Determines
 from tabstudio.rules.orders import Order
 from tabstudio.rules.ranges import Range
 from tabstudio.rules.ruleset import Rules
@@ -95,11 +96,19 @@ def test_declared_rules_hold_and_found_ones_are_left_aside(real):
     )
     fit = ts.fit_synthesizer(table, ts.Fitting(epsilon=2), rules=replace(found, rules=(*found.rules, *own)))
     assert fit.info.rules.rules == tuple(replace(rule, exceptions=0.0) for rule in own)
-    assert "copied into one from this table" in " ".join(fit.info.notes)
+    assert re.search("copied into one from this table.*Atlantis” \\(3\\)", " ".join(fit.info.notes))
     rows = ts.synthesize(fit, ts.Drawing(rows=500)).table()
     assert [finding.left for finding in ts.validate(rows, Rules(own))] == [0] * 5 and rows.recorded("total").all()
     with pytest.raises(ts.InputError, match="about histories"):
         ts.fit_synthesizer(table, ts.Fitting(epsilon=1), rules=Rules((Counter(column="quantity", within="order"),)))
+
+
+def test_a_lookup_that_is_not_spelled_out_comes_from_the_noisy_counts(real):
+    table = real.select(map(real.column, ["city", "country", "price"]))
+    fit = ts.fit_synthesizer(table, ts.Fitting(epsilon=3), rules=Rules((Determines(column="country", source="city"),)))
+    rows = ts.synthesize(fit, ts.Drawing(rows=300)).table().rows
+    assert (rows["country"] == rows["city"].map(real.rows.groupby("city")["country"].first())).mean() > 0.9
+    assert rows.groupby("city")["country"].nunique().max() == 1 and "Tinytown" not in repr(fit.info)
 
 
 def test_a_declared_order_of_times_keeps_their_gap_and_their_blanks(tmp_path):

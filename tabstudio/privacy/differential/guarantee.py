@@ -10,10 +10,6 @@ DEFAULT_DELTA = 1e-6
 LOWEST_EPSILON, HIGHEST_EPSILON = 0.01, 100.0
 WEAK_EPSILON = 10.0  # above which the bound says next to nothing
 PUBLIC = "Column names, kinds and roles, the way the file is read, and your own rules and conditions count as public."
-OWN_RULES = (
-    "Your own rules count as public, with each label and bound in them. A value that was copied into one from this "
-    "table, or from a found rule, is not protected."
-)
 
 # The uses of a budget, in the order in which they come.
 ENTITY_SIZES = "Rows of each entity"

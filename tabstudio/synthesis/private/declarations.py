@@ -11,18 +11,24 @@ from tabstudio.errors import InputError
 from tabstudio.privacy.differential.columns import Piece, pieces_of, public_column
 from tabstudio.privacy.differential.entities import entity_among
 from tabstudio.privacy.differential.ranges import LARGEST
-from tabstudio.rules.base import Rule
+from tabstudio.rules.base import NamesColumn, Rule
 from tabstudio.rules.labels import Labels
 from tabstudio.rules.limits import Limits
 from tabstudio.rules.orders import Order
 from tabstudio.rules.ranges import Range
 from tabstudio.rules.ruleset import Rules, limits_of
+from tabstudio.settings import options
 from tabstudio.synthesis.settings import NONE, Fitting
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.table import Table
+from tabstudio.wording import listed
 
 MAX_COLUMNS = 100
 _CALENDAR = -62_135_596_800.0, 253_402_300_799.0  # the years 1 to 9999, in seconds since 1970
+_OWN_RULES = (
+    "Your own rules count as public, with each label and bound in them. A value that was copied into one from this "
+    "table, or from a found rule, is not protected."
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,15 @@ class Declarations:
         assert declarations.limits  # which raises if the rules contradict each other, before anything is spent
         return declarations
 
+    @property
+    def caution(self) -> str | None:
+        """If there are rules. It names those that hold a list, as a rule's sentence does not show all of one."""
+        if not self.rules:
+            return None
+        longest_first = sorted(filter(_listed_values, self.rules), key=_listed_values, reverse=True)
+        lists = listed((f"“{rule}” ({_listed_values(rule):,})" for rule in longest_first), 4)
+        return f"{_OWN_RULES} These hold a list of values: {lists}." if lists else _OWN_RULES
+
     @cached_property
     def limits(self) -> Limits:
         """What the rules say together."""
@@ -97,6 +112,11 @@ class Declarations:
         widest = _CALENDAR if self.limits.table.column(name).is_time else (-LARGEST, LARGEST)
         lows, highs = zip(widest, *(rule.bounds(self.limits.table) for rule in ranges))
         return max(lows), min(highs)
+
+
+def _listed_values(rule: Rule) -> int:
+    fields = (getattr(rule, option.name) for option in options(type(rule)) if not option.marker(NamesColumn))
+    return sum(len(field) for field in fields if isinstance(field, tuple | dict))
 
 
 def _entity(columns: Sequence[Column], settings: Fitting) -> Column | None:

@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 
 from tabstudio.privacy.differential.columns import spelled
-from tabstudio.privacy.differential.guarantee import OWN_RULES, Guarantee
+from tabstudio.privacy.differential.guarantee import Guarantee
 from tabstudio.privacy.differential.shapes import replacements
 from tabstudio.privacy.policy import Policy, hashes_key
+from tabstudio.rules.dates import DatePart
 from tabstudio.rules.ruleset import Rules
 from tabstudio.storage import documents, formats
 from tabstudio.storage.folders import check_contents
@@ -37,10 +38,11 @@ class PrivateSynthesizer(Synthesizer):
         columns = tuple(spelled(column, variables[column.name]) for column in declarations.columns)
         population, rng = Population.of(release, columns), np.random.default_rng(0)
         stand_in = population.draw(Table.blank(columns, _STAND_IN_ROWS), rng)
-        rules = [rule.completed(stand_in) if rule.cause else rule for rule in declarations.rules]
+        # Days are counted too coarsely to tell which month has which name.
+        rules = [rule if isinstance(rule, DatePart) else rule.completed(stand_in) for rule in declarations.rules]
         made_up = replacements(stand_in, release.variables, declarations.limits.masks)
         plan = plan_without_reshaping(stand_in, rules, made_up)
-        notes = [*release.notes, *([OWN_RULES] if rules else [])]
+        notes = [*release.notes, *filter(None, [declarations.caution])]
         fit = EngineFit(declarations.settings, plan.take_out(stand_in, rules, rng), notes=notes)
         info = fit.info(stand_in, Rules(tuple(rules), columns), plan, Policy(), release.guarantee.rows)
         return cls._drawing_from(population, info)
