@@ -63,6 +63,7 @@ class Cluster(Executor):
     def _connect(self) -> Any:
         """The `ray` module, connected. Ray reads its settings on import, so it is imported no earlier."""
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # or a lost connection would start a cluster on this computer
         # The cluster drops the work of a client that has been gone this long, which is how Cancel reaches it.
         os.environ.setdefault("RAY_CLIENT_RECONNECT_GRACE_PERIOD", "5")
         import ray
@@ -88,10 +89,10 @@ class Cluster(Executor):
         """Ray runs a task again if its worker dies."""
         ray = self._connect()
         task = ray.remote(max_retries=5)(_run)
-        most_pending = 2 * int(ray.cluster_resources().get("CPU", 1))
-        shared_reference = ray.put(ray.cloudpickle.dumps(shared))
         pending: deque[Any] = deque()
         with self._explained_errors():
+            most_pending = 2 * int(ray.cluster_resources().get("CPU", 1))
+            shared_reference = ray.put(ray.cloudpickle.dumps(shared))
             for item in items:
                 pending.append(task.remote(work, shared_reference, item))
                 if len(pending) > most_pending:
@@ -110,11 +111,14 @@ class Cluster(Executor):
     @contextmanager
     def _explained_errors(self) -> Iterator[None]:
         """Turn Ray's errors into messages for the analyst."""
+        from ray import is_initialized
         from ray.exceptions import RayError
 
         try:
             yield
         except (RayError, ConnectionError) as error:
+            if not is_initialized():
+                raise InputError(f"The connection to the cluster at {self.address} was lost. Try again.") from error
             cause = getattr(error, "cause", error)
             last_line = str(cause).strip().rpartition("\n")[2][:300]
             message = explain(cause) or f"The work failed on the cluster at {self.address} ({last_line})."
