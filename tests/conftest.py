@@ -14,9 +14,11 @@ from tabstudio.sources.samples import SAMPLES, orders
 from tabstudio.workspace import worker
 from tabstudio.workspace.runs import Run
 from tabstudio.workspace.workspace import Workspace
+from tests.processes import PATIENCE
 
 # The tests run in several processes, and OpenMP crawls when threads outnumber cores.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # a cluster that Ray started by itself would not keep to loopback
 gc.set_threshold(50_000)  # with torch loaded, each full collection is slow
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
@@ -120,12 +122,18 @@ def shop_file(cli):
 
 @pytest.fixture(scope="session")
 def wait():
+    """Waits for as long as the run moves. One that is stuck is cancelled, as it would slow the later tests."""
+
     def until(run, condition=lambda state: not state.is_active):
-        for _ in range(12_000):
+        last, moved = None, time.monotonic()
+        while time.monotonic() - moved < PATIENCE:
             state = run.state()
             if condition(state) or not state.is_active:
                 return state
-            time.sleep(0.02)
+            if state != last:
+                last, moved = state, time.monotonic()
+            time.sleep(0.05)
+        run.cancel()
         pytest.fail(f"the run is stuck at {state}")
 
     return until

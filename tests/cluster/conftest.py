@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.processes import free_port, until_listening
+from tests.processes import PATIENCE, free_port, until_listening
 
 # Ray would report usage, and find its own address by opening a socket to a public one.
 LOOPBACK_ONLY = {
@@ -22,6 +22,15 @@ LOOPBACK_ONLY = {
 }
 # At Ray's own low priority, the other tests would starve its workers.
 ON_NODES = {"GRPC_ENABLE_FORK_SUPPORT": "0", "RAY_worker_niceness": "0"}
+# On a busy machine, a process of Ray's needs longer to start than Ray waits for it.
+ON_NODES |= dict.fromkeys(
+    (
+        "RAY_CLIENT_SERVER_CHECK_CHANNEL_TIMEOUT_S",
+        "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S",
+        "RAY_worker_register_timeout_seconds",
+    ),
+    str(PATIENCE),
+)
 
 
 class Nodes:

@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 
 import pandas as pd
 import psutil
@@ -59,14 +61,15 @@ Cluster.train = train
 """
 
 
-def test_a_pretraining_job_reaches_the_local_loss_though_a_worker_is_killed(cluster, workspace, tmp_path, monkeypatch):
+def test_a_pretraining_job_reaches_the_local_loss_though_a_worker_is_killed(
+    cluster, workspace, wait, tmp_path, monkeypatch
+):
     run_first_in_steps(DYING_ONCE.format(str(tmp_path / "killed")), tmp_path, monkeypatch)
     table = workspace.tables.add(orders(1_200), "shop")
     run = workspace.start(
         PretrainAndExplore(table=table.cells, settings=TRAINING, cross_fit=False), table, cluster=cluster.address
     )
-    until(lambda: not run.state().is_active, "the job has ended", pause=0.5)
-    assert run.state().status == "done" and (tmp_path / "killed").exists(), run.state().message
+    assert wait(run).status == "done" and (tmp_path / "killed").exists(), run.state().message
     there, here = ts.load_model(run.result.model), ts.pretrain(table.learning_rows(), TRAINING)
     first, best = here.info.history[0]["validation"], min(point["validation"] for point in here.info.history)
     assert min(point["validation"] for point in there.info.history) == pytest.approx(best, abs=0.1 * (first - best))
@@ -74,7 +77,7 @@ def test_a_pretraining_job_reaches_the_local_loss_though_a_worker_is_killed(clus
 
 
 def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
-    endless = ts.Pretraining(encoder="none", epochs=1_000_000, device="cpu")
+    endless = ts.Pretraining(encoder="none", epochs=100_000, device="cpu")
     table = workspace.tables.add(orders(60)[["city", "price"]], "shop")
     run = workspace.start(
         PretrainAndExplore(table=table.cells, settings=endless, cross_fit=False), table, cluster=cluster.address
@@ -101,3 +104,21 @@ def test_a_closed_port_is_refused_before_the_file_is_read(cli, tmp_path):
         unused.bind(("127.0.0.1", 0))
         code, _, said = cli("synth", empty, "--ray", f"127.0.0.1:{unused.getsockname()[1]}")
     assert code == 2 and said.startswith("The table's rows will be sent") and "No Ray cluster answers" in said
+
+
+WITH_A_LOST_CONNECTION = """
+import sys
+from tabstudio.cluster.connection import Cluster
+cluster = Cluster(sys.argv[1])
+cluster.is_connected = True
+cluster._connect().init = lambda: sys.exit("Ray was about to start a cluster")
+list(cluster.map(max, 1, [2]))
+"""
+
+
+def test_a_lost_connection_is_one_message_and_starts_no_cluster_here(monkeypatch):
+    monkeypatch.delenv("RAY_ENABLE_AUTO_CONNECT")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"ray://127.0.0.1:{server.getsockname()[1]}"
+        ended = subprocess.run([sys.executable, "-c", WITH_A_LOST_CONNECTION, address], capture_output=True, text=True)
+    assert f"InputError: The connection to the cluster at {address} was lost." in ended.stderr
