@@ -85,9 +85,6 @@ class Invent(MakesRows[Invented]):
     def rows_made(self, size: int | None) -> int | None:
         return self.rows
 
-    def rows_made(self, size: int | None) -> int | None:
-        return self.rows
-
     def with_files(self) -> tuple[Self, Attachments]:
         if self.outline is None:
             return self, {}
