@@ -151,7 +151,6 @@ def show() -> None:
             offer(st.session_state[OFFERED], partial(st.session_state.pop, OFFERED), "chosen")
         for draft in state.workspace().finished(None, DraftSchema):
             offer(draft.result.outline, draft.remove, draft.id)
-    st.subheader("Invented rows")
     buttons(outline, settings, last)
     if run := running.latest(None, Invent):
         result(run, outline)

@@ -46,10 +46,14 @@ def _in_words(size: float) -> str:
 def _on_this_computer(name: str) -> Path | None:
     """The folder of that name, or the model's folder in the hub's cache if all its files have arrived."""
     from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub.errors import HFValidationError
 
     if Path(name).expanduser().is_dir():
         return Path(name).expanduser()
-    config = try_to_load_from_cache(name, "config.json", revision=_revision(name))
+    try:
+        config = try_to_load_from_cache(name, "config.json", revision=_revision(name))
+    except HFValidationError as error:
+        raise InputError("there is no such folder, and it is no name of the form maker/model") from error
     if not isinstance(config, str):
         return None
     folder = Path(config).parent
@@ -64,7 +68,7 @@ def download_notice(name: str) -> str | None:
     try:
         if _on_this_computer(name):
             return None
-    except (ValueError, OSError, RuntimeError):  # no name of a model or of a folder, which using it will say
+    except (InputError, OSError, RuntimeError, ValueError):  # no name of a model or of a folder, which using it will say
         return None
     size = _in_words(PINNED[name].size) if name in PINNED else "often several GB"
     return f"{name} is not on this computer yet. It is downloaded once from the Hugging Face hub: {size}."

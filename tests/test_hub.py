@@ -131,3 +131,9 @@ def test_a_model_without_safetensors_is_refused_before_any_download(server):
     with pytest.raises(ts.InputError, match="no safetensors"):
         hub.fetch(NAME)
     assert not downloads(server)
+
+
+def test_a_folder_that_is_not_there_is_not_sought_on_the_hub(server, tmp_path):
+    with pytest.raises(ts.InputError, match="no such folder"):
+        hub.load_language_model(str(tmp_path / "absent"), silent)
+    assert hub.download_notice(str(tmp_path / "absent")) is None and not server.asked

@@ -54,24 +54,23 @@ def opened() -> Outline:
 
 def editor(start: Outline, about: str) -> Outline:
     """The schema as it is on screen. Each edit is saved as it is made."""
-    st.subheader("Columns")
-    fields = _field_grid(start.fields)
-    st.subheader("How columns go together")
-    typed = st.text_area(
+    columns_tab, tendencies_tab, rules_tab = st.tabs(["Columns", "How columns go together", "Rules"])
+    with columns_tab:
+        fields = _field_grid(start.fields)
+    typed = tendencies_tab.text_area(
         "Tendencies, one a line",
         "\n".join(start.tendencies),
         "content",
         key=key("tendencies"),
         placeholder="\n".join(tendencies.EXAMPLES),
-        help=TOGETHER,
     )
+    tendencies_tab.caption(TOGETHER)
     edited = Outline(about, fields, (), tuple(filter(None, map(str.strip, typed.splitlines()))))
     outline = replace(edited, rules=state.workspace().outline().rules)
     if edited != st.session_state[SAVED]:
         state.workspace().keep_outline(outline)
         st.session_state[SAVED] = edited
-    if fields:
-        st.subheader("Rules")
+    with rules_tab:
         _rule_editor(outline)
     return outline
 
@@ -79,7 +78,7 @@ def editor(start: Outline, about: str) -> Outline:
 def _field_grid(fields: tuple[Field, ...]) -> tuple[Field, ...]:
     """Empty lines are left out."""
     config = {
-        "Column": st.column_config.TextColumn(width=125, pinned=True),
+        "Column": st.column_config.TextColumn(width=125),
         "Kind": st.column_config.SelectboxColumn(options=kind_names(), required=True, default="label", width=105),
         "Values": st.column_config.TextColumn(width=200, help=VALUES),
         "Typical or shares": st.column_config.TextColumn(width=130, help=TYPICAL),
@@ -147,7 +146,7 @@ def _rule_editor(outline: Outline) -> None:
     try:
         keeper = _SchemaRules(key("rules"), outline.columns)
     except InputError:
-        text.note("The rules are shown once the columns above are complete.")
+        text.note("The rules are shown once the columns are complete.")
         return
     listed = []
     for place, rule in enumerate(outline.rules):
@@ -160,7 +159,7 @@ def _rule_editor(outline: Outline) -> None:
                 state.workspace().keep_outline(replace(outline, rules=others))
                 st.rerun()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        examples = "total = quantity * price, gross = net * 1.2, start <= end, age > 17"
+        examples = "Such as start <= end, or age > 17, or gross = net * 1.2"
         typed = st.text_input("Type a rule", key=key(f"typed {len(outline.rules)}"), placeholder=examples).strip()
         st.button("Add the typed rule")  # leaving the field adds it too
     if typed:

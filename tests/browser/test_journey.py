@@ -101,6 +101,7 @@ def test_a_schema_is_kept_and_gives_invented_rows(studio):
     expect(studio.page.get_by_label("The table", exact=True).first).to_have_value("orders")
     studio.settle()
     studio.page.keyboard.press("Escape")
+    studio.click("Rules", "tab")
     studio.type("Type a rule", "items <= price")
     studio.open("invent")
     studio.click("Invent the rows")
