@@ -20,7 +20,7 @@ from tabstudio.invention.sketching import sketches
 from tabstudio.language.assistant import Assistant
 from tabstudio.progress import silent
 
-BATCH = 10  # requests
+BATCH = 20  # requests
 
 
 def sketched(requests: list[str], language_model: str) -> dict[str, dict[str, Any]]:

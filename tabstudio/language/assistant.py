@@ -1,8 +1,10 @@
 """An instruction-tuned model that answers only in the forms that a grammar allows."""
 
+import datetime
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,11 +19,18 @@ from tabstudio.progress import Progress
 
 T = TypeVar("T")
 ANSWERS_A_BATCH = 12  # each holds its own copy of the prompt's keys and values
+_TODAY = datetime.date(2025, 12, 31)  # for chat templates that tell the date, or answers would change by the day
 
 # Patterns for the text of one token.
 CAPITALISED = r" [A-Z][a-z]*"
 WORDS = r" ?(?:[^\W_]|[-'&/%$()])+"
 PROSE = WORDS + r"|[,.]"
+
+
+def _shared_start(prompts: Sequence[list[int]]) -> list[int]:
+    """The tokens with which all of them begin."""
+    places = itertools.takewhile(lambda tokens: len(set(tokens)) == 1, zip(*prompts))
+    return [tokens[0] for tokens in places]
 
 
 class Assistant:
@@ -91,17 +100,21 @@ class Assistant:
         """As `answers`, in one batch. Each grammar has turns of its own, of which the last begins its answer."""
         prompts = [self._prompt(turns) + self.tokens(start) for *turns, start in chats]
         longest, padding = max(map(len, prompts)), [self.tokenizer.eos_token_id]
+        shared = _shared_start(prompts)  # which is read once for all
         completions = [Completion() for _ in prompts]
         for completion, prompt in zip(completions, prompts):
-            completion.position = len(prompt) - longest  # padding has negative positions
-            completion.write(padding * -completion.position + prompt)
+            completion.position = len(shared) + len(prompt) - longest
+            completion.write(padding * (longest - len(prompt)) + prompt[len(shared) :])
         started = [grammar(completion) for grammar, completion in zip(grammars, completions)]
-        return decode(self._next_logits_after_padding, padding, completions, started, self.rng)
+        next_logits = partial(self._next_logits_after_padding, len(shared))
+        return decode(next_logits, shared, completions, started, self.rng)
 
     def _prompt(self, turns: Sequence[str]) -> list[int]:
         roles = itertools.cycle(["user", "assistant"])
         chat = [{"role": role, "content": turn} for role, turn in zip(roles, turns)]
-        text = self.tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+        text = self.tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, tokenize=False, enable_thinking=False, strftime_now=_TODAY.strftime
+        )
         return self.tokenizer.encode(text, add_special_tokens=False)
 
     def _next_logits(self, tokens: torch.Tensor, positions: torch.Tensor, cache: Any) -> torch.Tensor:
@@ -111,11 +124,13 @@ class Assistant:
         output = self.network(tokens, attention_mask=mask, cache=cache, use_cache=True, logits_to_keep=1)
         return output.logits[:, -1]
 
-    def _next_logits_after_padding(self, tokens: torch.Tensor, positions: torch.Tensor, cache: Any) -> torch.Tensor:
-        """A row sees only as many places back as it has real tokens."""
+    def _next_logits_after_padding(
+        self, shared: int, tokens: torch.Tensor, positions: torch.Tensor, cache: Any
+    ) -> torch.Tensor:
+        """A row sees the `shared` first tokens and its own, but not the padding between them."""
         tokens, positions = tokens.to(self.device), positions.to(self.device)
-        places_back = torch.arange(cache.get_seq_length() + tokens.shape[1], device=self.device).flip(0)
-        mask = places_back <= positions[:, -1:]  # (rows, cached and new)
+        places = torch.arange(cache.get_seq_length() + tokens.shape[1], device=self.device)
+        mask = (places < shared) | (places.flip(0) <= positions[:, -1:] - shared)  # (rows, cached and new)
         output = self.network(
             tokens,
             attention_mask=mask,
