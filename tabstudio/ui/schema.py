@@ -64,7 +64,7 @@ def editor(start: Outline, about: str) -> Outline:
         key=key("tendencies"),
         placeholder="\n".join(tendencies.EXAMPLES),
     )
-    tendencies_tab.caption(TOGETHER)
+    tendencies_tab.markdown(TOGETHER)
     edited = Outline(about, fields, (), tuple(filter(None, map(str.strip, typed.splitlines()))))
     outline = replace(edited, rules=state.workspace().outline().rules)
     if edited != st.session_state[SAVED]:
@@ -98,7 +98,7 @@ def _field_grid(fields: tuple[Field, ...]) -> tuple[Field, ...]:
         height=layout.grid_height(len(lines)),
         column_config=config,
     )
-    text.note(f"Add a column in the last line. Values: {VALUES} Point at a heading for its help.")
+    text.note(f"Add a column in the last line. Values: {VALUES} A computed column needs none.")
     filled = grid.fillna(dict.fromkeys(config, "") | {"Kind": "label", "Blank %": 0})
     edited = (_as_field(*line) for line in filled.itertuples(index=False))
     return tuple(field for field in edited if field.name or field.description or field.values)
