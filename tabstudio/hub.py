@@ -68,7 +68,12 @@ def download_notice(name: str) -> str | None:
     try:
         if _on_this_computer(name):
             return None
-    except (InputError, OSError, RuntimeError, ValueError):  # no name of a model or of a folder, which using it will say
+    except (
+        InputError,
+        OSError,
+        RuntimeError,
+        ValueError,
+    ):  # no name of a model or of a folder, which using it will say
         return None
     size = _in_words(PINNED[name].size) if name in PINNED else "often several GB"
     return f"{name} is not on this computer yet. It is downloaded once from the Hugging Face hub: {size}."

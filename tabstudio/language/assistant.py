@@ -3,11 +3,13 @@
 import datetime
 import itertools
 import re
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+import psutil
 import torch
 
 from tabstudio import hub
@@ -19,7 +21,8 @@ from tabstudio.progress import Progress
 
 T = TypeVar("T")
 ANSWERS_A_BATCH = 12  # each holds its own copy of the prompt's keys and values
-_TODAY = datetime.date(2025, 12, 31)  # for chat templates that tell the date, or answers would change by the day
+# A chat template may tell today's date. It is replaced, or answers would change by the day.
+_DATE, _FIXED_DAY = "%d %B %Y", datetime.date(2025, 12, 31)
 
 # Patterns for the text of one token.
 CAPITALISED = r" [A-Z][a-z]*"
@@ -33,16 +36,23 @@ def _shared_start(prompts: Sequence[list[int]]) -> list[int]:
     return [tokens[0] for tokens in places]
 
 
+def _fits_as_float32(network: torch.nn.Module, device: torch.device) -> bool:
+    """With a quarter to spare."""
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    return 1.25 * 4 * sum(weights.numel() for weights in network.parameters()) < free
+
+
 class Assistant:
     """A loaded chat model. `write`, `choose` and `free_text` make up a grammar, and `answers` runs grammars."""
 
     def __init__(self, settings: Asking, progress: Progress) -> None:
         self.device = choose(settings.device)
         self.rng = np.random.default_rng(settings.seed)
-        dtype = "bfloat16" if has_fast_bf16(self.device) else "float32"
-        self.tokenizer, network = hub.load_language_model(settings.language_model, progress, dtype)
+        self.tokenizer, network = hub.load_language_model(settings.language_model, progress, "bfloat16")
         if not self.tokenizer.chat_template:
             raise InputError(f'"{settings.language_model}" is not instruction-tuned. Choose a chat or instruct model.')
+        if not has_fast_bf16(self.device) and _fits_as_float32(network, self.device):
+            network = network.float()  # emulated bf16 is slower, but takes half the memory
         self.network = network.to(self.device)
         self.token_texts = [self.tokenizer.decode([token]) for token in range(len(self.tokenizer))]
         self._tokens_by_pattern: dict[str, np.ndarray] = {}
@@ -113,8 +123,9 @@ class Assistant:
         roles = itertools.cycle(["user", "assistant"])
         chat = [{"role": role, "content": turn} for role, turn in zip(roles, turns)]
         text = self.tokenizer.apply_chat_template(
-            chat, add_generation_prompt=True, tokenize=False, enable_thinking=False, strftime_now=_TODAY.strftime
+            chat, add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
+        text = text.replace(time.strftime(_DATE), _FIXED_DAY.strftime(_DATE), 1)
         return self.tokenizer.encode(text, add_special_tokens=False)
 
     def _next_logits(self, tokens: torch.Tensor, positions: torch.Tensor, cache: Any) -> torch.Tensor:

@@ -1,6 +1,10 @@
 """From what a model writes to a schema."""
 
+from dataclasses import replace
+
+import psutil
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -94,6 +98,14 @@ def test_a_short_prompt_is_answered_beside_a_long_one_as_it_is_alone():
 
     short, long = ["Name a fruit.", "A fruit is the"], ["Say which city is the capital of France, please.", "It is"]
     assert assistant.continuations([short, long], [words] * 2)[0] == assistant.continuations([short], [words])[0]
+
+
+@pytest.mark.parametrize(("free", "dtype"), [(10**9, torch.float32), (4 * 10**8, torch.bfloat16)])
+def test_without_fast_bf16_the_model_is_widened_only_if_there_is_room(monkeypatch, free, dtype):
+    monkeypatch.setattr("tabstudio.language.assistant.has_fast_bf16", lambda device: False)
+    memory = psutil.virtual_memory()._replace(available=free)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    assert Assistant(replace(SMALLEST, device="cpu"), silent).network.dtype == dtype
 
 
 def test_the_model_writes_free_text_and_nothing_else(monkeypatch):
