@@ -55,9 +55,9 @@ def has_rules_of(run: Run[Synthesize], table: StoredTable) -> bool:
     """Whether the run was given the rules that the table has now. Under differential privacy, no found one counts."""
 
     def used(rules: Rules | None) -> list[Rule] | None:
-        return rules and [rule for rule in rules.enabled if not (rule.found and run.task.fitting.epsilon)]
+        return [rule for rule in rules.enabled if not (rule.found and run.task.fitting.epsilon)] if rules else None
 
-    return used(run.task.rules and load_rules(run.task.rules)) == used(table.stored_rules())
+    return used(load_rules(run.task.rules) if run.task.rules else None) == used(table.stored_rules())
 
 
 def fresh_seed(workspace: Workspace, table: StoredTable) -> int:
