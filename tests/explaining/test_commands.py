@@ -1,13 +1,13 @@
 import io
 import json
 import re
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tabstudio.tasks import running
 from tests.shapes import subscribers
 
 MARKUP = "<script>alert(1)</script>"
@@ -128,7 +128,7 @@ def assert_offline(page):
 
 
 def test_a_small_table_is_scored_on_all_its_rows_and_reported(succeeds, monkeypatch):
-    monkeypatch.setattr("tabstudio.tasks.running.ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr(running, "_run_apart", running.run_step)  # which spares the later step its imports
     rows = subscribers(np.random.default_rng(0), 150)[["customer id", "contract", "churned"]]
     rows = rows.assign(email=[f"agent{n % 3}@example.org" for n in range(150)]).replace("monthly", MARKUP)
     rows.to_csv("t.csv", index=False)
