@@ -32,6 +32,9 @@ class WhichTable(InputError):
 
 
 OUT_OF_MEMORY = "The computer ran out of memory. Use fewer rows or columns, or close other programs."
+GPU_FAILED = (
+    "The GPU failed ({}). Close other programs that use it, or use the CPU: --device cpu, or Device in the app."
+)
 DISK_FULL = "The disk is full. Free some space and try again; what was saved before is unharmed."
 TOO_LARGE = (
     "A file would be larger than this disk, or your limit on it, allows. Write it elsewhere; what was saved before is "
@@ -58,6 +61,8 @@ def explain(error: BaseException) -> str | None:
     for message, words in _FAILED_WRITES.items():
         if re.search(words, text, re.IGNORECASE):
             return message
+    if gpu_fault := re.search(r"(CUDA|MPS backend) (out of memory|error: [^\n]+)", text):
+        return GPU_FAILED.format(gpu_fault[0])
     if isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__ or "allocate memory" in text:
         return OUT_OF_MEMORY
     if isinstance(error, OSError) and ("libgomp" in text or "libomp" in text):

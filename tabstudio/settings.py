@@ -23,6 +23,7 @@ class DeviceChoice(NamedTuple):
 
     device: Device = "auto"
     tell: Callable[[str], None] = lambda remark: None
+    has_told: bool = False
 
 
 _NO_CHOICE = DeviceChoice()

@@ -1,13 +1,13 @@
 """A causal language model that is fine-tuned on a table's rows, and writes new ones."""
 
 import json
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
-import safetensors.torch
 
 from tabstudio import hub
 from tabstudio.device import choose, fast_precision
@@ -19,7 +19,7 @@ from tabstudio.language.training import set_prior, train
 from tabstudio.language.vocabulary import START, Vocabulary
 from tabstudio.progress import Progress, part, silent
 from tabstudio.storage import documents, formats
-from tabstudio.storage.tensors import save_tensors
+from tabstudio.storage.tensors import load_tensors, save_tensors
 from tabstudio.table.table import Table
 
 WEIGHTS_FILE = "language.safetensors"
@@ -94,6 +94,11 @@ class RowModel:
         tokens_a_row = sum(40 if encoding.column.type.is_free_text else 5 for encoding in self.encoding.columns)
         return max(FEWEST_ROWS_A_BATCH, CACHED_TOKENS // tokens_a_row)
 
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """A cluster pickles models, and whoever gets this one may have no card."""
+        network = self.network if self.network.device.type == "cpu" else deepcopy(self.network).cpu()
+        return type(self), (self.encoding, network, self.config)
+
     def save(self, folder: Path) -> None:
         """Write the encoding and all the weights, so that loading needs no pretrained model."""
         stored = _Stored(self.encoding.columns, self.encoding.is_shuffled, self.config)
@@ -108,7 +113,7 @@ class RowModel:
         stored = documents.load_in(folder, formats.LANGUAGE_ENGINE, _Stored)
         encoding = RowEncoding(stored.slots, stored.is_shuffled)
         with documents.undamaged("language engine", folder):
-            weights = safetensors.torch.load_file(folder / WEIGHTS_FILE)
+            weights, _ = load_tensors(folder / WEIGHTS_FILE)
             body = AutoModel.from_config(AutoConfig.for_model(**json.loads(stored.config)), trust_remote_code=False)
             network = RowNetwork(body, weights["tokens"], encoding.kinds)
             network.load_state_dict(weights)

@@ -6,22 +6,22 @@ import math
 import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-import safetensors
 import torch
 from torch import nn
 
-from tabstudio.device import fast_precision
+from tabstudio.device import fast_precision, unless_out_of_memory
 from tabstudio.model.losses import Losses
 from tabstudio.model.network import Network, with_every_kind
 from tabstudio.model.process_group import ProcessGroup
 from tabstudio.model.settings import Schedule
 from tabstudio.progress import Progress
 from tabstudio.storage import documents, formats
-from tabstudio.storage.tensors import save_tensors
+from tabstudio.storage.tensors import load_tensors, save_tensors
 
 EVALUATIONS = 20  # in a whole run
 FEWEST_STEPS = 8  # between evaluations, which would otherwise use up a short run or a small time budget
@@ -172,20 +172,19 @@ class Trainer:
     def _compute_gradients(self, rows: np.ndarray, done: float) -> None:
         """If memory runs out, start again with the batch in twice as many pieces."""
         state = self.state
-        while True:
-            # Every draw follows from the seed and the step, so a resumed run repeats an unbroken one.
-            rng = np.random.default_rng([self.seed, 1 + self.processes.rank, state.step])
-            self.optimizer.zero_grad()
-            try:
-                for piece in np.array_split(rows, state.pieces):
-                    with fast_precision(self.network.device):
-                        loss = self.objective.loss(self.network, piece, done, rng)
-                    (loss / state.pieces).backward()
-                return
-            except torch.OutOfMemoryError:
-                if state.pieces * 2 > len(rows):
-                    raise
-                state.pieces *= 2
+        accumulate = partial(self._accumulate_gradients, rows, done)
+        while not unless_out_of_memory(accumulate, can_shrink=2 * state.pieces <= len(rows)):
+            state.pieces *= 2
+
+    def _accumulate_gradients(self, rows: np.ndarray, done: float) -> bool:
+        # Every draw follows from the seed and the step, so a resumed run repeats an unbroken one.
+        rng = np.random.default_rng([self.seed, 1 + self.processes.rank, self.state.step])
+        self.optimizer.zero_grad()
+        for piece in np.array_split(rows, self.state.pieces):
+            with fast_precision(self.network.device):
+                loss = self.objective.loss(self.network, piece, done, rng)
+            (loss / self.state.pieces).backward()
+        return True
 
     def _evaluate(self, done: float) -> dict[str, float]:
         """Add a point to the history, and keep the averaged weights if they are the best so far."""
@@ -215,16 +214,17 @@ class Trainer:
         save_tensors(tensors, path, notes)
 
     def _resume(self, path: Path) -> None:
-        with documents.undamaged("checkpoint", path), safetensors.safe_open(path, "pt") as file:
-            self.state = TrainingState(**json.loads(file.metadata()["record"]))
+        with documents.undamaged("checkpoint", path):
+            tensors, notes = load_tensors(path)
+            self.state = TrainingState(**json.loads(notes["record"]))
             weights = {}
             moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
-            for key in file.keys():  # noqa: SIM118  (the file is no dictionary)
+            for key, tensor in tensors.items():
                 if key.startswith("adam."):
                     _, number, name = key.split(".")
-                    moments[int(number)][name] = file.get_tensor(key)
+                    moments[int(number)][name] = tensor
                 else:
-                    weights[key] = file.get_tensor(key)
+                    weights[key] = tensor
             self._stored_modules().load_state_dict(weights)
             self._load_moments(moments)
 

@@ -187,7 +187,7 @@ class Task(Generic[R]):
     def chosen_device(self) -> Device:
         """The first that is named by the task or by one of its settings."""
         holders = [self, *(value for value in vars(self).values() if isinstance(value, Settings))]
-        devices = (getattr(holder, "device", "auto") for holder in holders)
+        devices: list[Device] = [getattr(holder, "device", "auto") for holder in holders]
         return next((device for device in devices if device != "auto"), "auto")
 
     def on_device(self, device: Device) -> Self:

@@ -1,4 +1,4 @@
-"""The choice of table and of cluster, beside every page."""
+"""The choice of table, device and cluster, beside every page."""
 
 import streamlit as st
 
@@ -7,6 +7,8 @@ from tabstudio.ui import state, text
 from tabstudio.wording import unused_name
 from tabstudio.workspace.access import NO_LOGIN
 from tabstudio.workspace.stored_table import StoredTable
+
+DEVICES = {"auto": "Automatic", "cuda": "NVIDIA GPU", "mps": "Apple GPU", "cpu": "CPU"}
 
 
 def show() -> None:
@@ -17,6 +19,7 @@ def show() -> None:
     for table_id, fault in faults.items():
         text.box(fault, "bad")
         st.button("Delete the damaged table", key=f"fault {table_id}", on_click=workspace.delete, args=(table_id,))
+    _device_picker()
     if state.may_use_paths():
         _cluster_field()
     else:
@@ -42,6 +45,11 @@ def _table_picker(tables: list[StoredTable]) -> None:
         key=key,
         on_change=lambda: state.choose_table(st.session_state[key]),
     )
+
+
+def _device_picker() -> None:
+    about = "Where networks are trained and run, on every page. Choose the CPU if the GPU fails. Flag: `--device`"
+    st.selectbox("Device", list(DEVICES), format_func=DEVICES.__getitem__, key=state.DEVICE, help=about)
 
 
 def _cluster_field() -> None:

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from tabstudio.rules.ruleset import Rules
 from tabstudio.synthesis.engines.language import Language
 from tabstudio.synthesis.expected_time import expected_time
 from tabstudio.synthesis.free_text import writable
+from tests.model.card import Card
 
 STORED_ENGINE = Path(__file__).parents[1] / "format_1" / "fits" / "language"
 PLACES = {"Lyon, FR; 1": "France", "Paris | <|endoftext|>": "France", "Porto\nNorte": "Portugal", "北京": "China"}
@@ -61,6 +63,15 @@ def test_a_stored_engine_draws_the_same_rows_once_saved_again(tmp_path):
     again = Language.load(tmp_path).draw(nothing_given, ts.Drawing(), np.random.default_rng(0))
     assert len(rows.drop_duplicates()) == 5
     pd.testing.assert_frame_equal(again, rows)
+
+
+def test_a_pickled_engine_carries_no_device(monkeypatch):
+    model = Language.load(STORED_ENGINE).model
+    with Card() as card:
+        card.install(monkeypatch)
+        model.network.to("cuda")
+        sent = pickle.loads(pickle.dumps(model))
+        assert (model.network.device.type, sent.network.device.type) == ("cuda", "cpu")
 
 
 def test_the_engine_obeys_the_rules_and_is_kept(cli, visits):
