@@ -17,7 +17,7 @@ import tabstudio as ts
 from benchmarks import tables
 from tabstudio.model import scoring, semantics
 from tabstudio.model.model import Model
-from tabstudio.model.pretraining import untrained
+from tabstudio.model.setups import untrained
 from tabstudio.relations.matrices import agreement
 
 Line = dict[str, Any]  # a variant's name and its figures, for one seed
@@ -36,7 +36,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "Plainest: no residual, plain readout, MSE": {"residual": False, "readout": "plain", "head": "mse"},
     NO_RELATION_OBJECTIVE: {"relation_weight": 0},
 }
-FEW_LABELS = 200
+PRETRAINED = "Fine-tuned, pretrained"
+STARTS = (PRETRAINED, "Fine-tuned, from scratch")
 
 
 def scores(model: Model, split: tables.Split) -> dict[str, float]:
@@ -65,22 +66,16 @@ def pretrained(split: tables.Split, vectors: np.ndarray, variant: str, epochs: i
     return [line]
 
 
-def finetuned(split: tables.Split, vectors: np.ndarray, labels: int | None, epochs: int, seed: int) -> list[Line]:
-    """With and without pretraining, which sees every row but only this many of the target's values."""
-    values = split.train.rows[split.target]
-    is_labelled = np.random.default_rng(seed).permutation(len(values)) < (labels or len(values))
-    table = split.train.with_column(split.train.column(split.target), values.where(is_labelled))
-    pretraining = ts.Pretraining(epochs=epochs, seed=seed)
-    finetuning = ts.Finetuning(seed=seed, tuning_epochs=None if labels else epochs)
-    starts = {
-        "Pretrained": ts.pretrain(table, pretraining, vectors=vectors),
-        "From scratch": untrained(table, pretraining, vectors).model,
-    }
-    lines = []
-    for start, model in starts.items():
-        tuned = ts.finetune(model, table, split.target, finetuning)
-        lines.append({"variant": f"{start}, {labels or 'all'} labels", **scores(tuned, split)})
-    return lines
+def finetuned(split: tables.Split, vectors: np.ndarray, start: str, epochs: int, seed: int) -> list[Line]:
+    """On every label, from one of `STARTS`."""
+    table, pretraining = split.train, ts.Pretraining(epochs=epochs, seed=seed)
+    if start == PRETRAINED:
+        model = ts.pretrain(table, pretraining, vectors=vectors)
+    else:
+        descriptions = vectors[[table.names.index(name) for name in table.varied().names]]
+        model = untrained(table, pretraining, descriptions, torch.device("cpu")).model
+    tuned = ts.finetune(model, table, split.target, ts.Finetuning(seed=seed, tuning_epochs=epochs))
+    return [{"variant": start, **scores(tuned, split)}]
 
 
 def on_one_thread(experiment: Callable[..., list[Line]], *arguments: Any) -> list[Line]:
@@ -114,7 +109,7 @@ def main() -> None:
     args = parser.parse_args()
     split = tables.load(args.data, args.table)
     vectors = semantics.embed([column.meaning for column in split.train.columns], ts.Pretraining().encoder)
-    experiments: list[tuple[Callable[..., list[Line]], Any]] = [(finetuned, FEW_LABELS), (finetuned, None)]
+    experiments: list[tuple[Callable[..., list[Line]], Any]] = [(finetuned, start) for start in STARTS]
     experiments += [(pretrained, variant) for variant in VARIANTS]
     results = Parallel(args.jobs, verbose=10)(
         delayed(on_one_thread)(experiment, split, vectors, choice, args.epochs, seed)

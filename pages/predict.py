@@ -23,8 +23,8 @@ def score(table: StoredTable) -> None:
         evaluation = forms.settings(evaluation, key, only=["cross_fit"], across=1)
         words = " ".join(settings_words(usual.pretraining)) or "the defaults"
         text.note(
-            "The model is pretrained anew, so that it never sees the rows it is scored on. That uses the settings of "
-            f"the last pretraining that finished: {words}."
+            "The model is pretrained anew, so that it never sees the targets it is scored on. That uses the settings "
+            f"of the last pretraining that finished: {words}."
         )
     task = replace(usual, finetuning=finetuning, evaluation=evaluation)
     running.start_button("Fine-tune and score", table, task)
@@ -39,6 +39,7 @@ views = {
     "Predict a column": score,
     "Ranked list": lists.own_rows,
     "Score a new file": lists.new_file,
+    "Label next": lists.to_label,
     "What if": what_if.show,
     "Fill blanks": cells.fill,
     "Surprising cells": cells.surprising,

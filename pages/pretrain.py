@@ -6,9 +6,11 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from tabstudio.errors import InputError
 from tabstudio.model import masks
 from tabstudio.model.settings import Pretraining
 from tabstudio.relations import matrices
+from tabstudio.storage import formats
 from tabstudio.table.splits import CROSS_FIT_BELOW
 from tabstudio.tasks.training import PretrainAndExplore, Trained
 from tabstudio.ui import bases, charts, forms, layout, models, running, state, text
@@ -18,7 +20,7 @@ from tabstudio.wording import duration
 from tabstudio.workspace.stored_table import StoredTable
 
 SETTINGS_TABS = {
-    "Training": ("size", "epochs", "minutes", "max_rows", "device", "seed"),
+    "Training": ("size", "epochs", "minutes", "max_rows", "seed"),
     "Masks": ("mask_rate", "sampling_share", *(f"{name}_masks" for name in masks.STRATEGIES)),
     "Network": ("fuse", "head", "readout", "unit", "attention_bias", "residual"),
     "Loss": None,  # all the rest
@@ -32,7 +34,10 @@ def device_words(name: str) -> str:
     """Which device training will use, and how to get a faster one."""
     from tabstudio import device
 
-    return f"Device: {device.describe(device.choose(name))}. {device.advice() or ''}"
+    try:
+        return f"Device: {device.describe(device.choose(name))}. {device.advice() or ''}"
+    except InputError as error:
+        return str(error)
 
 
 def mask_sample(table: StoredTable, settings: Pretraining) -> None:
@@ -56,7 +61,7 @@ def settings_form(table: StoredTable) -> Pretraining:
         with tabs[name]:
             chosen |= forms.values(start, f"pretrain {table.id}", fields, skip=list(chosen))
     if not base:
-        chosen["epochs"] = chosen["epochs"] or None  # only a base can do without training
+        chosen["epochs"] = chosen["epochs"] or None  # only a start can do without training
     settings = Pretraining(**chosen)
     with tabs["Masks"]:
         mask_sample(table, settings)
@@ -81,12 +86,14 @@ def offer_another_encoder(table: StoredTable, failed: ModelRun) -> None:
 def result_charts(result: Trained) -> None:
     """How training went, and which columns the model explains best."""
     history = result.history
+    if result.has(formats.START_OUTCOME):
+        text.box(result.start.sentence)
     left, right = st.columns(2)
     with left:
         if len(history) > 1:
             charts.show(curves.learning(history), "learning")
         else:
-            text.note("Nothing was trained on this table: the answers are the base's own.")
+            text.note("Nothing was trained on this table: the answers are the start's own.")
         if len(history) > 1 and "correlations" in history[0]:
             chart = curves.compared({"": history}, "correlations", "Sampled and real correlations agree")
             chart.update_layout(height=240).update_yaxes(tickformat=".0%", title_font_size=11)
@@ -163,7 +170,7 @@ def show(table: StoredTable) -> None:
             comparison(models.finished(table))
         running.command(run)
     with device_line.container():  # last, as it loads torch
-        text.note(device_words(settings.device))
+        text.note(device_words(state.device()))
 
 
 st.title("Pretrain")

@@ -40,6 +40,7 @@ def test_the_shown_commands_run(cli, monkeypatch, page):
     monkeypatch.setattr(writing, "TEXTS", 4)
     monkeypatch.setattr(drafting, "MAX_FIELDS", 3)
     orders(300).to_csv("orders.csv", index=False)
+    orders(100, seed=2).to_csv("last-month.csv", index=False)
     orders(5)[["city", "price"]].to_csv("partial.csv", index=False)
     write_shop_sqlite("shop.sqlite")
     Path("about.json").write_text('{"price": "Price of one item"}')

@@ -91,10 +91,14 @@ class Listed:
     flagged: int
     added: dict[str, str]  # the name that each added column has in the list
     naming: list[str]  # the file's columns by which a person knows a row, and its recorded target
+    is_to_label: bool = False  # the rows are those whose labels would teach most
 
     @property
     def sentence(self) -> str:
         """How many rows there are, and how many are flagged."""
+        if self.is_to_label:
+            rows, target = counted(self.rows, "row"), self.outcome.target.name
+            return f"Filling in {target} for these {rows} would teach the model most. The most telling come first."
         verb = "Ranked {} by" if "rank" in self.added else "For {}, predicted"
         sentence = f"{verb.format(counted(self.rows, 'row'))} the {self.outcome.name}."
         if self.cutoff is None:

@@ -58,6 +58,9 @@ class Selection(Settings):
     rank: bool = setting(False, "Rank the rows", "Put the highest chance or number first.")
     lowest_first: bool = setting(False, "Lowest first", "Rank the rows the other way round.")
     top: int | None = setting(None, "Rows at most", "Rank the rows, and keep only the first so many.", 1)
+    to_label: int | None = setting(
+        None, "Rows to label", "List so many rows without the target: those whose labels would teach most.", 1, 500
+    )
 
     @property
     def is_ranked(self) -> bool:
@@ -67,7 +70,12 @@ class Selection(Settings):
     @property
     def is_everything(self) -> bool:
         """Whether it is the file's rows as they stand."""
-        return not (self.is_ranked or self.where or self.unknown_only)
+        return not (self.is_ranked or self.where or self.unknown_only or self.to_label)
+
+    def check(self) -> None:
+        """Refuse two orders at once."""
+        if self.to_label and self.is_ranked:
+            raise InputError("--to-label has an order of its own. Leave out --rank, --lowest-first and --top.")
 
 
 @frozen

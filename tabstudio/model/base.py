@@ -1,18 +1,16 @@
 """A base: the weights that several tables trained together, which belong to no column."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import safetensors.torch
 import torch
 
+from tabstudio.model.encoding import Coder
 from tabstudio.model.settings import Pretraining, Shape
 from tabstudio.storage import documents, formats
-from tabstudio.storage.folders import writing_folder
+from tabstudio.storage.folders import check_contents, writing_folder
 from tabstudio.storage.formats import WEIGHTS
-from tabstudio.storage.tensors import save_tensors
-
-_NETWORK_SETTINGS = ("encoder", "fuse", "attention_bias", "readout", "head", "unit")
+from tabstudio.storage.tensors import load_tensors, save_tensors
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,7 @@ class BaseInfo:
     settings: Pretraining
     shape: Shape
     history: list[dict[str, float]]
+    coders: list[tuple[Coder, ...]] = field(default_factory=list)  # of each table; format 1 has none
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,6 @@ class Base:
 
     info: BaseInfo
     weights: dict[str, torch.Tensor]
-
-    def compatible_settings(self, settings: Pretraining) -> Pretraining:
-        """`settings` with the choices that are built into the weights."""
-        return replace(settings, **{name: getattr(self.info.settings, name) for name in _NETWORK_SETTINGS})
 
     def save(self, path: str | Path) -> None:
         """Write a folder. In an earlier base's folder, any files of the user's own are kept."""
@@ -47,5 +42,6 @@ def load_base(path: str | Path) -> Base:
     """Open the folder that `Base.save` wrote."""
     folder = Path(path).expanduser()
     info = documents.load_in(folder, formats.BASE, BaseInfo)
+    check_contents(folder, formats.BASE)
     with documents.undamaged("base model", path):
-        return Base(info, safetensors.torch.load_file(folder / WEIGHTS))
+        return Base(info, load_tensors(folder / WEIGHTS)[0])

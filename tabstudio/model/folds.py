@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from tabstudio.model.base import load_base
+from tabstudio.model.inheriting import inherit, same_columns
 from tabstudio.model.model import Model
-from tabstudio.model.network import Network
-from tabstudio.model.pretraining import MIN_ROWS, TrainingSetup, hold_back, train_from
+from tabstudio.model.network import seeded_network
+from tabstudio.model.pretraining import train_from
 from tabstudio.model.settings import plan
+from tabstudio.model.setups import MIN_ROWS, TrainingSetup, hold_back
 from tabstudio.progress import Progress, part, staged
 from tabstudio.table.splits import CROSS_FIT_BELOW, FOLDS
 from tabstudio.table.table import Table
@@ -20,7 +21,7 @@ from tabstudio.table.table import Table
 def can_cross_fit(model: Model, table: Table) -> bool:
     """Whether `table` is a small one that trained the model, and the training can be repeated."""
     start = model.info.settings.start
-    has_its_start = not start or Path(start).expanduser().exists()
+    has_its_start = not start or model.start is not None or Path(start).expanduser().exists()
     return 2 * MIN_ROWS <= len(table) < CROSS_FIT_BELOW and has_its_start and model.held_back(table) is not None
 
 
@@ -45,15 +46,15 @@ def _afresh(model: Model, table: Table) -> TrainingSetup:
     coders = tuple(replace(coder, target_statistics=[]) for coder in model.coders)
     descriptions = model.network.descriptions.cpu().numpy()
     label_vectors = None if model.network.labels is None else model.network.labels.cpu()
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
-        network = Network(coders, descriptions, settings, model.info.shape, label_vectors)
-    if settings.start:
+    network = seeded_network(coders, descriptions, settings, model.info.shape, label_vectors, settings.seed)
+    fresh = Model(replace(model.info, coders=coders, target=None), network)
+    if settings.start and model.start:
+        inherit(fresh, model.start, same_columns(fresh, model.start))
+    elif settings.start:  # format 1 did not keep its start
         network.load_state_dict(network.state_dict() | load_base(settings.start).weights)
 
     usable = table.select(map(table.column, model.names))
     train_rows, valid_rows = hold_back(len(table), settings.seed)
     train = usable.take(train_rows[: settings.max_rows])
     _, schedule = plan(settings, len(train), len(coders), on_gpu=False)
-    info = replace(model.info, coders=coders, target=None)
-    return TrainingSetup(Model(info, network), train, usable.take(valid_rows), schedule)
+    return TrainingSetup(fresh, train, usable.take(valid_rows), schedule)

@@ -2,31 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
 
-from tabstudio.device import choose, send
+from tabstudio.device import choose, send, unless_out_of_memory
 from tabstudio.errors import InputError
 from tabstudio.model.distributions import Distribution
 from tabstudio.model.encoding import Coder, Encoded, encode
 from tabstudio.model.head_inputs import AskedCells, Representation
 from tabstudio.model.network import Network
-from tabstudio.model.settings import Pretraining, Shape
+from tabstudio.model.settings import Pretraining, Shape, StartOutcome
 from tabstudio.storage import documents, formats
-from tabstudio.storage.folders import writing_folder
+from tabstudio.storage.folders import check_contents, writing_folder
 from tabstudio.storage.formats import WEIGHTS
-from tabstudio.storage.tensors import save_tensors
+from tabstudio.storage.tensors import load_tensors, save_tensors
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, find_column
 from tabstudio.table.table import Table
 from tabstudio.table.targets import recast
 
 CELLS_A_BATCH = 8_192
+NUMBERS_A_BATCH_ON_A_CARD = 2**23  # cells times the network's width
+START_FOLDER = "start"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class ModelInfo:
     target: str | None = None
     history: list[dict[str, float]] = field(default_factory=list)
     snapshots: list[list[list[float]]] = field(default_factory=list)  # the feature tokens at each point of history
+    start: StartOutcome | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ class Model:
 
     info: ModelInfo
     network: Network
+    start: "Model | None" = None  # what `Pretraining.start` made of the table before it saw a row
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -137,10 +141,29 @@ class Model:
     def representations(
         self, data: Encoded, masked: np.ndarray, columns: np.ndarray
     ) -> Iterator[tuple[slice, Representation]]:
-        """Each batch of rows, and its forward pass. `columns` says which column is in each slot of `data`."""
-        for batch in batches(len(data), len(columns) + 1):
+        """Each batch of rows, and its forward pass. `columns` says which column is in each slot of `data`.
+
+        If memory runs out, the batches are halved.
+        """
+
+        def forward(batch: slice) -> Representation:
             hidden = send(masked[batch] | ~data.known[batch], self.device)
-            yield batch, self.network(data[batch].to(self.device), hidden, send(columns, self.device))
+            return self.network(data[batch].to(self.device), hidden, send(columns, self.device))
+
+        start, size = 0, self.rows_a_batch(len(columns) + 1)
+        while start < len(data):
+            size = min(size, len(data) - start)
+            batch = slice(start, start + size)
+            if representation := unless_out_of_memory(partial(forward, batch), can_shrink=size > 1):
+                yield batch, representation
+                start += size
+            else:
+                size //= 2
+
+    def rows_a_batch(self, cells_a_row: int) -> int:
+        """Of a forward pass without gradients. A processor is fastest within its cache, and a card when it is full."""
+        cells = CELLS_A_BATCH if self.device.type == "cpu" else NUMBERS_A_BATCH_ON_A_CARD // self.info.shape.width
+        return max(8, cells // cells_a_row)
 
     @torch.inference_mode()
     def predict_cells(self, data: Encoded, masked: np.ndarray, asked: np.ndarray) -> dict[int, Prediction]:
@@ -168,12 +191,27 @@ class Model:
     def save(self, path: str | Path) -> None:
         """Write a folder. In an earlier model's folder, any files of the user's own are kept."""
         with writing_folder(Path(path), formats.MODEL) as folder:
-            documents.save_in(folder, formats.MODEL, self.info)
-            save_tensors(self.network.state_dict(), folder / WEIGHTS)
+            self._write(folder)
+
+    def _write(self, folder: Path) -> None:
+        documents.save_in(folder, formats.MODEL, self.info)
+        save_tensors(self.network.state_dict(), folder / WEIGHTS)
+        if self.start:
+            (folder / START_FOLDER).mkdir()
+            self.start._write(folder / START_FOLDER)
+
+    def copy(self) -> "Model":
+        """With a network of its own on the CPU, which can be trained."""
+        return replace(self, network=deepcopy(self.network).cpu())
+
+    def __reduce__(self) -> tuple[type["Model"], tuple[object, ...]]:
+        """A cluster pickles models, and whoever gets this one may have no card."""
+        network = self.network if self.device.type == "cpu" else self.copy().network
+        return Model, (self.info, network, self.start)
 
 
 def batches(row_count: int, cells_a_row: int) -> list[slice]:
-    """The rows of each forward pass, when there is no gradient to take."""
+    """Stretches of rows that are small enough for any device, for passes that `Model.representations` cannot make."""
     size = max(8, CELLS_A_BATCH // cells_a_row)
     return [slice(start, start + size) for start in range(0, row_count, size)]
 
@@ -192,9 +230,11 @@ def load_model(path: str | Path, device: str = "auto") -> Model:
     """
     folder = Path(path)
     info = documents.load_in(folder, formats.MODEL, ModelInfo)
+    check_contents(folder, formats.MODEL)
     with documents.undamaged("model", path), torch.random.fork_rng(devices=[]):
-        weights = safetensors.torch.load_file(folder / WEIGHTS)
+        weights, _ = load_tensors(folder / WEIGHTS)
         descriptions = weights["descriptions"].numpy()
         network = Network(info.coders, descriptions, info.settings, info.shape, weights.get("labels"))
         network.load_state_dict(weights)
-    return Model(info, network.to(choose(device)).eval())
+    start = load_model(folder / START_FOLDER, "cpu") if (folder / START_FOLDER / WEIGHTS).is_file() else None
+    return Model(info, network.to(choose(device)).eval(), start)

@@ -221,6 +221,20 @@ class Network(nn.Module):
         return self.head(representation, asked, queries)
 
 
+def seeded_network(
+    coders: tuple[Coder, ...],
+    descriptions: np.ndarray,
+    settings: Pretraining,
+    shape: Shape,
+    label_vectors: torch.Tensor | None,
+    seed: int,
+) -> Network:
+    """On the CPU, with weights that follow from the seed. The caller's random state is left as it is."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return Network(coders, descriptions, settings, shape, label_vectors)
+
+
 def _affinity_bias(weights: torch.Tensor, descriptions: torch.Tensor, kinds: torch.Tensor) -> torch.Tensor:
     """(heads, 1 + slots, 1 + slots): favours the pairs of slots that are alike in meaning or of one kind."""
     by_meaning = weights[0] * (descriptions @ descriptions.T)

@@ -4,44 +4,22 @@ import hashlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from tabstudio.cluster.executor import executor
 from tabstudio.device import choose
-from tabstudio.errors import InputError
 from tabstudio.model import semantics
-from tabstudio.model.base import Base, load_base
-from tabstudio.model.encoding import Coder
 from tabstudio.model.losses import target_cosines
-from tabstudio.model.masked_objective import MaskedObjective
-from tabstudio.model.model import Model, ModelInfo, fingerprint
-from tabstudio.model.network import Network
-from tabstudio.model.settings import Pretraining, Schedule, Shape, plan
+from tabstudio.model.model import Model
+from tabstudio.model.settings import Pretraining
+from tabstudio.model.setups import TrainingSetup, untrained, usable_columns
+from tabstudio.model.starts import from_start, validation_error
 from tabstudio.model.training import Trainer
-from tabstudio.progress import Progress, part, silent
-from tabstudio.storage import documents
+from tabstudio.progress import Progress, part, silent, staged
 from tabstudio.table.columns import Column
 from tabstudio.table.information import explained_shares
 from tabstudio.table.table import Table
-
-MIN_ROWS = 10
-MAX_HELD_BACK = 2_000
-
-
-class TrainingSetup(NamedTuple):
-    """A model that is yet to be trained on a table, with the rows and the schedule to train it."""
-
-    model: Model
-    train: Table
-    valid: Table
-    schedule: Schedule
-
-    def objective(self, cosines: np.ndarray | None = None) -> MaskedObjective:
-        """On the device where the model is now."""
-        return MaskedObjective(self.model, self.model.encode(self.train), self.model.encode(self.valid), cosines)
 
 
 def pretrain(
@@ -55,28 +33,56 @@ def pretrain(
     """Train a model of `table`.
 
     `vectors`, one for each of its columns, stand in for the sentence encoder. A run that was stopped goes on from
-    the folder `checkpoint` if the table and the settings are the same.
+    the folder `checkpoint` if the table and the settings are the same. With `settings.start`, the model's `info.start`
+    says which columns the start knows, and whether it beat starting from nothing.
 
     >>> model = ts.pretrain(orders, ts.Pretraining(encoder="none", epochs=1))
     >>> model.columns == orders.columns
     True
     """
     settings = settings or Pretraining()
-    usable = _usable(table)
-    start: TrainingSetup | np.ndarray
+    usable = usable_columns(table)
+    folder = Path(checkpoint) if checkpoint else None
     if settings.start:
-        progress(0, "Reading the descriptions and labels")
-        start = _from_base(table, settings, load_base(settings.start))
-    elif vectors is None:
-        start = _description_vectors(table, settings, part(progress, 0, 0.01))
+        return _better_start(table, settings, vectors, progress, folder)
+    if vectors is None:
+        progress(0, "Reading the descriptions")
+        meanings = [column.meaning for column in usable.columns]
+        descriptions = semantics.embed(meanings, settings.encoder, part(progress, 0, 0.01))
     else:
-        start = vectors
-    checkpoint_file = None
-    if checkpoint:
-        Path(checkpoint).mkdir(exist_ok=True)
-        checkpoint_file = Path(checkpoint) / _checkpoint_name(usable, settings)
-    work = partial(train_from, table, settings, start)
-    return executor.get().train(work, settings.device, progress, checkpoint_file)
+        descriptions = vectors[[table.names.index(name) for name in usable.names]]
+    return _train(table, settings, descriptions, progress, folder)
+
+
+def _better_start(
+    table: Table, settings: Pretraining, vectors: np.ndarray | None, progress: Progress, folder: Path | None
+) -> Model:
+    """Train from the start and from nothing, and keep the model that does better on the rows that both held back."""
+    progress(0, "Matching the columns with those of the start")
+    setup = from_start(table, settings)
+    start, outcome = setup.model.copy(), setup.model.info.start
+    assert outcome
+    if settings.epochs == 0:
+        return replace(_train(table, settings, setup, progress, folder), start=start)
+    settings = replace(settings, minutes=settings.minutes and max(0.01, settings.minutes / 2))
+    with_start = _train(table, settings, setup, part(progress, 0, 0.5), folder)
+    to_compare = staged(part(progress, 0.5, 1), "Pretraining from nothing too, to see which start is better")
+    without = pretrain(table, replace(settings, start=None), vectors=vectors, progress=to_compare, checkpoint=folder)
+    error, error_without = (validation_error(model, setup.train, setup.valid) for model in (with_start, without))
+    outcome = replace(outcome, error=error, error_without=error_without)
+    winner = with_start if outcome.has_won else without
+    return Model(replace(winner.info, start=outcome), winner.network, start)
+
+
+def _train(
+    table: Table, settings: Pretraining, start: TrainingSetup | np.ndarray, progress: Progress, folder: Path | None
+) -> Model:
+    """Here or on the cluster. `folder` is for checkpoints."""
+    checkpoint = None
+    if folder:
+        folder.mkdir(exist_ok=True)
+        checkpoint = folder / _checkpoint_name(table.varied(), settings)
+    return executor.get().train(partial(train_from, table, settings, start), settings.device, progress, checkpoint)
 
 
 def _checkpoint_name(usable: Table, settings: Pretraining) -> str:
@@ -99,78 +105,12 @@ def _as_in_format_1(column: Column) -> str:
 def train_from(
     table: Table, settings: Pretraining, start: TrainingSetup | np.ndarray, progress: Progress, checkpoint: Path | None
 ) -> Model:
-    """`start` is a model from a base, or description vectors for a new one, whose size depends on the device here."""
-    setup = start if isinstance(start, TrainingSetup) else untrained(table, settings, start)
-    network = setup.model.network.to(choose(settings.device))
+    """`start` is a model to train, or description vectors for a new one, whose size depends on the device here."""
+    device = choose(settings.device)
+    setup = start if isinstance(start, TrainingSetup) else untrained(table, settings, start, device)
+    network = setup.model.network.to(device)
     objective = setup.objective(target_cosines(explained_shares(setup.train, settings.seed)))
     if len(setup.train) + len(setup.valid) < len(table):
         objective.stage = f"Pretraining on a sample of {len(setup.train):,} rows"
     state = Trainer(network, objective, setup.schedule, settings.seed).run(progress, settings.minutes, checkpoint)
     return Model(replace(setup.model.info, history=state.history, snapshots=state.snapshots), network.eval())
-
-
-def untrained(
-    table: Table,
-    settings: Pretraining,
-    vectors: np.ndarray | None = None,
-    shared_shape: Shape | None = None,
-    device: torch.device | None = None,
-) -> TrainingSetup:
-    """A model that knows the columns' statistics and nothing else.
-
-    `shared_shape` asks for the form that tables can share, in that shape.
-    """
-    usable = _usable(table)
-    device = device or choose(settings.device)
-    if vectors is None:
-        descriptions = _description_vectors(usable, settings)
-    else:
-        descriptions = vectors[[table.names.index(name) for name in usable.names]]
-    train_rows, valid_rows = hold_back(len(table), settings.seed)
-    train = usable.take(train_rows[: settings.max_rows])
-
-    own_shape, schedule = plan(settings, len(train), len(usable.columns), device.type == "cuda")
-    shape = shared_shape or own_shape
-    bins = min(own_shape.bins, shape.bins) if len(train) < 400 else shape.bins  # few rows cannot fill many bins
-    coders = tuple(Coder.fit(column, train.rows[column.name], bins) for column in usable.columns)
-    label_vectors = semantics.label_vectors(coders, settings.encoder) if shared_shape else None
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
-        network = Network(coders, descriptions, settings, shape, label_vectors).to(device)
-    info = ModelInfo(table.columns, coders, settings, shape, fingerprint(table, usable.names), valid_rows.tolist())
-    return TrainingSetup(Model(info, network), train, usable.take(valid_rows), schedule)
-
-
-def _from_base(table: Table, settings: Pretraining, base: Base) -> TrainingSetup:
-    shape = base.info.shape
-    settings = replace(base.compatible_settings(settings), size="large" if shape.width > 64 else "laptop")
-    setup = untrained(table, settings, shared_shape=shape, device=torch.device("cpu"))
-    network = setup.model.network
-    with documents.undamaged("base model", settings.start):
-        network.load_state_dict(network.state_dict() | base.weights)
-    return setup
-
-
-def hold_back(size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Training rows and validation rows, both shuffled."""
-    order = np.random.default_rng(seed).permutation(size)
-    count = int(np.clip(size // 10, 2, MAX_HELD_BACK))
-    return order[count:], order[:count]
-
-
-def _usable(table: Table) -> Table:
-    """The columns to model, if the table has enough to learn from."""
-    usable = table.varied()
-    if len(usable.columns) < 2:
-        raise InputError(
-            f"Pretraining needs at least two columns of numbers, labels or dates that vary, and there are "
-            f"{len(usable.columns)}. Correct the kinds, or include more columns."
-        )
-    if len(table) < MIN_ROWS:
-        raise InputError(f"Pretraining needs at least {MIN_ROWS} rows, and the table has {len(table)}.")
-    return usable
-
-
-def _description_vectors(table: Table, settings: Pretraining, progress: Progress = silent) -> np.ndarray:
-    progress(0, "Reading the descriptions")
-    return semantics.embed([column.meaning for column in table.columns], settings.encoder, progress)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr, stdtrit
 
 from tabstudio.table.kinds.base import DAY, as_numbers
+from tabstudio.wording import counted
 
 CALIBRATION_BANDS = 10
 FEWEST_ROWS_A_BAND = 8
@@ -35,6 +36,7 @@ class Comparison:
     leads: dict[str, Interval] = field(default_factory=dict)  # of each reference's loss minus the model's
     folds: int = 1  # more if every row was held out once
     split: str = ""  # how the rows were held out, as a sentence
+    unlabelled: int = 0  # rows without the target, which only the model could learn from
 
     @property
     def metric(self) -> str:
@@ -62,6 +64,18 @@ class Comparison:
         return (
             f"On {rows} the model's {self.metric} is {model}, against {trees} for LightGBM and {guess} for a constant "
             f"guess. Lower is better.{self._standing}"
+        )
+
+    @property
+    def about_unlabelled(self) -> str | None:
+        """That the rows without the target were used, and the gain over LightGBM, which cannot use them."""
+        if not self.unlabelled:
+            return None
+        model, trees, _ = self.losses
+        gain = 1 - model / trees if trees else 0
+        return (
+            f"The model also learned from the {counted(self.unlabelled, 'row')} without {self.target}, which LightGBM "
+            f"cannot use. Its {self.metric} is {abs(gain):.0%} {'below' if gain >= 0 else 'above'} LightGBM's."
         )
 
     @property

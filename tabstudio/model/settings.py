@@ -5,6 +5,7 @@ from typing import Literal
 
 from tabstudio.errors import InputError
 from tabstudio.settings import Device, Settings, device_setting, frozen, seed_setting, setting
+from tabstudio.wording import listed
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 ENCODERS = {
@@ -13,6 +14,7 @@ ENCODERS = {
     "none": "descriptions are not used",
 }
 LARGE_FROM_ROWS = 100_000
+FEW_LABELS = 2_000  # with fewer rows that have the target, a teacher learns from them, and the network from it
 Task = Literal["auto", "classification", "regression"]
 Split = Literal["random", "time", "group"]
 
@@ -29,14 +31,14 @@ class Pretraining(Settings):
         "auto", "Size", "Large has 6 layers of width 256. Auto picks it on a GPU from 100,000 rows."
     )
     epochs: int | None = setting(
-        None, "Epochs", "Passes over the rows. The default suits the table; 0 uses a base as it is.", 0, 100_000
+        None, "Epochs", "Passes over the rows. The default suits the table; 0 uses a start as it is.", 0, 100_000
     )
     minutes: float | None = setting(None, "Time budget in minutes", "Shorten training to fit this time.", 0.01)
     max_rows: int = setting(300_000, "Rows at most", "A longer table is sampled down to this.", 10)
     encoder: str = setting(
         DEFAULT_ENCODER, "Sentence encoder", "A Hugging Face name, a folder, or none for learned embeddings alone."
     )
-    start: str | None = setting(None, "Start from", "The folder of a base that was pretrained on several tables.")
+    start: str | None = setting(None, "Start from", "The folder of a base, or of a model of a like table.")
     device: Device = device_setting()
     seed: int = seed_setting()
 
@@ -74,7 +76,9 @@ class Pretraining(Settings):
         if not sum(self.mask_weights.values()):
             raise InputError("At least one mask strategy needs a weight above 0.")
         if self.epochs == 0 and not self.start:
-            raise InputError("Epochs (--epochs) must be at least 1, unless there is a base to start from (--start).")
+            raise InputError(
+                "Epochs (--epochs) must be at least 1, unless there is a base or a model to start from (--start)."
+            )
 
     @property
     def mask_weights(self) -> dict[str, float]:
@@ -142,6 +146,35 @@ class Shape:
     width: int
     heads: int
     bins: int  # of a number column, at most
+
+
+@dataclass(frozen=True)
+class StartOutcome:
+    """How a table's columns were matched with those of its start, and whether that start was worth having."""
+
+    matches: dict[str, str]  # the start's name for each column that it knows
+    columns: int  # of the table
+    error: float | None = None  # on the validation rows; None if nothing was trained
+    error_without: float | None = None
+
+    @property
+    def has_won(self) -> bool:
+        """Whether the model is the one that was trained from the start."""
+        return self.error is None or self.error_without is None or self.error <= self.error_without
+
+    @property
+    def sentence(self) -> str:
+        """Which start won, and which columns were matched."""
+        renamed = listed(f'"{name}" as "{earlier}"' for name, earlier in self.matches.items() if name != earlier)
+        known = f"It knows {len(self.matches) or 'none'} of the {self.columns} columns"
+        known += f", among them {renamed}." if renamed else "."
+        if self.error is None or self.error_without is None:
+            return f"The start is used as it is. {known}"
+        if self.has_won:
+            errors = f"{self.error:.3f}, against {self.error_without:.3f} when starting from nothing"
+            return f"The start won: its error on the validation rows is {errors}. {known}"
+        errors = f"{self.error_without:.3f}, against {self.error:.3f} from the start"
+        return f"Starting from nothing won, and was kept: its error on the validation rows is {errors}. {known}"
 
 
 @dataclass(frozen=True)

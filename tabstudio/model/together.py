@@ -17,8 +17,8 @@ from tabstudio.model import semantics
 from tabstudio.model.base import Base, BaseInfo
 from tabstudio.model.model import Model
 from tabstudio.model.network import Network
-from tabstudio.model.pretraining import TrainingSetup, untrained
 from tabstudio.model.settings import Pretraining, Schedule, Shape
+from tabstudio.model.setups import TrainingSetup, untrained, usable_columns
 from tabstudio.model.training import Trainer
 from tabstudio.progress import Progress, part, silent
 from tabstudio.table.table import Table
@@ -93,7 +93,9 @@ def pretrain_together(
         progress(0.05 * number / len(tables), "Reading the descriptions and labels")
         sample = table.sample(min(ROWS, settings.max_rows), settings.seed)
         try:
-            setups[name] = untrained(sample, settings, shared_shape=shape, device=torch.device("cpu"))
+            meanings = [column.meaning for column in usable_columns(sample).columns]
+            descriptions = semantics.embed(meanings, settings.encoder)
+            setups[name] = untrained(sample, settings, descriptions, torch.device("cpu"), shape, is_shared=True)
         except InputError as error:
             raise InputError(f'In "{name}": {error}') from error
     work = partial(_train, setups, settings, shape)
@@ -111,7 +113,7 @@ def _train(
     schedule = _schedule(models, objective.row_count, settings, shape)
     state = Trainer(network, objective, schedule, settings.seed).run(progress, settings.minutes, checkpoint)
     weights = {name: parameter.detach().cpu() for name, parameter in network.shared_parameters().items()}
-    return Base(BaseInfo(list(setups), settings, shape, state.history), weights)
+    return Base(BaseInfo(list(setups), settings, shape, state.history, [model.coders for model in models]), weights)
 
 
 def _schedule(models: list[Model], rows: int, settings: Pretraining, shape: Shape) -> Schedule:

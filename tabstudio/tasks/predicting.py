@@ -1,6 +1,6 @@
 """Predict a column for the rows of a file, and rank, flag and explain them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,10 +12,11 @@ from tabstudio.explaining.listing import Listed, flags, id_columns, naming_colum
 from tabstudio.explaining.outcome import Outcome
 from tabstudio.explaining.settings import Deciding, Reasoning, Selection
 from tabstudio.progress import part
-from tabstudio.settings import frozen_by_keyword, setting
+from tabstudio.settings import Device, device_setting, frozen_by_keyword, setting
 from tabstudio.sources.as_written import written_batches
 from tabstudio.sources.loading import LoadedTable
 from tabstudio.storage import formats
+from tabstudio.table.conditions import meets, parse_condition
 from tabstudio.table.table import Table
 from tabstudio.tasks.base import Context, MakesRows, ModelPath, R, TableTask, out_setting, required, table_output
 from tabstudio.tasks.results import Document, RowsResult
@@ -37,12 +38,13 @@ class ModelTask(TableTask[R]):
     """A task that reads its table as the model's training table was read."""
 
     model: ModelPath = required("Model", "A model's folder.")
+    device: Device = device_setting()
 
     def open(self, context: Context[R]) -> tuple["Model", LoadedTable]:
         """The model and the table."""
         from tabstudio.model.model import load_model
 
-        model = load_model(self.model)
+        model = load_model(self.model, self.device)
         return model, context.open(self.table, model.columns)
 
 
@@ -81,6 +83,7 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
     def check(self) -> None:
         super().check()
         self.deciding.check()
+        self.selection.check()
         if self.reasoning.thorough and not self.reasoning.reasons:
             raise InputError("--thorough is about reasons. Say how many each row gets, as in --reasons 3.")
 
@@ -94,7 +97,7 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
         model.encode(loaded.slice(0, 1))  # a file that does not suit the model is refused before any work
         unreadable = self._check_file(context, model, loaded, outcome.target.name)
         self.write_rows(context, self._rows(context, model, loaded, outcome, unreadable))
-        if self.selection.is_ranked or self.deciding.cutoff is not None:
+        if self.selection.is_ranked or self.selection.to_label or self.deciding.cutoff is not None:
             context.say(context.result.listed.sentence)
 
     def _check_file(self, context: Context[Predictions], model: "Model", loaded: LoadedTable, target: str) -> list[str]:
@@ -131,7 +134,9 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
 
         context.progress(0, self.title)
         places, selected = None, None
-        if not self.selection.is_everything:
+        if self.selection.to_label:
+            places, selected = self._rows_to_label(model, loaded, outcome, predicted)
+        elif not self.selection.is_everything:
             places, selected = select_rows(loaded.batches(), self.selection, outcome, predicted)
         size = loaded.schema.size if places is None else len(places)
         head = loaded.slice(0, ROWS_FOR_ROLES)
@@ -158,7 +163,19 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
             yield rows.arranged([*first, *(name for name in rows.names if name not in first)])
             done += len(turns)
         naming = [name for name in (*naming_columns(head), outcome.target.name) if name in kept]
-        context.result.listed = Listed(outcome, size, cutoff, flagged, names, naming)
+        context.result.listed = Listed(outcome, size, cutoff, flagged, names, naming, bool(self.selection.to_label))
+
+    def _rows_to_label(
+        self, model: "Model", loaded: LoadedTable, outcome: Outcome, predicted: Callable[[Table], Table]
+    ) -> tuple[np.ndarray, Table]:
+        """As `select_rows`. The rows with a label all count, even if they do not meet the conditions."""
+        from tabstudio.model.labelling import rows_to_label
+
+        table, target = loaded.learning_rows(), outcome.target.name
+        is_open = meets(table, [parse_condition(text, table.columns) for text in self.selection.where])
+        kept = np.flatnonzero(is_open | table.recorded(target) if target in table else is_open)
+        chosen = kept[rows_to_label(model, table.take(kept), target, self.selection.to_label or 0)]
+        return loaded.learning_places()[chosen], predicted(table.take(chosen))
 
     def _kept_names(self, head: Table) -> list[str]:
         if self.keep_columns:
@@ -167,7 +184,7 @@ class Predict(ModelTask[Predictions], MakesRows[Predictions]):
 
     def _places(self, turns: np.ndarray, places: np.ndarray | None, has_ids: bool) -> Iterator[Table]:
         """Each row's rank, and its number in the file wherever its line in the list does not tell."""
-        if self.selection.is_ranked:
+        if self.selection.is_ranked or self.selection.to_label:
             yield numbered("rank", turns + 1)
         if places is not None:
             yield numbered("row", places[turns] + 1)

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from tabstudio.model.settings import Finetuning, Pretraining
+from tabstudio.model.settings import Finetuning, Pretraining, StartOutcome
 from tabstudio.progress import Progress, part
 from tabstudio.relations.matrices import Relations, agreement, mean_explained, sentences
 from tabstudio.settings import frozen_by_keyword, setting
@@ -32,6 +32,7 @@ class Trained(Result):
     checkpoint = Folder("checkpoint")
     history = Document(formats.TRAINING_HISTORY, list[dict[str, float]])
     relations = Document(formats.RELATIONS, Relations)
+    start = Document(formats.START_OUTCOME, StartOutcome)  # only if there was a start
     held_back = Rows("held back")  # rows that never trained the model
     mapped_rows = Rows("map rows")
     map = Rows("map")  # for each of those: its `row` in the table, `x` and `y`
@@ -64,6 +65,8 @@ class Pretrain(TableTask[Trained]):
 
     def inputs(self) -> Iterator[Use]:
         yield from super().inputs()
+        if self.settings.start:
+            yield Use(Path(self.settings.start).expanduser(), "what --start reads")
         if path := json_path(self.describe):
             yield Use(path, "what --describe reads")
 
@@ -78,6 +81,7 @@ class Pretrain(TableTask[Trained]):
         if not context.result.model.exists():
             model = pretrain(table, self.settings, progress=progress, checkpoint=checkpoint)
             model.save(self.out or context.result.model)
+            context.say(*[model.info.start.sentence] if model.info.start else [])
         remove_checkpoints(checkpoint)
 
 
@@ -98,6 +102,8 @@ class PretrainAndExplore(Pretrain):
         self.train(context, table, part(progress, 0, trained))
         model = load_model(result.model, self.settings.device)
         result.history = model.info.history
+        if model.info.start:
+            result.start = model.info.start
         result.relations = measure_relations(
             model, table, cross_fit=self.cross_fit, progress=part(progress, trained, 0.97)
         )
@@ -123,7 +129,7 @@ class Finetune(TableTask[Trained]):
         from tabstudio.model.finetuning import finetune
         from tabstudio.model.model import load_model
 
-        model = load_model(self.model)
+        model = load_model(self.model, "cpu")
         table = context.learning_rows(self.table, model.columns)
         tuned = finetune(model, table, self.target, self.settings, progress=context.progress)
         tuned.save(self.out or context.result.model)

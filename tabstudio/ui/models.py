@@ -70,7 +70,7 @@ def run_name(run: ModelRun) -> str:
     settings = run.task.settings
     words = settings_words(replace(settings, start=None, epochs=settings.epochs or None))
     if settings.start:
-        words.append("from a base" if settings.epochs != 0 else "a base, untrained")
+        words.append("with a start" if settings.epochs != 0 else "a start, untrained")
     started = datetime.datetime.fromtimestamp(run.info.started)
     return f"{started:%d %b %H:%M:%S}, {' '.join(words) or 'default settings'}"
 

@@ -15,7 +15,8 @@ from tabstudio.sources.samples import orders
 from tabstudio.tasks.evaluating import Evaluate
 from tabstudio.tasks.inputs import Upload
 from tabstudio.tasks.tables import Describe
-from tabstudio.tasks.training import Pretrain, PretrainTogether
+from tabstudio.tasks.training import Pretrain, PretrainAndExplore, PretrainTogether
+from tabstudio.ui import state
 
 
 def weights(folder):
@@ -42,11 +43,32 @@ def test_a_base(app, workspace, table, succeeds, monkeypatch):
     monkeypatch.setattr("tabstudio.ui.bases.Pretraining", partial(Pretraining, epochs=2))
     workspace.tables.add(orders(60, seed=2)[["city", "country", "price"]], "other")
     app.test.session_state["table id"] = table.id
-    app.open("pretrain").set("Tables to learn from", [each.id for each in workspace.tables.all()[0]])
+    app.open("pretrain").set("Or make a base from several tables", [each.id for each in workspace.tables.all()[0]])
     app.click("Pretrain a base")
     (run,) = workspace.runs(None, PretrainTogether)
     succeeds(app.set("Start this table from", str(run.result.base)).command())
     assert weights("base") == weights(run.result.base)
+
+
+def test_starting_from_another_tables_model(app, workspace, table, finished, succeeds):
+    other = workspace.tables.add(orders(60, seed=2)[["city", "country", "price"]].add_prefix("old "), "last month")
+    once = Pretraining(encoder="none", epochs=1)
+    earlier = finished(PretrainAndExplore(table=other.cells, settings=once, cross_fit=False), other)
+    app.test.session_state["table id"] = table.id
+    app.open("pretrain").set("Start this table from", str(earlier.result.model))
+    app.set("Epochs", 1).set("Cross-fit the relations", False).click("Pretrain")
+    said = succeeds(app.command()).said
+    sentence = workspace.runs(table, Pretrain)[0].result.start.sentence
+    assert '"city" as "old city"' in sentence and sentence in app.text and sentence in said
+
+
+def test_the_sidebars_device_serves_the_task_and_its_command(app, workspace, table):
+    assert "CPU" in app.run().test.sidebar.selectbox(key=state.DEVICE).options
+    app.open("pretrain").test.session_state[state.DEVICE] = "cpu"  # AppTest draws no sidebar beside a page
+    app.set("Epochs", 1).set("Cross-fit the relations", False).click("Pretrain")
+    assert "--device cpu" in app.command()
+    app.open("predict", predict="Surprising cells").click("Find surprising cells")
+    assert "--device cpu" in app.command()
 
 
 def test_scoring_and_then_predicting_a_new_file(app, workspace, table, pretrained, succeeds):

@@ -21,6 +21,7 @@ from tests.shapes import subscribers
 
 ROWS = subscribers(np.random.default_rng(0), 120)[["customer id", "contract", "fee", "plan", "churned"]]
 SHORT = Pretraining(encoder="none", epochs=1)
+QUICKLY = {"finetuning": Finetuning(tuning_epochs=1), "evaluation": Evaluation(cross_fit=False)}
 NEW = b"customer id,contract,fee,plan\nA,monthly,soon,gold\nB,yearly,20,basic\n"
 
 
@@ -35,8 +36,7 @@ def table(workspace, cli):
 @pytest.fixture
 def tune(table, finished):
     def start(target):
-        quickly = {"finetuning": Finetuning(tuning_epochs=1), "evaluation": Evaluation(cross_fit=False)}
-        return finished(Evaluate(table=table.cells, target=target, pretraining=SHORT, **quickly), table)
+        return finished(Evaluate(table=table.cells, target=target, pretraining=SHORT, **QUICKLY), table)
 
     return start
 
@@ -68,6 +68,18 @@ def test_from_a_threshold_to_a_list_a_what_if_and_their_commands(app, tune, succ
     assert "fee raised by 500" in app.text and "outside its real range" in app.text and "not a cause" in app.text
     succeeds(app.command())
     assert Path("what-if.csv").read_bytes() == app.download("Download the rows").removeprefix(BOM_UTF8)
+
+
+def test_a_table_with_few_labels_says_so_and_lists_the_rows_to_label(app, workspace, finished, succeeds):
+    ROWS.assign(churned=ROWS["churned"].where(ROWS.index < 50)).to_csv("part.csv", index=False)
+    table = workspace.tables.add(Upload("part.csv", Path("part.csv").read_bytes()), "part").use_encoder("none")
+    finished(Evaluate(table=table.cells, target="churned", pretraining=SHORT, **QUICKLY), table)
+    assert "also learned from the 70 rows without churned" in app.open("predict").text
+    app.open("predict", predict="Label next").set("Rows to label", 8).click("Choose the rows")
+    succeeds(app.command())
+    assert Path("predictions.csv").read_bytes() == app.download("Download the predictions").removeprefix(BOM_UTF8)
+    listed = pd.read_csv("predictions.csv")
+    assert len(listed) == 8 and listed["churned"].isna().all()
 
 
 def test_a_new_files_bad_cells_are_shown_and_stay_in_the_download(app, tune):

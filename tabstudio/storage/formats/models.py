@@ -24,6 +24,15 @@ class NetworkShape(TypedDict):
     bins: int
 
 
+class StartOutcome(TypedDict):
+    """What came of starting from a base or from another model."""
+
+    matches: dict[str, str]
+    columns: int
+    error: float | None
+    error_without: float | None
+
+
 class Model(TypedDict):
     """A model without its weights."""
 
@@ -36,6 +45,7 @@ class Model(TypedDict):
     target: str | None
     history: History
     snapshots: list[Matrix]
+    start: StartOutcome | None
 
 
 class Base(TypedDict):
@@ -45,6 +55,7 @@ class Base(TypedDict):
     settings: Settings
     shape: NetworkShape
     history: History
+    coders: list[list[Coder]]
 
 
 class Relations(TypedDict):
@@ -74,6 +85,7 @@ class Comparison(TypedDict):
     leads: dict[str, tuple[float, float]]
     folds: int
     split: str
+    unlabelled: int
 
 
 class Driver(TypedDict):
@@ -138,6 +150,7 @@ class Listed(TypedDict):
     flagged: int
     added: dict[str, str]
     naming: list[str]
+    is_to_label: bool
 
 
 class Effect(TypedDict):

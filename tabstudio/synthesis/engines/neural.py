@@ -37,9 +37,11 @@ class Neural(Engine):
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
-        _, usual = plan(Pretraining(), len(table), len(table.columns), on_gpu=False)
+        # A card would by default get a larger network with larger batches, and so far fewer steps in these epochs.
+        _, usual = plan(Pretraining(size="laptop"), len(table), len(table.columns), on_gpu=False)
         default_epochs = math.ceil(TRAINING_LENGTH * usual.steps * usual.batch / len(table))
         training = Pretraining(
+            size="laptop",
             encoder=settings.encoder,
             epochs=settings.epochs or default_epochs,
             device=settings.device,
@@ -54,9 +56,10 @@ class Neural(Engine):
     def from_model(cls, model: Model, table: Table) -> Self | None:
         """A pretrained model serves as it is if it knows each column of `table`, and no label that `table` lacks.
 
-        Rare labels may have been pooled for privacy, and a model that knows them would bring them back.
+        Rare labels may have been pooled for privacy, and a model that knows them would bring them back. One that was
+        trained from a start would bring back another table's values, which no check of this one's looks for.
         """
-        if model.info.target:
+        if model.info.target or model.info.settings.start:
             return None
         known_bins = {(coder.column.name, coder.column.kind): coder.bins for coder in model.coders}
         for column in table.columns:

@@ -22,6 +22,7 @@ from tabstudio.workspace.stored_table import StoredTable
 
 NEW_ROWS = "new_rows"  # what an upload is called in its run
 USUAL_REASONS = 3
+USUAL_TO_LABEL = 50
 THOROUGH_UP_TO = 150_000  # rows times the square of the columns: what someone at a page can wait for
 EXPLAINED_UP_TO = 10_000_000  # likewise; the list of a larger table starts out cut short
 FEWEST_RANKED = 100
@@ -75,12 +76,39 @@ def new_file(table: StoredTable) -> None:
     running.command(run)
 
 
+def to_label(table: StoredTable) -> None:
+    """The rows without the target whose labels would teach the model most."""
+    model = tuned.model_for(table)
+    if model is None:
+        return
+    target = model.task.target
+    if not tuned.assessment(model).comparison.unlabelled:
+        text.lead(f"The model has learned from no row without {target}, so there is none to label.")
+        return
+    selection = forms.settings(
+        Selection(to_label=USUAL_TO_LABEL), f"to label {table.id}", only=["to_label", "where"], across=3
+    )
+    selection = replace(selection, to_label=selection.to_label or USUAL_TO_LABEL)
+    task = Predict(table=table.cells, model=model.result.model, target=target, keep_columns=True, selection=selection)
+    running.start_button("Choose the rows", table, task)
+    run = _latest(table, task)
+    if run:
+        running.earlier_settings(run, task)
+        _result(run.result, run.id)
+        text.note(
+            "They are typical rows of the kinds that the model is least sure of, and unlike each other. Fill in "
+            f"{target} for them in your file, load it again, and fine-tune. They are no random sample, so the scores "
+            "will then look worse than the model is."
+        )
+        running.command(run)
+
+
 def _task(model: Run[Evaluate], source: TableInput, selection: Selection, key: str, size: int | None = None) -> Predict:
     """From the widgets. Reasons are thorough where the `size` of the file is known to be small."""
     deciding = tuned.deciding(model)
     is_small = size is not None and size * len(model.table.learnable) ** 2 <= THOROUGH_UP_TO
     with layout.settings_box():
-        selection = forms.settings(selection, key, across=3)
+        selection = forms.settings(selection, key, skip=["to_label"], across=3)
         reasoning = forms.settings(Reasoning(USUAL_REASONS, is_small), key, across=3)
         about = "Flags: `--keep-columns`, `--keep-ids`"
         kept = st.columns(3)[0].selectbox(
@@ -100,11 +128,12 @@ def _task(model: Run[Evaluate], source: TableInput, selection: Selection, key: s
 
 
 def _latest(table: StoredTable, wanted: Predict) -> Run[Predict] | None:
-    """For the same target and the same kind of source. A run of format 1 names only its model."""
+    """For the same target, purpose and kind of source. A run of format 1 names only its model."""
 
     def is_meant(task: Predict) -> bool:
         has_the_target = task.target == wanted.target or task.model == wanted.model
-        return has_the_target and type(task.table) is type(wanted.table)
+        has_the_purpose = bool(task.selection.to_label) == bool(wanted.selection.to_label)
+        return has_the_target and has_the_purpose and type(task.table) is type(wanted.table)
 
     return running.latest(table, Predict, among=is_meant)
 
@@ -117,7 +146,7 @@ def _result(result: Predictions, key: str, is_new_file: bool = False) -> None:
     if not result.is_described:
         downloads.offer_and_preview(result.rows, "Download the predictions", "predictions")
         return
-    if result.listed.rows < result.file_check.rows:
+    if result.listed.rows < result.file_check.rows and not result.listed.is_to_label:
         text.note(f"The list holds {result.listed.rows:,} of the {result.file_check.rows:,} rows, as Settings says.")
     for cells in result.file_check.unused:
         text.box(cells.sentence, "warn")

@@ -30,6 +30,8 @@ def show(run: Run[Evaluate]) -> None:
     assessment = tuned.assessment(run)
     comparison = assessment.comparison
     text.lead(f"Predicting {comparison.target}. {comparison.verdict}")
+    if comparison.about_unlabelled:
+        text.box(f"{comparison.about_unlabelled} “Label next” lists the rows whose labels would help most.")
     if assessment.warning:
         text.box(assessment.warning, "warn")
     st.dataframe(comparison.grid())
