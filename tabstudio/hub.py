@@ -20,6 +20,7 @@ class Pinned(NamedTuple):
 
 # Every model that TabStudio names. Any other is taken at its newest revision.
 PINNED = {
+    "HuggingFaceTB/SmolLM3-3B": Pinned("fcdab600285a1a9288ed2b08a38e2499bb9cca79", 6_167_529_071),
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": Pinned("31b70e2e869a7173562077fd711b654946d38674", 3_426_155_020),
     "HuggingFaceTB/SmolLM2-360M-Instruct": Pinned("a10cc1512eabd3dde888204e902eca88bddb4951", 727_051_918),
     "HuggingFaceTB/SmolLM2-135M-Instruct": Pinned("12fd25f77366fa6b3b4b768ec3050bf629380bac", 272_437_573),

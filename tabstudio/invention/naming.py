@@ -10,6 +10,9 @@ from tabstudio.rules.dates import DurationUnit
 from tabstudio.table.roles import vocabulary
 from tabstudio.table.roles.headings import Heading
 
+ROWS_A_REFERENCE = "4"  # for an identifier other than the row's own
+ROWS_A_COMPANY = "8"
+
 _STAFF = (
     "agent|analyst|adviser|advisor|attorney|auditor|captain|cashier|chef|clerk|coach|dentist|doctor|driver|engineer|"
     "guide|inspector|instructor|lawyer|manager|mechanic|nurse|officer|operator|pharmacist|physician|pilot|prescriber|"
@@ -26,9 +29,18 @@ _ROLES = {
     "city|town": ("city", ""),
     "country|nationality": ("country", ""),
     "occupation|job_title": ("job title", ""),
-    "(company|supplier|vendor|employer|merchant|contractor)(_name)?": ("company", "8"),
+    "(company|supplier|vendor|employer|merchant|contractor)(_name)?": ("company", ROWS_A_COMPANY),
     f"({_STAFF})(_name)?|assigned_to": ("full name", "60"),
     "full_name": ("full name", ""),
+}
+# By the ends of two names: labels of the second kind are true of only some labels of the first.
+_BELONGINGS = {
+    "make|brand|manufacturer": "model|product",
+    "species|(animal|pet|crop|plant)(_type)?": "breed|variety",
+    "title|book|film|song|album": f"{_CREATORS}|genre",
+    "category|department": "subcategory|product|item",
+    "medication|medicine|drug": "dosage|dose|strength|frequency",
+    "product|item|material|test": "unit",
 }
 _PROSE = "description|notes?|comments?|remarks?|summary|feedback|body|message|details"
 _FINISHED = (
@@ -38,7 +50,6 @@ _FINISHED = (
 _ENDINGS = f"{_FINISHED}|end|due|expiry|expiration|out|checkout|dropoff|finish|deadline|next"
 _LENGTHS = "duration|length|nights|^days$|^hours|_time_|^time_"
 _UNITS: list[list[DurationUnit]] = [["days"], ["minutes", "hours"]]  # between dates, and between times of day
-ROWS_A_REFERENCE = "4"  # for an identifier other than the row's own
 
 
 def ends_with(pattern: str, name: str) -> bool:
@@ -81,6 +92,12 @@ def settled_field(name: str, is_first: bool = False) -> Field | None:
 def is_a_creator(name: str) -> bool:
     """Such as an author."""
     return has_word(_CREATORS, name)
+
+
+def belongs_to(name: str, owner: str) -> bool:
+    """As a model does to a make."""
+    name, owner = name.removesuffix("_name"), owner.removesuffix("_name")
+    return any(ends_with(owners, owner) and ends_with(owned, name) for owners, owned in _BELONGINGS.items())
 
 
 @dataclass(frozen=True)

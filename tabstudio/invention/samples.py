@@ -1,4 +1,4 @@
-"""A column's kind, values and shape, from the few cells that a language model wrote for it."""
+"""A column's kind, values and shape, from the few cells and the range that a language model wrote for it."""
 
 import datetime
 import math
@@ -19,6 +19,7 @@ _BLANKS = ("", "-", "n/a", "na", "null", "nan", "etc")
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 _CODES = "number|no|code|reference|ref|sku|plate|vin|isbn|registration"
 _MOSTLY = 2 / 3
+_FAR = 3  # as a ratio of two amounts
 
 
 def numbers_in(cells: Sequence[str]) -> np.ndarray:
@@ -31,9 +32,10 @@ def label_of(cell: str) -> str:
     return " ".join(cell.replace("_", " ").split())
 
 
-def sampled_field(name: str, cells: Sequence[str]) -> Field | None:
+def sampled_field(name: str, cells: Sequence[str], stated_range: str = "") -> Field | None:
     """None if the cells make no column: they are all alike, or mere placeholders."""
     filled = [cell for cell in cells if label_of(cell).lower() not in _BLANKS]
+    ends = [end.strip() for end in stated_range.split(" to ")]
 
     def matching(pattern: str) -> list[str]:
         found = [cell for cell in filled if re.fullmatch(pattern, cell, re.IGNORECASE)]
@@ -48,20 +50,20 @@ def sampled_field(name: str, cells: Sequence[str]) -> Field | None:
     if matching(r"\d{4}-\d\d(-\d\d)?|\d\d?/\d\d?/\d{4}"):
         return naming.dates(name)
     if times := matching(_CLOCK):
-        return _times_of_day(name, times)
+        return _times_of_day(name, times, ends)
     if naming.ends_with(_CODES, name) and (codes := matching(r"(?=.*\d)(?=.{4})[A-Z\d-]+")):
         return _code(name, codes)
     if numbers := matching(_NUMBER):
-        return _quantity(name, numbers)
+        return _quantity(name, numbers, ends)
     if matching(r"\d+ [\w ]+ (st|street|ave|avenue|rd|road|lane|dr|drive|blvd)\.?"):
         return Field(name, "text", role="street address")
     return _labels(name, list(map(label_of, filled)))
 
 
-def _times_of_day(name: str, cells: list[str]) -> Field:
-    """From the first one's hour to the end of the last one's."""
+def _times_of_day(name: str, cells: list[str], ends: list[str]) -> Field:
+    """From the earliest hour among cells and ends to the end of the latest."""
     hours = []
-    for hour, half in re.findall(_CLOCK, "\n".join(cells).lower()):
+    for hour, half in re.findall(_CLOCK, "\n".join([*cells, *ends]).lower()):
         hours.append(int(hour) % 12 + 12 * (half == "pm") if half else int(hour) % 24)
     end = "23:59" if max(hours) == 23 else f"{max(hours) + 1:02d}:00"
     return Field(name, "time of day", values=f"{min(hours):02d}:00 to {end}")
@@ -82,21 +84,36 @@ def _round_figure(value: float, width: float, up: bool) -> float:
     return step * (math.ceil(value / step - 1e-9) if up else math.floor(value / step + 1e-9))
 
 
-def _quantity(name: str, cells: list[str]) -> Field | None:
-    """A few values show the middle of a range, so it is widened: further upwards, where amounts have their tail."""
-    numbers = numbers_in(cells)
+def _widened(numbers: np.ndarray, stated: np.ndarray | None) -> tuple[float, float]:
+    """A few values show only the middle of a range, and a stated range is often far too wide. This lies between."""
     least, most, width = numbers.min(), numbers.max(), np.ptp(numbers)
-    if not width:
+    if stated is None:
+        low, high = least - width / 2, most + width  # amounts have their tail upwards
+        if least >= 0:
+            low, high = max(low, least / 2), min(high, 1.6 * most)
+    else:
+        reach = (_FAR - 1) * max(np.abs(numbers).max(), width)
+        low, high = np.clip(stated[0], least - reach, least), np.clip(stated[1], most, most + reach)
+    return _round_figure(low, width, up=False), _round_figure(high, width, up=True)
+
+
+def _quantity(name: str, cells: list[str], ends: list[str]) -> Field | None:
+    """Cells that lie far outside the stated range are taken for a slip in the unit."""
+    numbers, ends_as_numbers = numbers_in(cells), numbers_in(ends)
+    stated = ends_as_numbers if len(ends) == 2 and ends_as_numbers[0] < ends_as_numbers[1] else None
+    if not np.ptp(numbers):
         return None
-    low, high = least - width / 2, most + width
-    if least >= 0:
-        low, high = max(low, least / 2), min(high, 1.6 * most)
-    low, high = _round_figure(low, width, up=False), _round_figure(high, width, up=True)
+    middle = float(np.median(numbers))
+    if stated is not None and min(*stated, *numbers) > 0:
+        if stated[0] > _FAR * numbers.max() or numbers.min() > _FAR * stated[1]:
+            cells, numbers, middle = ends, stated, float(f"{np.sqrt(stated.prod()):.2g}")
+    least, most = numbers.min(), numbers.max()
+    low, high = _widened(numbers, stated)
     is_money = naming.has_word("usd|eur|gbp|price|cost|fee|fare", name)
     places = min(max(len(cell.rstrip("%").partition(".")[2]) for cell in cells), 3)
     places = 2 if is_money and most < 10_000 else places
     if not places:
-        low, high = max(math.floor(low), min(least, 1)), math.ceil(high)
+        low, high = math.floor(low) if stated is not None else max(math.floor(low), min(least, 1)), math.ceil(high)
     if least >= 0 and (
         cells[0].endswith("%") or naming.has_word("percent|percentage|pct|score|rating|stars|marks?|gpa", name)
     ):
@@ -105,7 +122,7 @@ def _quantity(name: str, cells: list[str]) -> Field | None:
         low, high, places = least - 5, max(most, datetime.date.today().year - 1), 0
     if naming.has_word("age", name) and least >= 18:
         low, high = max(low, 18), max(min(high, 95), most)
-    typical = min(max(np.median(numbers), low), high)
+    typical = min(max(middle, low), high)
     kind = "number" if places else "whole number"
     return Field(name, kind, values=f"{low:.{places}f} to {high:.{places}f}", typical=f"{typical:.{places}f}")
 
@@ -117,6 +134,8 @@ def _labels(name: str, cells: list[str]) -> Field | None:
     )
     if may_be_people and np.mean([cell.removeprefix("Dr. ").split()[0] in first_names for cell in cells]) >= _MOSTLY:
         return Field(name, "text", role="full name" if " " in cells[0] else "first name")
+    if any(re.match("(ABC|XYZ) ", cell) for cell in cells):  # how a model names firms that it has no name for
+        return Field(name, "text", typical=naming.ROWS_A_COMPANY, role="company")
     counts = Counter(pd.Series(cells).groupby(pd.Series(cells).str.casefold()).transform("first"))
     stems = {re.sub(r" ?\d+$| [A-Za-z]$", "", label).casefold() for label in counts}
     is_placeholder = len(stems) == 1 and naming.ends_with("name|type|title|category", name)

@@ -1,5 +1,6 @@
 """From a model's sketch to a schema. Rules and tendencies are those that its sample rows show."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations, product
@@ -19,7 +20,19 @@ from tabstudio.rules.steps import Resolution, nearest_multiples
 
 _USUAL_GAPS = {"days": "1 to 30", "hours": "1 to 3", "minutes": "10 to 120"}  # where the samples give none
 _CLEAR_TREND = 0.85  # as a rank correlation, or as a share of the variance
-_STILL_OPEN = ("open", "new", "pending", "in progress", "assigned", "on hold", "scheduled", "unpaid", "in transit")
+_STILL_OPEN = (
+    "open",
+    "new",
+    "pending",
+    "in progress",
+    "ongoing",
+    "active",
+    "assigned",
+    "on hold",
+    "scheduled",
+    "unpaid",
+    "in transit",
+)
 _MANY_LABELS = 4  # in the sample rows
 
 
@@ -29,6 +42,17 @@ class Sketch:
 
     names: list[str]
     samples: dict[str, list[str]]  # the cells of the sample rows, by column
+    ranges: dict[str, str] = dataclasses.field(default_factory=dict)  # such as "2 to 180", by column
+
+    def field(self, name: str) -> Field | None:
+        """As its samples and its range have it."""
+        return sampled_field(name, self.samples.get(name, []), self.ranges.get(name, ""))
+
+    @property
+    def quantities(self) -> list[str]:
+        """The columns whose samples are numbers or times of day."""
+        fields = map(self.field, self.samples)
+        return [field.name for field in fields if field and field.column.is_ordered and not field.column.is_time]
 
 
 @dataclass(frozen=True)
@@ -63,7 +87,7 @@ def _fields(sketch: Sketch) -> Iterator[Field]:
             yield Field(name, "time of day", values="00:00 to 23:59")
         elif cells and not any(np.mean(np.equal(cells, other)) > 0.6 for other in seen):
             seen.append(cells)
-            yield from filter(None, [sampled_field(name, cells)])
+            yield from filter(None, [sketch.field(name)])
 
 
 def _computed(field: Field) -> Field:
@@ -80,7 +104,7 @@ def _spans(outline: Outline, sketch: Sketch) -> Iterator[_Change]:
     """An end follows its start, and a length of time beside them is the time between."""
     fields = {field.name: field for field in outline.fields}
     for span in naming.spans(sketch.names):
-        length = sampled_field(span.length, sketch.samples.get(span.length, []))
+        length = sketch.field(span.length)
         is_usable = length is not None and length.column.is_number and length.bounds[0] >= 0
         gap = length.values if length and is_usable else _USUAL_GAPS[span.unit]
         end = fields[span.end]
@@ -158,17 +182,15 @@ def _cases(field: Field, source: Field, pairs: set[tuple[str, str]]) -> _Change:
 
 
 def _label_pairs(outline: Outline, sketch: Sketch) -> Iterator[_Change]:
-    """Labels that go together in the samples, as a make does with its models, stay together.
+    """A make keeps the models that it has in the samples. Where two columns list places, a row goes to another.
 
-    Where two columns list the same places, a row goes from one to another.
+    In so few rows, any two columns of many labels seem to go together, so their names must say so too.
     """
     for source, field in combinations((field for field in outline.fields if field.kind == "label"), 2):
         pairs = {(label_of(a), label_of(b)) for a, b in zip(sketch.samples[source.name], sketch.samples[field.name])}
-        fewer, more = sorted([len(source.labels), len(field.labels)])
-        is_lookup = len(pairs) == more and (fewer >= _MANY_LABELS or more < _MANY_LABELS)
         if len(set(source.labels) & set(field.labels)) > 1 and all(a != b for a, b in pairs):
             yield _cases(field, source, set(permutations({*source.labels, *field.labels}, 2)))
-        elif is_lookup:
+        elif naming.belongs_to(field.name, source.name) or naming.belongs_to(source.name, field.name):
             yield _cases(field, source, pairs)
 
 

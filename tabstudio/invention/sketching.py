@@ -1,9 +1,10 @@
-"""A language model sketches a table: it names the columns, and writes a few rows of those that need them.
+"""A language model sketches a table: it names the columns, writes a few rows, and gives the range of each quantity.
 
-A small model writes believable rows more often than a believable range or list of labels, so it is asked for rows.
+The rows show kinds, labels and what goes together. They are too few to show where a range ends.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from importlib import resources
 
@@ -18,7 +19,7 @@ from tabstudio.progress import Progress, part
 MIN_COLUMNS = 6
 SAMPLE_ROWS = 6
 EXAMPLES_SHOWN = 6
-MAX_NAME_TOKENS, MAX_CELL_TOKENS = 12, 12
+MAX_NAME_TOKENS, MAX_CELL_TOKENS, MAX_RANGE_TOKENS = 12, 12, 24
 CELL = r"(?:[^\W]|[-+ '&/.:%])+"  # for the text of one token
 
 WHICH_COLUMNS = "Which columns does a spreadsheet of {} have?"
@@ -42,6 +43,13 @@ beech,58,21.4,fair,no
 12:30,colouring,92.00,app
 16:00,perm,110.00,cash
 """,
+)
+WHICH_RANGES = "In a real table of {}, between which values do 98% of the rows lie? Answer for {}."
+EXAMPLE_RANGES = (
+    WHICH_RANGES.format("trees in a city park", "age_years, height_m"),
+    "age_years: 2 to 180\nheight_m: 1.5 to 35.0\n",
+    WHICH_RANGES.format("projects of a building contractor", "start_time, budget_usd, workers, margin_percent"),
+    "start_time: 06:00 to 10:00\nbudget_usd: 15000 to 2500000\nworkers: 2 to 60\nmargin_percent: 2.0 to 25.0\n",
 )
 
 
@@ -100,6 +108,31 @@ def _samples(
     return {name: list(map(assistant.text, cells)) for name, cells in written.items()}
 
 
+def _ranges(
+    assistant: Assistant, names: list[str], progress: Progress, completion: Completion
+) -> Grammar[dict[str, str]]:
+    """A line for each column."""
+    completion.temperature = 0
+    ranges = {}
+    for place, name in enumerate(names):
+        progress(place / len(names), "Choosing ranges")
+        assistant.write(completion, f"{name}:")
+        ranges[name], _ = yield from assistant.free_text(
+            completion, r" -?\d*", r" ?-?\d*|[.:]| to", ["\n"], MAX_RANGE_TOKENS
+        )
+    return ranges
+
+
+def with_ranges(
+    abouts: Sequence[str], begun: Sequence[Sketch], assistant: Assistant, progress: Progress
+) -> list[Sketch]:
+    """The model is not shown its sample rows, so that it does not repeat a slip in them."""
+    asked = [sketch.quantities for sketch in begun]
+    chats = [[*EXAMPLE_RANGES, WHICH_RANGES.format(about, ", ".join(names)), ""] for about, names in zip(abouts, asked)]
+    answers = assistant.continuations(chats, [partial(_ranges, assistant, names, progress) for names in asked])
+    return [replace(sketch, ranges=ranges) for sketch, ranges in zip(begun, answers)]
+
+
 def sketches(abouts: Sequence[str], assistant: Assistant, most_columns: int, progress: Progress) -> list[Sketch]:
     """One for each request. Several at once take far less time than each alone."""
     chats = []
@@ -114,5 +147,6 @@ def sketches(abouts: Sequence[str], assistant: Assistant, most_columns: int, pro
         [*EXAMPLE_ROWS, WHICH_ROWS.format(about, ", ".join(names)), ",".join(names) + "\n"]
         for about, names in zip(abouts, asked)
     ]
-    sampling = [partial(_samples, assistant, names, part(progress, 0.3, 1)) for names in asked]
-    return list(map(Sketch, named, assistant.continuations(chats, sampling)))
+    sampling = [partial(_samples, assistant, names, part(progress, 0.3, 0.8)) for names in asked]
+    begun = list(map(Sketch, named, assistant.continuations(chats, sampling)))
+    return with_ranges(abouts, begun, assistant, part(progress, 0.8, 1))

@@ -3,7 +3,7 @@
 from tabstudio.settings import Device, Settings, device_setting, frozen, seed_setting, setting
 
 NO_MODEL = "none"  # as the language model: free text is filler
-FIRST_USE = "It runs on this computer. The default is a 3.4 GB download on first use, and needs 8 GB of memory."
+FIRST_USE = "It runs on this computer. The default is a 6.2 GB download on first use, and needs 8 GB of memory."
 
 
 @frozen
@@ -15,7 +15,7 @@ class Asking(Settings):
     """
 
     language_model: str = setting(
-        "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+        "HuggingFaceTB/SmolLM3-3B",
         "Language model",
         "An instruction-tuned model that runs on this computer: a Hugging Face name, or a folder.",
     )

@@ -45,12 +45,33 @@ def test_names_settle_identifiers_dates_and_roles():
         ("state", "on_hold,Open,open,on_hold,open,open", "state (label): on hold, Open; shares 33, 67"),
         ("seat_code", "A-101,B-202,C-330,A-104,B-105,D-106", "seat_code (identifier): @-###; 4 rows for each"),
         ("gardener", "John Doe,Jane Roe,Mary Poe,John Doe,Mark Li,Amy Wu", "gardener (full name)"),
+        ("sender", "ABC Ltd,XYZ Inc,DEF Co,GHI Co,JKL Co,MNO Co", "sender (company): 8 rows for each"),
         ("item_name", "Item A,Item B,Item C,Item D,Item E,Item F", None),
         ("size", "5,5,5,5,5,5", None),
     ],
 )
 def test_sample_cells_give_a_kind_and_values(name, cells, expected):
     assert drafted(f"id {name}", **{name: cells}).lines()[1:] == ([expected] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("cells", "stated", "expected"),
+    [
+        ("750,800,700,720,760,810", "300 to 850", "300 to 850; typically 755"),
+        ("30,80,50,75,45,100", "50 to 50000", "30 to 300; typically 62"),
+        ("1,1,2,1,1,2", "200000 to 1000000", "200000 to 1000000; typically 450000"),
+        ("-2,4,9,1,12,6", "-15 to 30", "-15 to 30; typically 5"),
+        ("2,1,4,2,7,3", "9 to 1", "1 to 12; typically 2"),
+        ("08:45,09:10,09:30,10:00,10:20,11:00", "00:00 to 23:59", "00:00 to 23:59"),
+    ],
+)
+def test_a_stated_range_and_the_samples_correct_each_other(cells, stated, expected):
+    assert Sketch(["x"], {"x": cells.split(",")}, {"x": stated}).field("x").in_words().endswith(f": {expected}")
+
+
+def test_labels_are_tied_only_where_their_names_belong_together():
+    outline = drafted("drug ward dose", drug="a,b,c,d,a,a", ward="P,Q,R,S,T,U", dose="1mg,5mg,5mg,9mg,2mg,1mg")
+    assert outline.tendencies == ("dose depends on drug: a = 1mg, 2mg; b = 5mg; c = 5mg; d = 9mg",)
 
 
 def test_what_the_sample_rows_show_holds_in_the_invented_ones():
@@ -80,7 +101,9 @@ def test_whatever_a_model_writes_gives_rows(names, data):
     for name in naming.to_sample(names):
         choices = data.draw(st.lists(st.sampled_from(CELLS), min_size=2, max_size=3))
         samples[name] = data.draw(st.lists(st.sampled_from(choices), min_size=6, max_size=6))
-    assert len(ts.invent(outline_of("", Sketch(names, samples)), 20, UNAIDED).table()) == 20
+    ends = st.lists(st.sampled_from(CELLS), min_size=1, max_size=3).map(" to ".join)
+    ranges = {name: data.draw(ends) for name in samples}
+    assert len(ts.invent(outline_of("", Sketch(names, samples, ranges)), 20, UNAIDED).table()) == 20
 
 
 def test_the_examples_that_are_shown_are_like_the_request():
