@@ -78,7 +78,7 @@ def description_and_settings(start: Outline, last: Invent | None) -> tuple[str, 
             example = "orders of a small online bookshop"
             about = st.text_input("The table", start.about, placeholder=example, key=schema.key("about")).strip()
             running.start_button("Draft the schema", None, DraftSchema(about=about, settings=settings), primary=False)
-        text.note("A language model drafts it from these words. It makes slips, so check the draft.")
+        text.note("A language model drafts it from these words, in a few minutes. A draft often needs an edit.")
         download_notices(settings.language_model, DEFAULT_ENCODER)
     running.latest(None, DraftSchema)
     return about, settings

@@ -75,5 +75,5 @@ def test_a_rule_about_a_column_that_is_gone_can_be_deleted(app, workspace):
 
 def test_the_size_of_a_download_is_said_before_it_starts(app, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
-    assert "3.4 GB" in app.open("invent").text
+    assert "6.2 GB" in app.open("invent").text
     assert "727 MB" in app.set("Language model", "HuggingFaceTB/SmolLM2-360M-Instruct").text
