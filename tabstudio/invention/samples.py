@@ -97,6 +97,11 @@ def _widened(numbers: np.ndarray, stated: np.ndarray | None) -> tuple[float, flo
     return _round_figure(low, width, up=False), _round_figure(high, width, up=True)
 
 
+def _lie_far_apart(first: np.ndarray, second: np.ndarray) -> bool:
+    are_amounts = min(*first, *second) > 0
+    return bool(are_amounts and (first.min() > _FAR * second.max() or second.min() > _FAR * first.max()))
+
+
 def _quantity(name: str, cells: list[str], ends: list[str]) -> Field | None:
     """Cells that lie far outside the stated range are taken for a slip in the unit."""
     numbers, ends_as_numbers = numbers_in(cells), numbers_in(ends)
@@ -104,9 +109,8 @@ def _quantity(name: str, cells: list[str], ends: list[str]) -> Field | None:
     if not np.ptp(numbers):
         return None
     middle = float(np.median(numbers))
-    if stated is not None and min(*stated, *numbers) > 0:
-        if stated[0] > _FAR * numbers.max() or numbers.min() > _FAR * stated[1]:
-            cells, numbers, middle = ends, stated, float(f"{np.sqrt(stated.prod()):.2g}")
+    if stated is not None and _lie_far_apart(numbers, stated):
+        cells, numbers, middle = ends, stated, float(f"{np.sqrt(stated.prod()):.2g}")
     least, most = numbers.min(), numbers.max()
     low, high = _widened(numbers, stated)
     is_money = naming.has_word("usd|eur|gbp|price|cost|fee|fare", name)
