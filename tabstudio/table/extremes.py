@@ -9,6 +9,7 @@ SQUARABLE = 1e100  # up to which the squares and products of many numbers add up
 def is_far_out(numbers: np.ndarray) -> np.ndarray:
     """True for the numbers past a gap that no measurement would leave.
 
+    >>> from tabstudio.table.extremes import is_far_out
     >>> is_far_out(np.array([3, 5, 1e39, 4, -1e12])).tolist()
     [False, False, True, False, True]
     """
