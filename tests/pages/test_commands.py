@@ -64,11 +64,16 @@ def test_starting_from_another_tables_model(app, workspace, table, finished, suc
 
 def test_the_sidebars_device_serves_the_task_and_its_command(app, workspace, table):
     assert "CPU" in app.run().test.sidebar.selectbox(key=state.DEVICE).options
-    app.open("pretrain").test.session_state[state.DEVICE] = "cpu"  # AppTest draws no sidebar beside a page
-    app.set("Epochs", 1).set("Cross-fit the relations", False).click("Pretrain")
-    assert "--device cpu" in app.command()
-    app.open("predict", predict="Surprising cells").click("Find surprising cells")
-    assert "--device cpu" in app.command()
+
+    def command_of(button):
+        # AppTest draws no sidebar beside a page, and the value of a widget that is not drawn lasts for one run.
+        app.test.session_state[state.DEVICE] = "cpu"
+        return app.click(button).command()
+
+    app.open("pretrain").set("Epochs", 1).set("Cross-fit the relations", False)
+    assert "--device cpu" in command_of("Pretrain")
+    app.open("predict", predict="Surprising cells")
+    assert "--device cpu" in command_of("Find surprising cells")
 
 
 def test_scoring_and_then_predicting_a_new_file(app, workspace, table, pretrained, succeeds):
