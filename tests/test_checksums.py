@@ -18,12 +18,10 @@ LOADERS = {"fits/trees": ts.load_synthesizer, "fits/neural": ts.load_synthesizer
 
 
 def damage(path):
-    """Change a digit of a text, or a bit of other data, so that the file still parses."""
+    """Change a digit of a text, so that it still parses, or else a bit near the end."""
     data = bytearray(path.read_bytes())
-    if path.suffix in (".json", ".txt"):
-        data[next(at for at in reversed(range(len(data) - 30)) if data[at] in b"234567")] ^= 1
-    else:
-        data[-9] ^= 1
+    digits = (at for at in reversed(range(len(data) - 30)) if data[at] in b"234567")
+    data[next(digits, -9) if path.suffix in (".json", ".txt") else -9] ^= 1
     path.write_bytes(data)
 
 

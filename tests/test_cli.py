@@ -13,6 +13,7 @@ import pytest
 from tabstudio.cli.entry import tabstudio
 from tabstudio.settings import Settings, options
 from tabstudio.sources.samples import orders
+from tabstudio.synthesis.settings import BUDGET
 from tabstudio.tasks import TASKS
 from tabstudio.tasks.flags import command_of
 from tabstudio.workspace.workspace import Workspace
@@ -181,15 +182,21 @@ def other_value(option, turn):
 NEEDS = {"--target": "x", "--model": "m", "--recipe": "r", "--rules": "r", "--with": "g", "--out": "o.csv"}
 
 
-@pytest.mark.parametrize("name", [name for name, listing in TASKS.items() if listing.about])
-def test_a_task_with_every_setting_changed_is_given_back_by_its_command(name, tmp_path, monkeypatch):
+# A budget goes with neither a model nor an engine's settings, so it has a case of its own.
+@pytest.mark.parametrize(
+    ("name", "is_private"), [*((name, False) for name, listing in TASKS.items() if listing.about), ("synth", True)]
+)
+def test_a_task_with_every_setting_changed_is_given_back_by_its_command(name, is_private, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "f").touch()  # `synth` looks whether it is a table or a database
-    flags = {param.opts[0] for param in tabstudio.get_command(None, name).params}
+    flags = {param.opts[0] for param in tabstudio.get_command(None, name).params} - (
+        {"--model"} if is_private else set()
+    )
     task = parsed([name, "f", *(word for flag in NEEDS if flag in flags for word in (flag, NEEDS[flag]))])
 
     def changed(settings, turn):
-        return replace(settings, **{option.name: other_value(option, turn) for option in options(type(settings))})
+        chosen = [option for option in options(type(settings)) if (option.name in BUDGET) == is_private]
+        return replace(settings, **{option.name: other_value(option, turn) for option in chosen})
 
     groups = {key: value for key, value in vars(task).items() if isinstance(value, Settings)}
     task = replace(task, **{key: changed(value, turn) for turn, (key, value) in enumerate(groups.items(), 1)})
