@@ -156,6 +156,16 @@ def test_a_private_fit_draws_what_it_drew_and_a_table_knows_what_it_has_spent(ve
     assert Spending(run.task.spending).budgets == [(5, 1e-6)] and run.task.spending.is_relative_to(workspace.folder)
 
 
+@pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
+def test_a_model_keeps_its_start(version):
+    model = ts.load_model(TESTS / f"format_{version}/with_a_start", "cpu")
+    rows = ts.read(TESTS / f"format_{version}/with_a_start.csv", like=model.columns)
+    assert model.info.start.matches == {"town": "city", "price": "price"}
+    assert ts.predict(model.start, rows, "price").numbers("prediction") == pytest.approx(
+        rows.numbers("prediction"), 1e-3
+    )
+
+
 def test_a_fit_can_be_saved_over_one_that_was_kept(stored, tmp_path):
     folder = shutil.copytree(stored / "fits/trees", tmp_path / "fit")
     (folder / "notes.txt").write_text("mine")

@@ -163,6 +163,17 @@ def write_private_fit():
     ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=30)), "fits/private.csv", as_read=True)
 
 
+def write_model_with_a_start():
+    rows = ts.read(orders(120)[["city", "country", "price"]])
+    ts.pretrain(rows, SHORT).save("earlier")
+    later = ts.read(orders(60, seed=2)[["city", "price"]].rename(columns={"city": "town"}))
+    model = ts.pretrain(later, replace(SHORT, start="earlier"))
+    model.save("with_a_start")
+    predicted = ts.predict(model.start, later, "price")
+    ts.write(later.with_column(predicted.column("prediction"), predicted.rows["prediction"]), "with_a_start.csv")
+    shutil.rmtree("earlier")
+
+
 if __name__ == "__main__":
     folder = FIRST.with_name(f"format_{VERSION}")
     folder.mkdir()
@@ -174,6 +185,7 @@ if __name__ == "__main__":
     write_rules_and_fits()
     write_linked_fits()
     write_private_fit()
+    write_model_with_a_start()
     shutil.rmtree(TINY)
     for lock in folder.rglob("*.lock"):
         lock.unlink()

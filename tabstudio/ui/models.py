@@ -31,7 +31,10 @@ def last_settings(table: StoredTable) -> Pretraining:
 def finished_settings(table: StoredTable) -> Pretraining:
     """As `last_settings`, for where they cannot be changed: those of a run that was stopped do not count."""
     last = running.last_finished_task(table, PretrainAndExplore)
-    return replace(last.settings if last else Pretraining(), encoder=table.info.encoder)
+    settings = replace(last.settings if last else Pretraining(), encoder=table.info.encoder)
+    if settings.start and not Path(settings.start).exists():  # it went with its table or its run
+        return replace(settings, start=None, epochs=settings.epochs or None)
+    return settings
 
 
 def finished(table: StoredTable) -> list[ModelRun]:

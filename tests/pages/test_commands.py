@@ -60,6 +60,9 @@ def test_starting_from_another_tables_model(app, workspace, table, finished, suc
     said = succeeds(app.command()).said
     sentence = workspace.runs(table, Pretrain)[0].result.start.sentence
     assert '"city" as "old city"' in sentence and sentence in app.text and sentence in said
+    assert "--start" in app.open("predict").text
+    workspace.delete(other.id)
+    assert "--start" not in app.run().text
 
 
 def test_the_sidebars_device_serves_the_task_and_its_command(app, workspace, table):
