@@ -115,7 +115,7 @@ def auc(split: tables.Split, base: Path | None, wording: str, size: int | None, 
 
 
 def main() -> None:
-    """Score each table from scratch, and from the base with each wording."""
+    """Score each table from scratch and from the base, and with no rows, from the base with each wording."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("base", type=Path)
@@ -126,11 +126,11 @@ def main() -> None:
     splits = {name: tables.load(args.data, name) for name in args.table}
     if not args.base.exists():
         train_base(args.data, splits, args.base)
-    variants = [(None, "descriptions"), *((args.base, wording) for wording in WORDINGS)]
+    untrained = [(args.base, wording) for wording in WORDINGS]
+    both_starts = [(None, "descriptions"), (args.base, "descriptions")]
+    cases = [(rows, variant) for rows in args.rows for variant in (untrained if rows == "0" else both_starts)]
     lines = []
-    for name, (base, wording), rows in product(splits, variants, args.rows):
-        if rows == "0" and not base:
-            continue
+    for (rows, (base, wording)), name in product(cases, splits):
         seeds = range(1 if rows == "all" else args.seeds)
         score = np.mean([auc(splits[name], base, wording, SIZES[rows], seed) for seed in seeds])
         start = "Base" if base else "From scratch"
