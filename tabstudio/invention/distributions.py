@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
@@ -9,7 +10,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 from tabstudio.rules.steps import nearest_multiples
 
 SKEWS = ("right", "left", "bell")  # a long tail of high values, one of low values, or neither
-Bound = np.ndarray | float
+Bound: TypeAlias = np.ndarray | float
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ import os
 import tempfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import duckdb
 import psutil
 
 from tabstudio.storage.drafts import draft_name
 
-Database = duckdb.DuckDBPyConnection
+Database: TypeAlias = duckdb.DuckDBPyConnection
 THREADS = max(2, min(8, os.cpu_count() or 1))
 
 
