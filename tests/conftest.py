@@ -1,6 +1,7 @@
 import gc
 import os
 import shlex
+import sys
 import time
 from collections import namedtuple
 
@@ -26,12 +27,19 @@ settings.register_profile(
 settings.load_profile("quick")
 
 Printed = namedtuple("Printed", "out said")
+MAIN = sys.modules["__main__"]
 
 
 def pytest_collection_modifyitems(items):
     """Files of long tests come first, so that no core is idle at the end."""
     long = ("tests/browser", "tests/cluster", "tests/workspace/test_runs", "tests/test_formats", "tests/test_long")
     items.sort(key=lambda item: not item.nodeid.startswith(long))
+
+
+@pytest.fixture(autouse=True)
+def own_main_module():
+    """Streamlit leaves a page's script as the main module, which any process that is spawned later would run."""
+    sys.modules["__main__"] = MAIN
 
 
 @pytest.fixture(scope="session")
