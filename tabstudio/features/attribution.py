@@ -1,7 +1,5 @@
 """Rank the finalists together with the original columns."""
 
-from typing import NamedTuple
-
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -16,30 +14,12 @@ DUPLICATE_OF_SIMPLER = 0.98
 MAX_ROWS = 4_000  # for correlations and permutations
 MAX_SHAP_ROWS = 500
 MAX_BIN = 63
-
-
-class _Fit(NamedTuple):
-    """One of the LightGBM fits whose attributions are averaged."""
-
-    is_on_weak_model: bool
-    leaves: int
-    feature_fraction: float
-
-
-# On top of the weak base model, a feature earns nothing for merely restating a strong column. From scratch, it earns
-# for what it spares the first trees. Where fits are cheap both count, with trees of several shapes, as one fit splits
-# the credit between lookalikes at random.
-_FITS = (_Fit(True, 8, 0.5), _Fit(True, 24, 0.5), _Fit(True, 8, 0.3), _Fit(False, 8, 0.5))
+TREES = {"num_leaves": 16, "learning_rate": 0.2, "max_bin": MAX_BIN}
 
 
 def without_duplicates(rows: SearchRows, features: dict[Feature, Values]) -> dict[Feature, Values]:
     """Those that sort the rows unlike every original column and every earlier or simpler feature, simplest first."""
-    cells = rows.matrix(features.values()).cells[: min(rows.selection_size, MAX_ROWS)]
-    ranks = pd.DataFrame(cells).rank(na_option="top").to_numpy()
-    ranks = ranks - ranks.mean(0)
-    norms = np.linalg.norm(ranks, axis=0)
-    correlations = np.abs(ranks.T @ ranks) / np.maximum(np.outer(norms, norms), 1e-9)
-
+    correlations = _rank_correlations(rows, features)
     original_count = len(rows.originals)
     feature_at = dict(enumerate(features, start=original_count))  # by its position among the matrix's columns
     step_counts = np.array([0] * original_count + [len(list(feature.steps())) for feature in features])
@@ -47,11 +27,20 @@ def without_duplicates(rows: SearchRows, features: dict[Feature, Values]) -> dic
     for position in sorted(feature_at, key=step_counts.__getitem__):
         is_simpler_feature = (step_counts[kept] > 0) & (step_counts[kept] < step_counts[position])
         limits = np.where(is_simpler_feature, DUPLICATE_OF_SIMPLER, DUPLICATE)
-        varies = norms[position] > 0
+        varies = correlations[position, position] > 0
         if varies and (correlations[position, kept] <= limits).all():
             kept.append(position)
     distinct = [feature_at[position] for position in kept[original_count:]]
     return {feature: features[feature] for feature in distinct}
+
+
+def _rank_correlations(rows: SearchRows, features: dict[Feature, Values]) -> np.ndarray:
+    """Without their signs, among the original columns and then the features. Zero for one that is constant."""
+    cells = rows.matrix(features.values()).cells[: min(rows.selection_size, MAX_ROWS)]
+    ranks = pd.DataFrame(cells).rank(na_option="top").to_numpy()
+    ranks = ranks - ranks.mean(0)
+    norms = np.linalg.norm(ranks, axis=0)
+    return np.abs(ranks.T @ ranks) / np.maximum(np.outer(norms, norms), 1e-9)
 
 
 def rank_features(rows: SearchRows, features: dict[Feature, Values]) -> dict[Feature, float]:
@@ -62,17 +51,22 @@ def rank_features(rows: SearchRows, features: dict[Feature, Values]) -> dict[Fea
     if not features:
         return {}
     top = rows.settings.top
-    credits = _strongest(rows, features, 3 * top)
-    for limit in (2 * top, top + top // 2, top + 1):
+    credits = _strongest(rows, features, 2 * top + top // 2)
+    for limit in (2 * top - top // 5, top + top // 2, top + 1):
         if len(credits) > limit:
             credits = _strongest(rows, {feature: features[feature] for feature in credits}, limit)
     return credits
 
 
 def _strongest(rows: SearchRows, features: dict[Feature, Values], limit: int) -> dict[Feature, float]:
-    credits = attribute(rows, features)
-    best_first = sorted(credits, key=credits.__getitem__, reverse=True)
-    return {feature: credits[feature] for feature in best_first[:limit]}
+    """Trees split on a near copy of a strong column as readily as on the column, so only what is new in it counts."""
+    credits = np.array(list(attribute(rows, features).values()))
+    original_count = len(rows.originals)
+    is_rival = np.append(np.full(original_count, np.inf), credits) > credits[:, None]  # (features, all columns)
+    likeness = (_rank_correlations(rows, features)[original_count:] * is_rival).max(1)
+    earned = dict(zip(features, (credits * np.sqrt(1 - likeness.clip(0, 1) ** 2)).tolist()))
+    best_first = sorted(earned, key=earned.__getitem__, reverse=True)
+    return {feature: earned[feature] for feature in best_first[:limit]}
 
 
 def attribute(rows: SearchRows, features: dict[Feature, Values]) -> dict[Feature, float]:
@@ -94,24 +88,12 @@ def _permutation_shares(rows: SearchRows, matrix: Matrix, validation_cells: np.n
 
 def _tree_shares(rows: SearchRows, matrix: Matrix, validation_cells: np.ndarray) -> np.ndarray:
     """By the gain of the trees' splits, or by their SHAP values."""
-    fits = _FITS[:1] if rows.problem.is_multiclass else _FITS
-    shares = []
-    for seed, fit in enumerate(fits, start=rows.settings.seed):
-        init_scores = rows.base_model.weak if fit.is_on_weak_model else None
-        trees = rows.fit(
-            matrix,
-            init_scores,
-            feature_fraction=fit.feature_fraction,
-            max_bin=MAX_BIN,
-            num_leaves=fit.leaves,
-            seed=seed,
-        )
-        if rows.settings.attribution == "shap":
-            credit = _mean_shap_sizes(trees, validation_cells[:MAX_SHAP_ROWS])
-        else:
-            credit = trees.feature_importance("gain")
-        shares.append(_as_shares(credit))
-    return np.mean(shares, 0)[len(rows.originals) :]
+    trees = rows.fit(matrix, **TREES)
+    if rows.settings.attribution == "shap":
+        credit = _mean_shap_sizes(trees, validation_cells[:MAX_SHAP_ROWS])
+    else:
+        credit = trees.feature_importance("gain")
+    return _as_shares(credit)[len(rows.originals) :]
 
 
 def _mean_shap_sizes(trees: lightgbm.Booster, cells: np.ndarray) -> np.ndarray:

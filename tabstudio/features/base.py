@@ -37,6 +37,7 @@ class Operator:
     key_count: int = 0
     unseen: float | None = None  # the statistic of a group that training did not have, or of no earlier rows
     uses_target: bool = False
+    counts_rows: bool = False  # a training row is then left out of its own count, as a new row is
     gives_label: bool = False
     is_stepped: bool = False  # it jumps, so the last digit of an input can matter
     sql_in: Mapping[Dialect, str] = field(default_factory=dict)  # where `sql` cannot be translated

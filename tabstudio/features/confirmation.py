@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from functools import cache
 
+import lightgbm
 import numpy as np
 
 from tabstudio.features.attribution import permutation_rises
 from tabstudio.features.findings import CurvePoint
 from tabstudio.features.formulas import Feature
 from tabstudio.features.gain import gain_interval, units_of
-from tabstudio.features.problem import Problem
+from tabstudio.features.problem import Matrix, Problem
 from tabstudio.features.search_rows import SearchRows
 from tabstudio.features.training_set import folds_of
 from tabstudio.features.values import Values
 
-SEEDS = 3
+MAX_SEEDS, ROWS_OF_ALL_SEEDS = 3, 24_000
 FOLDS = 3  # of the held-out rows, each of which judges the choice that the others make
 MIN_HELD_OUT_ROWS = 8
 MIN_IMPROVEMENT = 1e-3  # as a share of the loss
+HANDFUL, ROWS_FOR_EACH_OF_A_HANDFUL = 10, 100  # so few rows must not decide a choice
+PARTS = 3  # of the rows, in most of which a gain must show
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,15 @@ class _HeldOut:
         self._rows = rows
         matrix = rows.matrix(features.values())
         cells = matrix.cells[rows.selection_size :]
-        self._rises = dict(zip(features, permutation_rises(rows, rows.fit(matrix), cells, rows.held_out_truth)))
+        trees = _fit_without_extremes(rows, matrix)
+        self._rises = dict(zip(features, permutation_rises(rows, trees, cells, rows.held_out_truth)))
         self._losses = cache(lambda added: _held_out_losses(rows, [features[feature] for feature in added]))
         self._first_orders: dict[frozenset[Feature], tuple[Feature, ...]] = {}
 
     def useful(self, is_asked: np.ndarray, top: int) -> list[Feature]:
-        """Those whose shuffling raises the loss of these rows."""
+        """Those whose shuffling steadily raises the loss of these rows."""
         rises = {feature: rise[is_asked[: len(rise)]] for feature, rise in self._rises.items()}
-        useful = [feature for feature, rise in rises.items() if len(rise) and rise.mean() > _standard_error(rise)][:top]
+        useful = [feature for feature, rise in rises.items() if len(rise) and _is_steady(rise, 1)][:top]
         # Credit is split at random between lookalikes, so the chosen ones are listed by what they do on these rows.
         return sorted(useful, key=lambda feature: rises[feature].mean(), reverse=True)
 
@@ -106,11 +110,24 @@ class _HeldOut:
         )
 
 
+def _fit_without_extremes(rows: SearchRows, matrix: Matrix) -> lightgbm.Booster:
+    """Trees that have no use for a feature which only singles out the few rows with the most extreme targets."""
+    if rows.problem.classes:
+        return rows.fit(matrix)
+    distances = np.abs(rows.truth - np.median(rows.truth))
+    usual = np.flatnonzero(distances <= _largest_but_a_handful(distances))
+    return rows.problem.fit(matrix.rows(usual), rows.truth[usual], rows.is_validation[usual])
+
+
+def _largest_but_a_handful(sizes: np.ndarray) -> float:
+    return np.sort(sizes)[-1 - min(HANDFUL, len(sizes) // ROWS_FOR_EACH_OF_A_HANDFUL)]
+
+
 def _held_out_losses(rows: SearchRows, added: list[Values]) -> np.ndarray:
     """Averaged over seeds where fits are cheap, as two seeds can differ by as much as the features gain."""
     matrix = rows.matrix(added)
     losses = []
-    for offset in range(1 if rows.problem.is_multiclass else SEEDS):
+    for offset in range(np.clip(ROWS_OF_ALL_SEEDS // (rows.selection_size * rows.problem.outputs), 1, MAX_SEEDS)):
         trees = rows.fit(matrix, seed=rows.settings.seed + offset, learning_rate=0.1, max_bin=255)
         losses.append(rows.held_out_losses(trees, matrix))
     return np.mean(losses, 0)
@@ -122,7 +139,9 @@ def _count_to_keep(losses: dict[int, np.ndarray], constant_guess: np.ndarray) ->
     helping = [
         after
         for after in losses.values()
-        if _is_better(after, before, standard_errors=0.5) and _is_better(after, constant_guess, standard_errors=2.5)
+        if _is_better(after, before, standard_errors=0.5)
+        and _is_steady(before - after, standard_errors=0.5)
+        and _is_better(after, constant_guess, standard_errors=2.5)
     ]
     if not helping:
         return 0
@@ -156,6 +175,14 @@ def _is_better(losses: np.ndarray, than: np.ndarray, standard_errors: float) -> 
         return False
     gains = than - losses
     return gains.mean() > standard_errors * _standard_error(gains) + MIN_IMPROVEMENT * than.mean()
+
+
+def _is_steady(gains: np.ndarray, standard_errors: float) -> bool:
+    """Whether the rows gain as they are, with the largest few cut down to the next, and in most parts of them."""
+    limit = _largest_but_a_handful(np.abs(gains))
+    versions = gains, gains.clip(-limit, limit)
+    gaining_parts = sum(part.sum() > 0 for part in np.array_split(gains, PARTS))
+    return gaining_parts > PARTS / 2 and all(each.mean() > standard_errors * _standard_error(each) for each in versions)
 
 
 def _standard_error(differences: np.ndarray) -> float:

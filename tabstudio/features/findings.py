@@ -26,7 +26,7 @@ class Ranked:
 
     formula: str
     sentence: str
-    credit: float  # its share of the attribution, the original columns included
+    credit: float  # its share of the attribution among all columns, less what it repeats of a stronger one
     effect: float  # how much the held-out loss rises, as a share, when it is shuffled
     kept: bool
     bands: list[str]  # ranges of the feature, or its commonest labels

@@ -108,21 +108,11 @@ class Problem:
             is_true_class = truth[:, None]
         return is_true_class - chances, chances * (1 - chances)
 
-    def fit(
-        self,
-        matrix: Matrix,
-        truth: np.ndarray,
-        is_validation: np.ndarray,
-        init_scores: np.ndarray | None = None,
-        **parameters: Any,
-    ) -> lightgbm.Booster:
+    def fit(self, matrix: Matrix, truth: np.ndarray, is_validation: np.ndarray, **parameters: Any) -> lightgbm.Booster:
         """Boost on the other rows until the validation rows stop gaining. `parameters` are LightGBM's."""
 
         def dataset(rows: np.ndarray) -> lightgbm.Dataset:
-            init_score = None if init_scores is None else init_scores[rows].ravel("F")
-            return lightgbm.Dataset(
-                matrix.cells[rows], truth[rows], init_score=init_score, categorical_feature=matrix.categorical
-            )
+            return lightgbm.Dataset(matrix.cells[rows], truth[rows], categorical_feature=matrix.categorical)
 
         training = dataset(~is_validation)
         validation = dataset(is_validation).set_reference(training)

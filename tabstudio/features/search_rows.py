@@ -193,10 +193,10 @@ class SearchRows:
         """Every row of the original columns, and after them of the `added` features."""
         return Matrix.of([*(self._columns[name] for name in self.originals), *added])
 
-    def fit(self, matrix: Matrix, init_scores: np.ndarray | None = None, **parameters: float) -> lightgbm.Booster:
+    def fit(self, matrix: Matrix, **parameters: float) -> lightgbm.Booster:
         """Boost on the selection rows of `matrix`."""
         selection = matrix.rows(slice(self.selection_size))
-        return self.problem.fit(selection, self.truth, self.is_validation, init_scores, **parameters)
+        return self.problem.fit(selection, self.truth, self.is_validation, **parameters)
 
     def held_out_losses(self, trees: lightgbm.Booster, matrix: Matrix) -> np.ndarray:
         """The loss of `trees` in each held-out row of `matrix`."""

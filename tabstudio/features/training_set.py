@@ -18,7 +18,7 @@ ENCODING_FOLDS = 5
 
 
 class TrainingSet:
-    """Computes features on training rows. Target encodings come out of fold, so no row sees its own target."""
+    """Computes features on training rows. No row sees its own target, or counts itself."""
 
     def __init__(
         self, columns: dict[str, Values], target: pd.Series, folds: np.ndarray, earlier: dict[Feature, Values]
@@ -83,7 +83,7 @@ class TrainingSet:
             return operator.apply(inputs, self._out_of_fold_means(operator.groups(inputs), feature.label))
         if operator.statistic:
             groups, statistic = self.statistic(feature)
-            return operator.apply(inputs, statistic[groups.codes])
+            return operator.apply(inputs, statistic[groups.codes] - operator.counts_rows)
         return operator.apply(inputs)
 
     def _operand(self, operand: Operand) -> Values:

@@ -114,3 +114,11 @@ def test_target_encodings_of_training_rows_are_out_of_fold():
 def test_a_missing_column_is_named(recipe):
     with pytest.raises(InputError, match=f'needs the column "{GROUP}"'):
         transform(read(frame(1).drop(columns=GROUP)), recipe)
+
+
+def test_a_training_row_is_counted_as_a_new_row_is():
+    table = read(pd.DataFrame({"g": list("aaabbc"), "y": range(6)}))
+    recipe = learn([Feature("frequency", ("g",))], table)
+    assert widen_training(table, recipe, Searching()).rows["freq(g)"].tolist() == [2, 2, 2, 1, 1, 0]
+    new = read(pd.DataFrame({"g": list("cd")}), like=table.columns)
+    assert transform(new, recipe).rows["freq(g)"].tolist() == [1, 0]

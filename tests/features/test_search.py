@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.heavy_tails import ROWS, sales, with_windfalls
 from tabstudio import InputError, Searching, read, register_operator, search_features
 from tabstudio.features import operators
 from tabstudio.features.formulas import Feature
@@ -125,3 +126,19 @@ def test_only_the_leaking_columns_are_named_and_no_feature_groups_by_the_day_of_
     assert sorted(findings.leaks) == ["b", "c"]
     assert findings.ranked
     assert not findings.positions_matching("by day")
+
+
+@pytest.mark.parametrize("seed", [4, 5])
+def test_a_handful_of_extreme_rows_earns_no_feature_its_place(seed):
+    rows = with_windfalls(sales(ROWS, 0, seed), seed)
+    search = search_features(read(rows), "price", Searching(seed=seed))
+    assert not [feature for feature in search.recipe.features.values() if {"district", "agent"} & set(feature.columns)]
+
+
+def test_a_code_takes_no_part_in_arithmetic():
+    rows = uniform(600, 2).assign(zipcode=98_001 + np.arange(600) % 70).eval("y = (zipcode - 98000) / a")
+    offered = search_features(read(rows), "y").offered.features.values()
+    inputs = [
+        pair for feature in offered for step in feature.steps() for pair in zip(step.inputs, step.operation.inputs)
+    ]
+    assert ("zipcode", "label") in inputs and ("zipcode", "number") not in inputs
