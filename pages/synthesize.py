@@ -8,6 +8,7 @@ from itertools import takewhile
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from tabstudio.linked.preview import preview
 from tabstudio.privacy.outlook import Outlook
 from tabstudio.report.figures import Report
 from tabstudio.report.page import render
@@ -39,6 +40,10 @@ from tabstudio.workspace.runs import Run
 from tabstudio.workspace.stored_table import StoredTable
 
 MEASURED = "In one test of one rule, 0.2% of its rows broke the rule in dependency order, and 42% in random order."
+ABOUT_THE_PREVIEW = (
+    "A rough sketch of the columns and their values, drawn from a small sample, each row alone. These rows are not "
+    "checked for privacy, so do not send them. The finished ones will take their place."
+)
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
@@ -166,6 +171,35 @@ def rules_ahead(found: Rules, ahead: Outlook) -> None:
         text.note(f"Switched off under Rules, as a few real rows break them: {listed(offers, 4)}.")
 
 
+@st.cache_resource(max_entries=2, show_spinner=False)
+def preview_of(_table: StoredTable, _task: Synthesize, run_id: str) -> Table | None:
+    """Made once for each run."""
+    rows = with_roles(_table.learning_rows().included(), privacy.guesses(_table))
+    return preview(rows, _task.fitting, _task.drawing, _table.rules())
+
+
+def first_look(table: StoredTable, run: Run[Synthesize]) -> None:
+    """Rows to look at while a run is at work."""
+    if not run.task.complete and (rows := preview_of(table, run.task, run.id)):
+        text.box(ABOUT_THE_PREVIEW, heading="Preview")
+        downloads.show_rows(rows)
+
+
+def advice(figures: Report, key: str) -> None:
+    """If another engine does better, a button that chooses it in the form and starts it."""
+
+    def switch(engine: str) -> None:
+        st.session_state[f"{key} engine"] = engine
+        st.session_state[f"{key} at once"] = True
+
+    if figures.advice and figures.better_engine:
+        words, button = st.columns([4, 1], vertical_alignment="center")
+        with words:
+            text.box(figures.advice, "warn")
+        engine = figures.better_engine.engine
+        button.button(f"Generate with {engine}", on_click=switch, args=(engine,))
+
+
 def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synthesize) -> None:
     """The downloads, and the report's tabs. `task` is what the form asks for now."""
     made, asked = run.task.fitting, task.fitting
@@ -187,12 +221,12 @@ def result(table: StoredTable, run: Run[Synthesize], figures: Report, task: Synt
         downloads.file_download("Download the report", page, "report.html", icon=":material/description:")
         if figures.guarantee:
             guarantee.offer(run, table.name)
-    preview = rows.head(downloads.PREVIEW_ROWS)
-    downloads.formula_notice(preview)
+    first = rows.head(downloads.PREVIEW_ROWS)
+    downloads.formula_notice(first)
     views = guarantee.views(figures) if figures.guarantee else report.views(figures)
     views |= {
         "Validation": partial(rules.findings, figures.findings),
-        "Rows": partial(downloads.show_rows, preview),
+        "Rows": partial(downloads.show_rows, first),
     }
     layout.tabs(views, "report")
     if figures.guarantee:
@@ -206,6 +240,8 @@ def finished_run(table: StoredTable, retry: Callable[[], None]) -> Run[Synthesiz
     if run is None or run.state().status == "done":
         return running.latest(table, Synthesize)
     running.show(run, retry=retry)
+    if run.state().is_active:
+        first_look(table, run)
     earlier = state.workspace().finished(table, Synthesize)
     if earlier and not run.state().is_active and st.button("Go back to the last rows that were made"):
         for stopped in takewhile(lambda other: other.id != earlier[0].id, state.workspace().runs(table, Synthesize)):
@@ -223,7 +259,10 @@ def generate(table: StoredTable, found: Rules | None) -> None:
     privacy.questions(table, ahead)
     if task.fitting.epsilon:
         can_serve = guarantee.ahead(table, task, found)
-    running.start_button("Generate", table, task, files, disabled=found is None or not can_serve)
+    key, can_start = f"synthesize {table.id}", found is not None and can_serve
+    if st.session_state.pop(f"{key} at once", False) and can_start:
+        running.start(task, table, files)
+    running.start_button("Generate", table, task, files, disabled=not can_start)
     run = finished_run(table, retry=partial(running.start, task, table, files))
     is_first = running.newest(table, Synthesize) is None
     with st.expander("What happens to each column", expanded=is_first, icon=":material/shield:"):
@@ -232,6 +271,8 @@ def generate(table: StoredTable, found: Rules | None) -> None:
         figures = run.result.report
         with top:
             report.verdict(figures)
+            if not task.fitting.epsilon:
+                advice(figures, key)
         result(table, run, figures, task)
     elif found and is_first and not task.fitting.epsilon:
         rules_ahead(found, ahead)

@@ -135,6 +135,19 @@ def test_a_kept_fit_of_histories_draws_what_it_drew(version, name):
 
 
 @pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
+def test_a_fit_keeps_its_mixture_network_and_a_report_its_advice(version, tmp_path):
+    stored = TESTS / f"format_{version}"
+    synthesizer = ts.load_synthesizer(stored / "fits/mixture")
+    rows = ts.synthesize(synthesizer, ts.Drawing(rows=20)).table().rows
+    assert synthesizer.engine.models[-1].mixture
+    assert len(rows.merge(ts.read(stored / "fits/mixture.csv", like=synthesizer.columns).rows)) >= 15
+
+    workspace, table = opened(stored / "with_advice", tmp_path)
+    (run,) = workspace.runs(table, Synthesize)
+    assert run.result.report.better_engine.engine == "trees"
+
+
+@pytest.mark.parametrize("version", range(2, VERSION + 1), ids="format {}".format)
 def test_a_report_on_histories_opens(version, tmp_path):
     workspace, table = opened(TESTS / f"format_{version}/with_histories", tmp_path)
     (run,) = workspace.runs(table, Synthesize)

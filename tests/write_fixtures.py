@@ -37,6 +37,7 @@ from tabstudio.workspace.table_tasks import RefreshRules
 from tabstudio.workspace.workspace import Workspace
 from tests import histories
 from tests.small_shop import shop_tables
+from tests.synthesis.test_mixture import ring
 
 FIRST = Path(__file__).with_name("format_1")
 SHORT = ts.Pretraining(encoder="none", epochs=4, device="cpu")
@@ -132,6 +133,17 @@ def write_rules_and_fits():
             ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=20)), f"fits/{engine}.csv", as_read=True)
 
 
+def write_mixture_and_advice():
+    table = ts.read(ring(1500))
+    synthesizer = ts.fit_synthesizer(table)
+    synthesizer.save("fits/mixture")
+    ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=20)), "fits/mixture.csv", as_read=True)
+    workspace = Workspace("with_advice")
+    stored = workspace.tables.add(Upload("ring.csv", ring(1500).to_csv(index=False).encode()), "ring")
+    task, files = prepared(workspace, stored, Synthesize(table=stored.cells, fitting=ts.Fitting(engine="copula")))
+    workspace.start(task, stored, files)
+
+
 def write_linked_fits():
     for name, engine, rows in (
         ("ledger", "trees", histories.ledger(14)),
@@ -183,6 +195,7 @@ if __name__ == "__main__":
     write_workspace()
     write_database()
     write_rules_and_fits()
+    write_mixture_and_advice()
     write_linked_fits()
     write_private_fit()
     write_model_with_a_start()

@@ -45,6 +45,14 @@ class PairShares:
 
 
 @dataclass(frozen=True)
+class BetterEngine:
+    """One that was tried on the same table, and did clearly better."""
+
+    engine: str
+    detection: float  # the detector's AUC on its rows
+
+
+@dataclass(frozen=True)
 class Report:
     """How realistic, valid and private a synthetic table is."""
 
@@ -61,6 +69,7 @@ class Report:
     histories: Histories | None = None  # None unless the rows were drawn with a structure
     ignored_structure: str | None = None  # a sentence about what the real rows have, and these were drawn without
     guarantee: Guarantee | None = None  # under differential privacy
+    better_engine: BetterEngine | None = None
 
     @classmethod
     def covered(cls, rows: int, findings: list[Finding], notes: list[str], guarantee: Guarantee) -> "Report":
@@ -83,6 +92,18 @@ class Report:
     def caution(self) -> str:
         """What its reader must know before passing it on."""
         return COVERED if self.is_covered else NOT_COVERED if self.guarantee else CAUTION
+
+    @property
+    def advice(self) -> str | None:
+        """What to change for more realistic rows."""
+        if not (self.better_engine and self.evidence):
+            return None
+        better = self.better_engine
+        return (
+            f"The {better.engine} engine does clearly better on this table. In a trial, a detector scored "
+            f"{better.detection:.2f} on its rows, against {self.evidence.detection.synthetic:.2f} on these. "
+            f"(--engine {better.engine})"
+        )
 
     @property
     def reference(self) -> str:

@@ -25,7 +25,7 @@ from tabstudio.synthesis.expected_time import expected_time
 from tabstudio.synthesis.registry import ENGINES, FOR_A_MODEL
 from tabstudio.synthesis.request import check_request
 from tabstudio.synthesis.settings import NONE, PARTIAL_TABLE, SENSITIVE_COLUMN, WRITTEN_TEXT, Drawing, Fitting
-from tabstudio.synthesis.synthesizer import Synthesizer, is_synthesizer, load_synthesizer_info
+from tabstudio.synthesis.synthesizer import Synthesizer, SynthesizerInfo, is_synthesizer, load_synthesizer_info
 from tabstudio.table.columns import Column
 from tabstudio.table.roles.guessing import with_roles
 from tabstudio.table.table import Table
@@ -139,7 +139,15 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     def steps(self) -> list[Step]:
         if self._settings.epsilon:
             return [self._draw_privately]
-        return [self._draw, self._write_text] if self.write_text else [self._draw]
+        steps: list[Step] = [self._draw, self._write_text] if self.write_text else [self._draw]
+        return [*steps, self._try_a_rival] if self.report and self._draws_with_torch else steps
+
+    @property
+    def _draws_with_torch(self) -> bool:
+        return "epochs" in ENGINES[self._settings.engine].settings
+
+    def _fit_info(self, context: Context[Synthesized]) -> SynthesizerInfo:
+        return load_synthesizer_info(self._kept_fit or self.save or context.result.fit)
 
     def _draw(self, context: Context[Synthesized]) -> None:
         trains_a_network = "epochs" in ENGINES[self.fitting.engine].settings
@@ -169,6 +177,20 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             context.result.report = report = make_report(
                 real, generation, self.target, sensitive=self.sensitive, progress=part(progress, 0.95, 1)
             )
+            write_text(self.report, render(report, self.table.title))
+            if not self._draws_with_torch:
+                self._try_a_rival(context, real)
+
+    def _try_a_rival(self, context: Context[Synthesized], real: Table | None = None) -> None:
+        """The report then names another engine, if that does clearly better."""
+        from tabstudio.report.rivals import better_engine
+
+        if self.complete or not self.report:
+            return
+        info, report = self._fit_info(context), context.result.report
+        real = real or self._real_rows(context, info.rules.columns, info.settings)
+        if better := better_engine(real, info, self.drawing, report, part(context.progress, 0.99, 1)):
+            context.result.report = report = replace(report, better_engine=better)
             write_text(self.report, render(report, self.table.title))
 
     def _draw_privately(self, context: Context[Synthesized]) -> None:
@@ -271,7 +293,7 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
     def _write_text(self, context: Context[Synthesized]) -> None:
         from tabstudio.synthesis import free_text
 
-        rules = load_synthesizer_info(self._kept_fit or self.save or context.result.fit).rules
+        rules = self._fit_info(context).rules
         real, drawn = context.learning_rows(self.table, rules.columns), context.result.rows_without_text
         progress = part(context.progress, 0.1, 1)
         written = free_text.write_text(
@@ -289,5 +311,4 @@ class Synthesize(TableTask[Synthesized], MakesRows[Synthesized]):
             report = context.result.report
             verdicts = report.verdict[:2] if report.guarantee else report.verdict  # the promise has been said
             context.say(*(f"{verdict.heading}. {verdict.text}" for verdict in verdicts))
-            if report.guarantee:
-                context.say(report.caution)
+            context.say(*filter(None, [report.advice, report.guarantee and report.caution]))

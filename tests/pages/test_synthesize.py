@@ -1,11 +1,14 @@
 """Generating again, failing, and editing rules, on the Synthesize page."""
 
 import codecs
+import os
 
 import pytest
 
 from tabstudio.sources.samples import order_lines, orders
 from tabstudio.tasks.synthesizing import Synthesize
+from tabstudio.workspace.runs import Run
+from tests.synthesis.test_mixture import ring
 
 
 @pytest.fixture
@@ -77,3 +80,22 @@ def test_the_structure_is_shown_and_can_be_changed_or_turned_off(app, workspace)
     assert "their histories are not kept" in page.click("Generate").text and "Stale" not in page.text
     assert not workspace.runs(table, Synthesize)[0].result.report.verdict[0].is_good
     assert "another choice of entity or time" in page.set("Entity", "").text
+
+
+def test_a_preview_stands_in_while_the_rows_are_made(app, workspace, monkeypatch):
+    workspace.tables.add(order_lines(), "lines")
+    app.open("synthesize").set("Only rows where", "quantity >= 2")
+    monkeypatch.setattr(Run, "launch", lambda run: run.claim(os.getpid()))
+    assert "Preview" in app.click("Generate").text and "do not send them" in app.text
+    rows = app.test.main.dataframe[0].value
+    assert len(rows) == 10 and (rows["quantity"] >= 2).all()
+
+
+def test_an_engine_that_does_clearly_better_is_one_click_away(app, workspace):
+    table = workspace.tables.add(ring(1500), "ring")
+    app.open("synthesize").set("Engine", "copula").click("Generate")
+    assert "The trees engine does clearly better" in app.text
+    assert b"--engine trees" in app.download("Download the report")
+    app.click("Generate with trees")
+    assert app.find("Engine").value == workspace.runs(table, Synthesize)[0].result.report.engine == "trees"
+    assert "does clearly better" not in app.text and "Preview" not in app.text

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import safetensors.numpy
 
 from tabstudio.linked.histories.base import DrawnRows, Examples, RowModel, Wanted
 from tabstudio.linked.histories.chain import Chain
@@ -18,8 +17,7 @@ from tabstudio.linked.histories.ledger import Ledger
 from tabstudio.linked.histories.walking import Walk
 from tabstudio.progress import Progress
 from tabstudio.storage import documents, formats
-from tabstudio.synthesis.engines.branch_model import BranchModel
-from tabstudio.synthesis.engines.trees import EFFECTS_FILE
+from tabstudio.synthesis.engines.branch_files import load_branch_models, save_branch_models
 from tabstudio.synthesis.settings import Drawing, Fitting
 
 
@@ -68,17 +66,13 @@ class Following(RowModel):
             chain.ledger,
         )
         documents.save_in(folder, formats.HISTORY_MODEL, stored)
-        effects = {str(place): column.model.effects for place, column in enumerate(columns)}
-        safetensors.numpy.save_file(effects, folder / EFFECTS_FILE)
-        for place, column in enumerate(columns):
-            column.model.save_boosters(folder, place)
+        save_branch_models([column.model for column in columns], folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         stored = documents.load_in(folder, formats.HISTORY_MODEL, _Stored)
         with documents.undamaged("history model", folder):
-            effects = safetensors.numpy.load_file(folder / EFFECTS_FILE)
-            models = [BranchModel.load(effects[str(place)], folder, place) for place in range(len(stored.coders))]
+            models = load_branch_models(folder, len(stored.coders))
         columns = map(ColumnModel, stored.coders, models)
         timing = {column.coder.name: column for _, column in zip(range(stored.timing), columns)}
         by_name = {column.coder.name: column for column in columns}

@@ -177,6 +177,13 @@ class Histories(TypedDict):
     is_series: bool
 
 
+class BetterEngine(TypedDict):
+    """An engine that did clearly better in a trial."""
+
+    engine: str
+    detection: float
+
+
 class Report(TypedDict):
     """A report's figures."""
 
@@ -193,6 +200,7 @@ class Report(TypedDict):
     histories: Histories | None
     ignored_structure: str | None
     guarantee: Guarantee | None
+    better_engine: BetterEngine | None
 
 
 class Coincidences(TypedDict):

@@ -1,12 +1,12 @@
 """The model of which branch a row takes at each node of one column's class tree.
 
-It starts from the marginal odds, adds one effect for each node and each input's value, and boosts trees on what is
-left. The effects are cheap and give every node its own model; the trees share strength and find interactions.
+It starts from a mixture network's odds or the marginal ones, adds one effect for each node and each input's value, and
+boosts trees on what is left. The network follows smooth relations; the effects are cheap and give every node its own
+model; the trees share strength and find interactions.
 """
 
-import zlib
-from dataclasses import dataclass
-from pathlib import Path
+import threading
+from dataclasses import dataclass, replace
 from typing import Self
 
 import lightgbm
@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.special import expit, log_expit
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
+from tabstudio.synthesis.engines.mixture import Examples, Mixture
 from tabstudio.synthesis.engines.predictors import Predictors
 from tabstudio.table.bins.draws import even_draws
 
@@ -32,6 +33,7 @@ BOOSTING = {
     "verbose": -1,
 }
 MAX_TREES = 120
+FORESEEN, MIN_SAMPLED = 0.25, 0.1  # the error below which a branch is sampled, and the least chance that it has
 BACKFITTING_SWEEPS = 3
 MIN_GAIN = 1  # nats over all validation branches, for an effect or the trees to be kept
 NOT_GIVEN = -1  # in place of a class
@@ -41,11 +43,10 @@ RANK_MAX_TREES = 200
 RANK_FOLDS = 4
 RANK_MIN_ROWS = 100  # on each side of a fold
 RANK_MAX_UNEXPLAINED = 0.7  # share of the variance
-FEW_CLASSES = 12  # a column with no more needs no rank regression
-
-# A column's two LightGBM models, by its position. The rank regression's file is named for locating the class.
-RANK_REGRESSION_FILE = "locator-{}.txt"
-TREES_FILE = "trees-{}.txt"
+FEW_CLASSES = 12  # a column with no more needs no network, and no rank regression
+MIXTURE_MIN_ROWS = 60  # to validate it on
+MIXTURE_MIN_CARRIED = 0.8  # the share of its gain that must carry over to those
+_ONE_NETWORK_AT_A_TIME = threading.Lock()  # their steps are so short that two would mostly wait for the interpreter
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class BranchModel:
     effects: np.ndarray  # by `Predictors.effect_positions`
     rank_regression: lightgbm.Booster | None = None  # estimates where in an ordered column a row lies, for `trees`
     trees: lightgbm.Booster | None = None
+    mixture: Mixture | None = None  # gives the odds to start from
 
     @classmethod
     def fit(
@@ -68,18 +70,20 @@ class BranchModel:
         if not 0 < branches.training.stop < len(branches.rows):
             return cls(effects)
 
+        mixture = _fit_mixture(tree, classes, predictors.scores, is_validation)
+        predictors = cls(effects, mixture=mixture).with_own_estimate(tree, predictors)
         rank_regression = None
-        if is_ordered and tree.size > FEW_CLASSES:
+        if is_ordered and tree.size > FEW_CLASSES and predictors.scores is None:
             rank_regression, ranks = _fit_rank_regression(tree, classes, predictors)
             if rank_regression:
                 predictors = predictors.with_estimate(tree, ranks)
 
         first_effects = effects[branches.nodes * sum(predictors.coarse_sizes)]
-        marginal_odds = tree.log_odds[branches.nodes].astype(np.float32) + first_effects
-        fitted, log_odds = _fit_effects(branches, predictors, marginal_odds, len(effects))
+        first_odds = predictors.first_log_odds(tree, branches.rows, branches.nodes).astype(np.float32) + first_effects
+        fitted, log_odds = _fit_effects(branches, predictors, first_odds, len(effects))
         effects += fitted
-        trees = _fit_trees(branches, predictors.branch_matrix(tree, branches.rows, branches.nodes), log_odds)
-        return cls(effects, rank_regression, trees) if trees else cls(effects)
+        trees = _fit_trees(tree, branches, predictors, log_odds)
+        return cls(effects, rank_regression if trees else None, trees, mixture)
 
     def draw(
         self, tree: ClassTree, predictors: Predictors, given: np.ndarray, rng: np.random.Generator
@@ -92,11 +96,12 @@ class BranchModel:
         while (nodes >= 0).any():
             rows = np.flatnonzero(nodes >= 0)
             current = nodes[rows]
-            # Rows with the same predictors at the same node share one prediction.
+            # Rows with the same predictors at the same node share one correction.
             groups, _ = pd.factorize(row_groups[rows] * tree.size + current)
             representatives = np.empty(groups.max() + 1, int)
             representatives[groups] = rows
-            log_odds = self.log_odds(tree, predictors, representatives, nodes[representatives])[groups]
+            corrections = self._corrections(tree, predictors, representatives, nodes[representatives])
+            log_odds = predictors.first_log_odds(tree, rows, current) + corrections[groups]
 
             chances = expit(log_odds)
             drew_upper = even_draws(current + chances / 2, rng) < chances  # even by node, and within it by chance
@@ -109,28 +114,22 @@ class BranchModel:
 
     def with_own_estimate(self, tree: ClassTree, predictors: Predictors) -> Predictors:
         """The predictors as `log_odds` needs them."""
+        if self.mixture:
+            assert predictors.scores is not None
+            predictors = replace(predictors, curves=self.mixture.curves(predictors.scores))
         if not self.rank_regression:
             return predictors
         return predictors.with_estimate(tree, np.asarray(self.rank_regression.predict(predictors.matrix())))
 
     def log_odds(self, tree: ClassTree, predictors: Predictors, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """Of the upper branch, for each of `rows` at its node."""
+        return predictors.first_log_odds(tree, rows, nodes) + self._corrections(tree, predictors, rows, nodes)
+
+    def _corrections(self, tree: ClassTree, predictors: Predictors, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         effects = self.effects[predictors.effect_positions(rows, nodes)].sum(0)
-        log_odds = tree.log_odds[nodes] + effects
-        if self.trees:
-            log_odds += self.trees.predict(predictors.branch_matrix(tree, rows, nodes), raw_score=True)
-        return log_odds
-
-    def save_boosters(self, folder: Path, position: int) -> None:
-        """Write the LightGBM models of the column at `position`. The engine stores all columns' effects together."""
-        _save_booster(self.rank_regression, folder / RANK_REGRESSION_FILE.format(position))
-        _save_booster(self.trees, folder / TREES_FILE.format(position))
-
-    @classmethod
-    def load(cls, effects: np.ndarray, folder: Path, position: int) -> Self:
-        """Read what `save_boosters` wrote."""
-        rank_regression = _load_booster(folder / RANK_REGRESSION_FILE.format(position))
-        return cls(effects, rank_regression, _load_booster(folder / TREES_FILE.format(position)))
+        if not self.trees:
+            return effects
+        return effects + self.trees.predict(predictors.branch_matrix(tree, rows, nodes), raw_score=True)
 
 
 @dataclass(frozen=True)
@@ -169,6 +168,21 @@ def _effects_of_choosing(tree: ClassTree, branches: _Branches, predictors: Predi
     changes = np.log((upper + 0.01) / (every - upper + 0.01)) - tree.log_odds
     effects[:-1, : predictors.coarse_sizes[0]] = np.where(is_narrowed, changes, 0)[:, None]
     return effects.ravel()
+
+
+def _fit_mixture(
+    tree: ClassTree, classes: np.ndarray, scores: np.ndarray | None, is_validation: np.ndarray
+) -> Mixture | None:
+    """None if there is too little to learn from, or much of what it learns holds for the training rows alone."""
+    if scores is None:
+        return None
+    training, validation = (Examples.of(tree, classes, scores, rows) for rows in (~is_validation, is_validation))
+    if min(training.size, validation.size) < MIXTURE_MIN_ROWS:
+        return None
+    with _ONE_NETWORK_AT_A_TIME:
+        mixture = Mixture.fit(training, validation)
+    seen_gain, unseen_gain = (rows.marginal_loss() - mixture.loss(rows) for rows in (training, validation))
+    return mixture if unseen_gain > max(0, MIXTURE_MIN_CARRIED * seen_gain) else None
 
 
 def _fit_rank_regression(
@@ -236,19 +250,31 @@ def _shrunk_newton_steps(gradients: np.ndarray, hessians: np.ndarray) -> list[np
     return [light, medium, heavy, sparse, (heavy + sparse) / 2]
 
 
-def _fit_trees(branches: _Branches, matrix: np.ndarray, log_odds: np.ndarray) -> lightgbm.Booster | None:
-    """Boost on from `log_odds`. None if that does not help."""
+def _fit_trees(
+    tree: ClassTree, branches: _Branches, predictors: Predictors, log_odds: np.ndarray
+) -> lightgbm.Booster | None:
+    """Boost on from `log_odds`. None if that does not help.
 
-    def dataset(part: slice, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
-        return lightgbm.Dataset(matrix[part], branches.is_upper[part], init_score=log_odds[part], reference=reference)
+    A branch that is already foreseen teaches little, so a weighted sample of those stands for them all.
+    """
+    chances = (np.abs(branches.is_upper - expit(log_odds)) / FORESEEN).clip(MIN_SAMPLED, 1)
+    sampled = np.flatnonzero(np.random.default_rng(0).random(len(chances)) < chances)
+    parts = np.split(sampled, [np.searchsorted(sampled, branches.training.stop)])
+    if not all(map(len, parts)):
+        return None
 
-    training = dataset(branches.training)
-    validation = dataset(branches.validation, reference=training)
+    def dataset(part: np.ndarray, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        matrix = predictors.branch_matrix(tree, branches.rows[part], branches.nodes[part])
+        return lightgbm.Dataset(
+            matrix, branches.is_upper[part], reference, 1 / chances[part], init_score=log_odds[part]
+        )
+
+    training = dataset(parts[0])
     early_stopping = lightgbm.early_stopping(4, verbose=False, min_delta=2e-5)
-    trees = lightgbm.train(BOOSTING, training, MAX_TREES, [validation], callbacks=[early_stopping])
-    validation_log_odds = log_odds[branches.validation]
-    loss = trees.best_score["valid_0"]["binary_logloss"] * len(validation_log_odds)
-    return trees if loss < branches.validation_loss(validation_log_odds) - MIN_GAIN else None
+    trees = lightgbm.train(BOOSTING, training, MAX_TREES, [dataset(parts[1], training)], callbacks=[early_stopping])
+    weights = 1 / chances[parts[1]]
+    loss_before = -weights @ _log_likelihoods(log_odds[parts[1]], branches.is_upper[parts[1]])
+    return trees if trees.best_score["valid_0"]["binary_logloss"] * weights.sum() < loss_before - MIN_GAIN else None
 
 
 def input_gains(tree: ClassTree, classes: np.ndarray, predictors: Predictors) -> np.ndarray:
@@ -260,16 +286,3 @@ def input_gains(tree: ClassTree, classes: np.ndarray, predictors: Predictors) ->
     dataset = lightgbm.Dataset(matrix, classes[rows] > nodes, init_score=tree.log_odds[nodes])
     trees = lightgbm.train(BOOSTING | {"max_bin": 31, "num_leaves": 15, "min_data_in_leaf": 50}, dataset, 20)
     return trees.feature_importance("gain")[: len(predictors.codes)]
-
-
-def _save_booster(booster: lightgbm.Booster | None, path: Path) -> None:
-    """A checksum comes last. LightGBM can crash on a damaged file, so it never gets to read one."""
-    text = booster.model_to_string().encode() if booster else b""
-    path.write_bytes(text + b"\n%08x" % zlib.crc32(text))
-
-
-def _load_booster(path: Path) -> lightgbm.Booster | None:
-    text, _, checksum = path.read_bytes().rpartition(b"\n")
-    if int(checksum, 16) != zlib.crc32(text):
-        raise ValueError(f"the checksum of {path.name} is wrong")
-    return lightgbm.Booster(model_str=text.decode()) if text else None

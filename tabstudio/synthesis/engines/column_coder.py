@@ -10,6 +10,7 @@ from pydantic import Discriminator
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.predictors import Predictors
+from tabstudio.synthesis.engines.scores import column_scores, normal_scores
 from tabstudio.table.bins import Bins, coarse_classes
 from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.columns import Column, from_numbers
@@ -35,11 +36,17 @@ class EncodedColumn:
     codes: np.ndarray  # each row's bin
     numbers: np.ndarray  # zeros for labels
     coarse_classes: np.ndarray  # for each bin, and last for the blank, a wider group
+    bins: Bins
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """As a mixture network reads it."""
+        return column_scores(self.bins, self.codes, self.numbers)
 
     def take(self, rows: np.ndarray) -> "EncodedColumn":
         """The rows at these positions."""
         values = self.values.iloc[rows].reset_index(drop=True)
-        return EncodedColumn(values, self.codes[rows], self.numbers[rows], self.coarse_classes)
+        return replace(self, values=values, codes=self.codes[rows], numbers=self.numbers[rows])
 
 
 @dataclass
@@ -104,9 +111,9 @@ class ColumnCoder:
         """The values as an input of later columns. An unknown label counts as the first class."""
         codes = np.maximum(self.bins.encode(values), 0)
         numbers = as_numbers(values) if self.column.is_ordered else np.zeros(len(values))
-        return EncodedColumn(values, codes, numbers, self._coarse_classes)
+        return EncodedColumn(values, codes, numbers, self._coarse_classes, self.bins)
 
-    def predictors(self, earlier: PartialRows) -> Predictors:
+    def predictors(self, earlier: PartialRows, with_scores: bool) -> Predictors:
         """What this column's class is predicted from."""
 
         def stacked(arrays: list[np.ndarray]) -> np.ndarray:
@@ -118,6 +125,15 @@ class ColumnCoder:
             coarse_codes=stacked([column.coarse_classes[column.codes] for column in inputs]),
             coarse_sizes=[int(column.coarse_classes[-1]) + 1 for column in inputs],
             estimates=stacked(self._estimated_classes(earlier)),
+            scores=self._scores(earlier) if with_scores else None,
+        )
+
+    def _scores(self, earlier: PartialRows) -> np.ndarray:
+        """Of the inputs, and of the first guide's estimate."""
+        assert isinstance(self.bins, NumberBins)
+        guided = [normal_scores(self.bins, earlier.design_matrix(self.inputs) @ weights) for weights in self.guides[:1]]
+        return np.column_stack([*(earlier.columns[position].scores for position in self.inputs), *guided]).astype(
+            np.float32
         )
 
     def _estimated_classes(self, earlier: PartialRows) -> list[np.ndarray]:

@@ -1,11 +1,12 @@
 """What the trees engine predicts one column from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
+from tabstudio.synthesis.engines.curves import Curves
 
 HASH_FACTOR = 1_000_003
 
@@ -18,13 +19,20 @@ class Predictors:
     coarse_codes: np.ndarray  # (inputs, rows)
     coarse_sizes: list[int]  # how many coarse codes each input has
     estimates: np.ndarray  # (estimates, rows)
+    _: KW_ONLY
+    scores: np.ndarray | None = None  # (rows, any): the inputs as a mixture network reads them, if one is to
+    curves: Curves | None = None  # what it makes of those
 
     def row_groups(self) -> np.ndarray:
-        """A number for each row, which is the same for rows with the same predictors."""
+        """A number for each row, which is the same for rows with the same bins and estimates."""
         hashes = np.zeros(self.codes.shape[1], np.int64)
         for codes in (*self.codes, *self.estimates):
             hashes = hashes * HASH_FACTOR + codes
         return pd.factorize(hashes)[0]
+
+    def first_log_odds(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """Of the upper branch, for each of `rows` at its node: by its curves, or else over all rows."""
+        return self.curves.log_odds(tree, rows, nodes) if self.curves else tree.log_odds[nodes]
 
     def have_a_choice(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """True for each of `rows` that could take either branch at its node. The others teach nothing."""

@@ -6,12 +6,14 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import safetensors.numpy
+from threadpoolctl import ThreadpoolController
 
+from tabstudio.cluster.executor import Executor
 from tabstudio.progress import Progress
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.engines.base import Engine
-from tabstudio.synthesis.engines.branch_model import NOT_GIVEN, BranchModel
+from tabstudio.synthesis.engines.branch_files import load_branch_models, save_branch_models
+from tabstudio.synthesis.engines.branch_model import FEW_CLASSES, NOT_GIVEN, BranchModel
 from tabstudio.synthesis.engines.class_tree import order_by_similarity
 from tabstudio.synthesis.engines.column_coder import ColumnCoder, PartialRows
 from tabstudio.synthesis.settings import Drawing, Fitting
@@ -31,8 +33,8 @@ MAX_LABEL_BINS = 1_000
 RELATED_COLUMNS = 8  # by which labels count as similar
 PROFILE_GROUPS = 6  # of each such column's values
 PROFILE_PRIOR = 5  # rows' worth of the overall shares in each label's profile
+FITTING = "Fitting the trees"
 PARTICLES = 24  # tries at each row whose given cells come after open ones
-EFFECTS_FILE = "effects.safetensors"
 
 
 @dataclass(frozen=True)
@@ -52,21 +54,17 @@ class Trees(Engine):
         validation_share = min(VALIDATION_SHARE, MAX_VALIDATION_ROWS / len(table))
         is_validation = np.random.default_rng(settings.seed).random(len(table)) < validation_share
 
-        coders, models = [], []
-        earlier = PartialRows(len(table))
+        coders = []
+        rows = PartialRows(len(table))
         for position, column in enumerate(table.columns):
-            progress(position / len(table.columns), "Fitting the trees")
+            progress(0, FITTING)
             values = table.rows[column.name]
             most_related = np.argsort(-dependence[position])[: RELATED_COLUMNS + 1]  # the column itself is among them
             bins = bins_in_order(column, values, [profile_codes[other] for other in most_related if other != position])
             inputs = np.argsort(-dependence[position, :position], kind="stable")[:MAX_INPUTS]
-            coder = ColumnCoder.fit(column, values, bins, sorted(inputs.tolist()), earlier)
-            classes = coder.classes(values, earlier)
-            predictors = coder.predictors(earlier)
-            coders.append(coder)
-            models.append(BranchModel.fit(coder.class_tree, classes, predictors, is_validation, column.is_ordered))
-            earlier.columns.append(coder.encode(values))
-        return cls(coders, models)
+            coders.append(ColumnCoder.fit(column, values, bins, sorted(inputs.tolist()), rows))
+            rows.columns.append(coders[-1].encode(values))
+        return cls(coders, _fit_models(coders, rows, is_validation, progress))
 
     def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
         """A given cell that comes late in the order steers the earlier ones by importance resampling."""
@@ -93,14 +91,14 @@ class Trees(Engine):
     def _draw_next_column(self, rows: PartialRows, given: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
         """Add a column to `rows`, and return the log likelihood of its given cells."""
         position = len(rows.columns)
-        coder = self.coders[position]
+        coder, model = self.coders[position], self.models[position]
         given_values = given.get(coder.column.name)
         if given_values is None:
             given_classes = np.full(rows.count, NOT_GIVEN)
         else:
             given_classes = np.where(given_values.isna(), NOT_GIVEN, coder.classes(given_values, rows))
-        predictors = coder.predictors(rows)
-        classes, log_likelihoods = self.models[position].draw(coder.class_tree, predictors, given_classes, rng)
+        predictors = coder.predictors(rows, with_scores=model.mixture is not None)
+        classes, log_likelihoods = model.draw(coder.class_tree, predictors, given_classes, rng)
         values = coder.values(classes, rows, rng)
         if given_values is not None:
             values = given_values.fillna(values)
@@ -109,35 +107,46 @@ class Trees(Engine):
 
     def save(self, folder: Path) -> None:
         documents.save_in(folder, formats.TREES_ENGINE, self.coders)
-        effects = {str(position): model.effects for position, model in enumerate(self.models)}
-        safetensors.numpy.save_file(effects, folder / EFFECTS_FILE)
-        for position, model in enumerate(self.models):
-            model.save_boosters(folder, position)
+        save_branch_models(self.models, folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         coders = documents.load_in(folder, formats.TREES_ENGINE, list[ColumnCoder])
         with documents.undamaged("trees engine", folder):
-            effects = safetensors.numpy.load_file(folder / EFFECTS_FILE)
-            models = [BranchModel.load(effects[str(position)], folder, position) for position in range(len(coders))]
-        return cls(coders, models)
+            return cls(coders, load_branch_models(folder, len(coders)))
+
+
+def _fit_models(
+    coders: list[ColumnCoder], rows: PartialRows, is_validation: np.ndarray, progress: Progress
+) -> list[BranchModel]:
+    """Side by side, each on one core, which is faster than sharing the cores within each."""
+    libraries = ThreadpoolController()
+
+    def fit(_: None, position: int) -> BranchModel:
+        libraries.select(user_api="openmp").limit(limits=1)  # this holds for the calling thread alone
+        coder = coders[position]
+        is_ordered = coder.column.is_ordered
+        classes = coder.classes(rows.columns[position].values, rows)
+        predictors = coder.predictors(rows, with_scores=is_ordered and position > 0 and coder.bins.size > FEW_CLASSES)
+        return BranchModel.fit(coder.class_tree, classes, predictors, is_validation, is_ordered)
+
+    models: list[BranchModel] = []
+    with libraries.limit(limits=1, user_api="blas"):
+        for model in Executor().map(fit, None, range(len(coders)), threaded=True):
+            models.append(model)
+            progress(len(models) / len(coders), FITTING)
+    return models
 
 
 def column_order(table: Table, explained: np.ndarray) -> list[int]:
-    """Labels and few-valued columns first, coarsest first. Then always the one that an earlier column explains best."""
+    """Labels and few-valued columns first, coarsest first. Then the others, by how much they explain of the rest."""
     value_counts = [table.rows[name].nunique() for name in table.names]
-    coarsest_first = sorted(range(len(value_counts)), key=value_counts.__getitem__)
-    order, remaining = [], []
-    for position in coarsest_first:
-        if value_counts[position] <= FEW_VALUES or table.columns[position].is_label:
-            order.append(position)
-        else:
-            remaining.append(position)
-    while remaining:
-        best_explained = max(remaining, key=lambda position: explained[order, position].max(initial=0))
-        remaining.remove(best_explained)
-        order.append(best_explained)
-    return order
+
+    def turn(position: int) -> tuple[bool, float]:
+        is_coarse = value_counts[position] <= FEW_VALUES or table.columns[position].is_label
+        return not is_coarse, value_counts[position] if is_coarse else -explained[position].sum()
+
+    return sorted(range(len(value_counts)), key=turn)
 
 
 def bins_in_order(column: Column, values: pd.Series, related_codes: list[np.ndarray]) -> Bins:
