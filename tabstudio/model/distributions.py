@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch.nn import functional as F
@@ -17,6 +18,11 @@ class Distribution(ABC):
     @abstractmethod
     def log_chances(self) -> torch.Tensor:
         """(cells, classes)"""
+
+    @cached_property
+    def chances(self) -> torch.Tensor:
+        """(cells, classes)"""
+        return self.log_chances().exp()
 
     @abstractmethod
     def loss(self, codes: torch.Tensor, scaled: torch.Tensor) -> torch.Tensor:
@@ -40,7 +46,7 @@ class Categorical(Distribution):
         return F.cross_entropy(self.logits, codes, reduction="none")
 
     def mean(self, class_means: torch.Tensor) -> torch.Tensor:
-        return self.logits.softmax(1) @ class_means
+        return self.chances @ class_means
 
 
 @dataclass(frozen=True)

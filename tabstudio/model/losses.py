@@ -104,47 +104,67 @@ class Losses(nn.Module):
         """The predicted means of an ordered column's asked cells, in standard deviations."""
         return losses.distributions[column].mean(self.class_means[column, : self.coders[column].size])
 
-    def auxiliary(self, losses: CellLosses, cells: Cells, masked: np.ndarray) -> torch.Tensor:
-        """The terms for ordered columns: the error of the mean, the correlation loss, and the ranking of times."""
-        settings = self.settings
-        ordered = [column for column in losses.distributions if self.coders[column].column.is_ordered]
-        asked_rows = losses.asked.by_column(losses.asked.rows)
-        recorded_cells = losses.asked.by_column(losses.recorded)
-        ranks = cells.extras[..., RANK]
-        visible_ranks = ranks * send(~masked, ranks.device)
-        visible_shares = 1 - masked.mean(1, dtype=np.float32)
-        row_weights = send(visible_shares**3, ranks.device)
+    def expected_ranks(self, losses: CellLosses, column: int) -> torch.Tensor:
+        """The same, as standardised ranks."""
+        return losses.distributions[column].chances @ self.class_ranks[column, : self.coders[column].size]
 
-        total = losses.value.new_zeros(())
-        for column in ordered:
-            coder = self.coders[column]
-            rows = asked_rows[column]
-            recorded = recorded_cells[column]
-            if settings.mean_weight:
-                # A bin's likelihood is blind to how far off the mean is, and the mean is what fills a blank.
-                means = self.expected_values(losses, column)
-                error = _robust_rmse(means, cells.extras[rows, column, SCALED], row_weights[rows] * recorded)
-                total = total + settings.mean_weight * error / len(self.coders)
-            expected = losses.distributions[column].log_chances().exp() @ self.class_ranks[column, : coder.size]
-            real = ranks[rows, column]
-            gap = _correlation_loss(expected, real, recorded, visible_ranks[rows])
-            total = total + settings.correlation_weight * gap / len(ordered)
-            if settings.rank_times and coder.column.is_time:
-                total = total + settings.time_weight * _ranking_loss(expected, real, recorded) / len(self.coders)
+    def auxiliary(self, losses: CellLosses, cells: Cells, masked: np.ndarray) -> torch.Tensor:
+        """The terms for ordered columns: the error of the mean, the correlation loss, and the ranking of times.
+
+        Every `masked` cell must have been asked for.
+        """
+        settings, device = self.settings, cells.codes.device
+        ordered = [column for column in losses.distributions if self.coders[column].column.is_ordered]
+        if not ordered:
+            return losses.value.new_zeros(())
+        # The asked cells are laid out as (rows, ordered columns), so that each term is one operation for all columns.
+        columns = send(np.array(ordered), device)
+        is_asked = masked[:, ordered]
+        places, rows = (send(indices, device) for indices in np.nonzero(is_asked.T))
+
+        def laid_out(by_column: list[torch.Tensor]) -> torch.Tensor:
+            return losses.value.new_zeros(is_asked.shape).index_put((rows, places), torch.cat(by_column))
+
+        truth = cells[:, columns]
+        recorded = send(is_asked, device) & (truth.codes != self.blank_codes[columns])
+        expected_ranks = [self.expected_ranks(losses, column) for column in ordered]
+        visible_ranks = cells.extras[..., RANK] * send(~masked, device)
+        errors = (laid_out(expected_ranks) - truth.extras[..., RANK]) * recorded
+        gaps = _correlation_gaps(errors, send(is_asked.sum(0), device), visible_ranks)
+        total = settings.correlation_weight * gaps.mean()
+        if settings.mean_weight:
+            # A bin's likelihood is blind to how far off the mean is, and the mean is what fills a blank.
+            means = laid_out([self.expected_values(losses, column) for column in ordered])
+            visible_shares = 1 - masked.mean(1, dtype=np.float32, keepdims=True)
+            weights = send(visible_shares**3, device) * recorded
+            errors = _robust_rmse(means, truth.extras[..., SCALED], weights)
+            total = total + settings.mean_weight * errors.sum() / len(self.coders)
+        if settings.rank_times:
+            total = total + self._ranking_of_times(losses, cells, dict(zip(ordered, expected_ranks)))
         return total
+
+    def _ranking_of_times(
+        self, losses: CellLosses, cells: Cells, expected_ranks: dict[int, torch.Tensor]
+    ) -> torch.Tensor | float:
+        rows, recorded = losses.asked.by_column(losses.asked.rows), losses.asked.by_column(losses.recorded)
+        terms = (
+            _ranking_loss(expected, cells.extras[rows[column], column, RANK], recorded[column])
+            for column, expected in expected_ranks.items()
+            if self.coders[column].column.is_time
+        )
+        return self.settings.time_weight * sum(terms) / len(self.coders)
 
 
 def _robust_rmse(predicted: torch.Tensor, real: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """Of each column."""
     squares = 2 * F.huber_loss(predicted, real, reduction="none", delta=3.0)
-    return (squares @ weights / (weights.sum() + 1) + 1e-3).sqrt()
+    return ((squares * weights).sum(0) / (weights.sum(0) + 1) + 1e-3).sqrt()
 
 
-def _correlation_loss(
-    expected: torch.Tensor, real: torch.Tensor, recorded: torch.Tensor, visible_ranks: torch.Tensor
-) -> torch.Tensor:
-    """Against each visible column, the expected ranks should correlate as the real ones do."""
-    gaps = ((expected - real) * recorded) @ visible_ranks / (len(real) + 8)  # (columns,)
-    return gaps.square().sum()
+def _correlation_gaps(errors: torch.Tensor, counts: torch.Tensor, visible_ranks: torch.Tensor) -> torch.Tensor:
+    """For each column of `errors`: against each visible column, expected ranks should correlate as real ones do."""
+    gaps = errors.T @ visible_ranks / (counts[:, None] + 8)
+    return gaps.square().sum(1)
 
 
 def _ranking_loss(expected: torch.Tensor, real: torch.Tensor, recorded: torch.Tensor) -> torch.Tensor:

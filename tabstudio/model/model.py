@@ -58,7 +58,7 @@ class Prediction:
     @classmethod
     def of(cls, distribution: Distribution, coder: Coder) -> "Prediction":
         """From a head's output. A column that had no blanks in training is never predicted to have one."""
-        chances = distribution.log_chances().exp()
+        chances = distribution.chances
         blank = distribution.blank_logits.sigmoid().cpu().numpy()
         if not coder.bins.blanks:
             blank = np.zeros_like(blank)

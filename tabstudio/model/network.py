@@ -37,11 +37,11 @@ def _random_parameter(*size: int, std: float = 0.3) -> nn.Parameter:
 
 def _attention(qkv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
     if qkv.device.type != "cpu":
-        return F.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias)
+        return F.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], bias.to(qkv.dtype))
     # On a CPU the fused kernel is up to seven times slower than this for rows as short as a table's.
     queries, keys, values = qkv.contiguous()
-    scores = torch.add(bias, queries @ keys.transpose(2, 3), alpha=queries.shape[3] ** -0.5)
-    return scores.softmax(3) @ values
+    scores = torch.add(bias.float(), queries @ keys.transpose(2, 3), alpha=queries.shape[3] ** -0.5)
+    return scores.softmax(3).to(values.dtype) @ values  # a short softmax is several times slower in bf16
 
 
 class Layer(nn.Module):
@@ -60,7 +60,7 @@ class Layer(nn.Module):
         """`tokens` is (rows, slots, width), and `bias` is added to the attention scores."""
         qkv = self.project(self.before_attention(tokens))
         qkv = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # (3, rows, heads, slots, width / heads)
-        attended = _attention(qkv, bias.to(qkv.dtype))
+        attended = _attention(qkv, bias)
         tokens = tokens + self.out(attended.transpose(1, 2).flatten(2))
         return tokens + self.mix(self.before_mix(tokens))
 
@@ -199,7 +199,7 @@ class Network(nn.Module):
         tokens = self.norm(tokens)
 
         gates = 2 * torch.sigmoid(self.gate(torch.cat([self.always[0], features])))
-        lifted = F.relu(self.lift(tokens)) * gates  # (rows, 1 + slots, unit width)
+        lifted = self.lift(tokens).relu_() * gates  # (rows, 1 + slots, unit width)
         visible_sum = torch.bmm(visible[:, None].to(lifted.dtype), lifted)[:, 0]
         unit = visible_sum / visible.sum(1, keepdim=True)
         queries = tokens[:, 1:] if self.settings.readout == "attended" else plain_queries.expand(len(tokens), -1, -1)
