@@ -11,6 +11,7 @@ from tabstudio.cluster.executor import executor
 from tabstudio.device import choose
 from tabstudio.errors import InputError
 from tabstudio.model.encoding import RANK, Coder, Encoded, encode
+from tabstudio.model.guidance import guided_objective
 from tabstudio.model.inheriting import with_coder
 from tabstudio.model.model import Model, fingerprint
 from tabstudio.model.settings import FEW_LABELS, Finetuning, Schedule, epoch_cost
@@ -72,7 +73,8 @@ def _finetune(
         train_rows = np.random.default_rng(settings.seed).permutation(np.setdiff1d(labelled, valid_rows))
         train_table = table.take(train_rows[: model.info.settings.max_rows])
         model, train = _with_target_statistics(model, train_table, position, settings.seed)
-        objective = TargetObjective(model, position, train, encode(model.coders, table.take(valid_rows)))
+        valid = encode(model.coders, table.take(valid_rows))
+        objective = guided_objective(model, position, train, valid, settings.seed, progress)
         schedule = _schedule(model, len(train), settings)
 
     state = Trainer(model.network, objective, schedule, settings.seed).run(progress, checkpoint=checkpoint)
