@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -34,17 +35,21 @@ def embed(texts: Sequence[str], name: str, progress: Progress = silent) -> np.nd
     if name == NO_ENCODER:
         return np.zeros((len(texts), 1), np.float32)
     try:
-        tokenizer, encoder = _load(hub.fetch(name, progress))
+        folder = hub.fetch(name, progress)
+        _load(folder)
     except Exception as error:  # the hub, its HTTP client and transformers share no base class
         raise EncoderUnavailable(name, error) from error
-    vectors = {}
-    with torch.inference_mode():
-        # One at a time, so that equal texts give equal vectors whatever their neighbours' lengths.
-        for text in set(texts):
-            tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
-            vectors[text] = encoder(**tokens).last_hidden_state[0].float().mean(0)
-    stacked = torch.stack([vectors[text] for text in texts])
+    stacked = torch.stack([_vector(text, folder) for text in texts])
     return torch.nn.functional.normalize(stacked, dim=1).numpy()
+
+
+@functools.lru_cache(maxsize=10_000)  # matching with a base asks for a description once for each of its tables
+@torch.inference_mode()
+def _vector(text: str, folder: Path) -> torch.Tensor:
+    """One at a time, so that equal texts give equal vectors whatever their neighbours' lengths."""
+    tokenizer, encoder = _load(folder)
+    tokens = tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
+    return encoder(**tokens).last_hidden_state[0].float().mean(0)
 
 
 def label_vectors(coders: Sequence[Coder], name: str) -> torch.Tensor:
