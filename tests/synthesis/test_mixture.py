@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 import tabstudio as ts
 from tabstudio.linked.preview import preview
@@ -80,3 +81,14 @@ def test_there_is_no_preview_under_differential_privacy_or_of_rows_that_a_sample
     assert len(preview(table, ts.Fitting(), ts.Drawing(), None)) == 10
     assert preview(table, ts.Fitting(epsilon=1), ts.Drawing(), None) is None
     assert preview(table, ts.Fitting(), ts.Drawing(where=["up > 50"]), None) is None
+
+
+def test_curves_do_not_depend_on_the_number_of_threads():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(20_001, 15)).astype(np.float32)
+    examples = Examples(scores, scores[:, 0] - 0.1, scores[:, 0] + 0.1)
+    mixture = Mixture.fit(examples.take(slice(500)), examples.take(slice(500, 600)))
+    with threadpool_limits(1):
+        alone = mixture.curves(scores)
+    with threadpool_limits(2):
+        np.testing.assert_array_equal(mixture.curves(scores), alone)

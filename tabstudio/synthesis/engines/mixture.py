@@ -85,10 +85,11 @@ class Mixture(NamedTuple):
 
     def curves(self, scores: np.ndarray) -> Curves:
         """For each row of `scores`."""
-        white = self._whitened(scores)
+        # A 32-bit product's last digit depends on the number of threads, and would now and then change a draw.
+        white = self._whitened(scores.astype(float))
         first, _ = _activation(self.first @ white)
         second, _ = _activation(self.second @ _with_ones(first))
-        return Curves.of(self.last @ np.vstack([second, white]))
+        return Curves.of((self.last @ np.vstack([second, white])).astype(scores.dtype))
 
     def loss(self, examples: Examples) -> float:
         """In nats a row, on the first of them."""

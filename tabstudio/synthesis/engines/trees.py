@@ -46,6 +46,13 @@ class Trees(Engine):
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
+        # With one thread, the last digits of a product, and so the fit, do not depend on the number of cores.
+        libraries = ThreadpoolController()
+        with libraries.limit(limits=1, user_api="blas"):
+            return cls._fit(table, settings, progress, libraries.select(user_api="openmp"))
+
+    @classmethod
+    def _fit(cls, table: Table, settings: Fitting, progress: Progress, openmp: ThreadpoolController) -> Self:
         explained = explained_shares(table.sample(ROWS_FOR_DEPENDENCE))
         order = column_order(table, explained)
         table = table.select(table.columns[position] for position in order)
@@ -64,7 +71,7 @@ class Trees(Engine):
             inputs = np.argsort(-dependence[position, :position], kind="stable")[:MAX_INPUTS]
             coders.append(ColumnCoder.fit(column, values, bins, sorted(inputs.tolist()), rows))
             rows.columns.append(coders[-1].encode(values))
-        return cls(coders, _fit_models(coders, rows, is_validation, progress))
+        return cls(coders, _fit_models(coders, rows, is_validation, progress, openmp))
 
     def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
         """A given cell that comes late in the order steers the earlier ones by importance resampling."""
@@ -117,13 +124,16 @@ class Trees(Engine):
 
 
 def _fit_models(
-    coders: list[ColumnCoder], rows: PartialRows, is_validation: np.ndarray, progress: Progress
+    coders: list[ColumnCoder],
+    rows: PartialRows,
+    is_validation: np.ndarray,
+    progress: Progress,
+    openmp: ThreadpoolController,
 ) -> list[BranchModel]:
     """Side by side, each on one core, which is faster than sharing the cores within each."""
-    libraries = ThreadpoolController()
 
     def fit(_: None, position: int) -> BranchModel:
-        libraries.select(user_api="openmp").limit(limits=1)  # this holds for the calling thread alone
+        openmp.limit(limits=1)  # this holds for the calling thread alone
         coder = coders[position]
         is_ordered = coder.column.is_ordered
         classes = coder.classes(rows.columns[position].values, rows)
@@ -131,10 +141,9 @@ def _fit_models(
         return BranchModel.fit(coder.class_tree, classes, predictors, is_validation, is_ordered)
 
     models: list[BranchModel] = []
-    with libraries.limit(limits=1, user_api="blas"):
-        for model in Executor().map(fit, None, range(len(coders)), threaded=True):
-            models.append(model)
-            progress(len(models) / len(coders), FITTING)
+    for model in Executor().map(fit, None, range(len(coders)), threaded=True):
+        models.append(model)
+        progress(len(models) / len(coders), FITTING)
     return models
 
 
