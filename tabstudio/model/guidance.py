@@ -42,11 +42,11 @@ class GuidedObjective(TargetObjective):
         super().__init__(model, target, train, valid)
         self.tree_chances = send(of_train.astype(np.float32), model.device)
         self.of_valid = of_valid
-        self.tree_share = 0.0
+        self.tree_share = torch.zeros((), device=model.device)
+        self.losses.register_buffer("tree_share", self.tree_share)  # so that a checkpoint has it
 
     def target_loss(self, cell_losses: CellLosses, places: torch.Tensor) -> torch.Tensor:
-        log_chances = cell_losses.distributions[self.target].log_chances()
-        against_trees = -(log_chances * self.tree_chances[places]).sum(1).mean()
+        against_trees = self.loss_against(cell_losses, self.tree_chances[places])
         return (1 - self.tree_share) * super().target_loss(cell_losses, places) + self.tree_share * against_trees
 
     def evaluate(self, network: Network, done: float) -> dict[str, float]:
@@ -54,7 +54,7 @@ class GuidedObjective(TargetObjective):
         true_classes = np.arange(len(valid)), valid.codes[:, self.target]
         own = Model(self.model.info, network).predict_column(valid, self.target).chances[true_classes]
         blends = own + TREE_SHARES[:, None] * (self.of_valid[true_classes] - own)
-        self.tree_share = float(TREE_SHARES[np.log(blends + 1e-9).sum(1).argmax()])
+        self.tree_share.fill_(TREE_SHARES[np.log(blends + 1e-9).sum(1).argmax()])
         return super().evaluate(network, done)
 
 

@@ -83,7 +83,7 @@ class StudentObjective(TargetObjective):
         return np.where(rng.random(rates.shape) < ANY_RATE_SHARE, rng.random(rates.shape), rates)
 
     def target_loss(self, cell_losses: CellLosses, places: torch.Tensor) -> torch.Tensor:
-        return -(cell_losses.distributions[self.target].log_chances() * self.chances[places]).sum(1).mean()
+        return self.loss_against(cell_losses, self.chances[places])
 
     def evaluate(self, network: Network, done: float) -> dict[str, float]:
         """How far the network is from the teacher: in nats for labels, and in squared standard deviations else."""

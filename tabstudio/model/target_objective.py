@@ -57,6 +57,10 @@ class TargetObjective:
         """The mean log loss of the target in the training rows at these places."""
         return (cell_losses.value * (cell_losses.asked.slots == self.target)).sum() / len(places)
 
+    def loss_against(self, cell_losses: CellLosses, chances: torch.Tensor) -> torch.Tensor:
+        """The mean cross-entropy of the target against another model's chances."""
+        return -(cell_losses.distributions[self.target].log_chances() * chances).sum(1).mean()
+
     def evaluate(self, network: Network, done: float) -> dict[str, float]:
         """The target's log loss, or its mean squared error in standard deviations."""
         model = Model(self.model.info, network)
