@@ -52,6 +52,11 @@ def first_rows(_table: StoredTable, version: str) -> Table:
     return _table.rows(0, 2_000)
 
 
+def form_key(table: StoredTable) -> str:
+    """What the keys of the form's widgets begin with."""
+    return f"synthesize {table.id}"
+
+
 def main_choices(table: StoredTable, task: Synthesize, key: str) -> Synthesize:
     """How many rows, by which engine, and which rows. Under differential privacy, the real number is no default."""
     labels, fitting = [column.name for column in table.learnable if column.is_label], task.fitting
@@ -129,7 +134,7 @@ def private_task(table: StoredTable, start: Synthesize, above: DeltaGenerator, k
 
 def chosen_task(table: StoredTable, found: Rules | None) -> tuple[Synthesize, Upload | None, bool]:
     """The form starts from the last choices at its level. Also returns whether the entity and the time can serve."""
-    tasks, key = [run.task for run in state.workspace().runs(table, Synthesize)], f"synthesize {table.id}"
+    tasks, key = [run.task for run in state.workspace().runs(table, Synthesize)], form_key(table)
     above = st.container()
     level = privacy.choose_level_or_noise(tasks[0].fitting if tasks else Fitting(), key)
     last = next((task for task in tasks if (task.fitting.epsilon is None) == (level is not None)), None)
@@ -259,7 +264,7 @@ def generate(table: StoredTable, found: Rules | None) -> None:
     privacy.questions(table, ahead)
     if task.fitting.epsilon:
         can_serve = guarantee.ahead(table, task, found)
-    key, can_start = f"synthesize {table.id}", found is not None and can_serve
+    key, can_start = form_key(table), found is not None and can_serve
     if st.session_state.pop(f"{key} at once", False) and can_start:
         running.start(task, table, files)
     running.start_button("Generate", table, task, files, disabled=not can_start)
