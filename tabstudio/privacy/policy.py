@@ -102,6 +102,8 @@ class Policy:
         """The positions of the rows whose cells could give someone away, and the hashes of those cells as written."""
         first, *others = secret.columns
         rows = np.flatnonzero(table.recorded(*secret.columns) if others else self.is_rare(table, first))
+        if not len(rows):
+            return rows, np.empty(0, np.uint64)
         cells = table.select(map(table.column, secret.columns)).take(rows)
         texts = cells.texts(first, as_read=True)
         for name in others:

@@ -74,13 +74,15 @@ class Combinations(Rule):
     ) -> pd.Series:
         """Where that makes a label too common, other rows give it up, so that each label keeps its drawn share."""
         drawn = table.rows[self.column].value_counts()
+        were_moved = [np.inf, np.inf]
         for _ in range(_PASSES):
             labels = self._matched(table, rows, self.column, rng, drawn)
             table = table.put(self.column, labels)
             surplus = labels.value_counts().sub(drawn, fill_value=0)
             moved = int(surplus.clip(lower=0).sum())
-            if moved <= _DRIFT * len(table):
+            if moved <= _DRIFT * len(table) or moved >= were_moved[-2]:  # or two passes have gained nothing
                 break
+            were_moved.append(moved)
             # A label in surplus may be unable to become a wanted one, and has to take the place of a third that can.
             shuffled = labels.dropna().sample(frac=1, random_state=rng)
             too_many = shuffled.index[shuffled.groupby(shuffled).cumcount() < surplus.reindex(shuffled).to_numpy()]

@@ -3,6 +3,7 @@
 import numpy as np
 
 _ROWS_A_SHIFT = 256  # a new random shift this often keeps the draws of different columns independent
+_TIE_BREAKER = 1e-6
 
 
 def even_draws(keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -11,11 +12,11 @@ def even_draws(keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     Each draw is still uniform, but shares in the result come out close to their expected values.
     """
     count = len(keys)
-    order = np.lexsort((rng.random(count), keys))  # by key, with ties in random order
+    order = np.argsort(keys + _TIE_BREAKER * rng.random(count))  # by key, with ties in random order
     shifts = np.repeat(rng.random(count // _ROWS_A_SHIFT + 1), _ROWS_A_SHIFT)[:count]
     golden_ratio_steps = np.arange(count) * (5**0.5 - 1) / 2
     draws = np.empty(count)
-    draws[order] = (shifts + golden_ratio_steps) % 1
+    draws[order] = np.modf(shifts + golden_ratio_steps)[0]
     return draws
 
 
