@@ -13,7 +13,8 @@ from tabstudio.linked.preview import preview
 from tabstudio.progress import silent
 from tabstudio.synthesis.engines.class_tree import ClassTree
 from tabstudio.synthesis.engines.curves import COMPONENTS, Curves, bin_edges
-from tabstudio.synthesis.engines.mixture import Examples, Mixture
+from tabstudio.synthesis.engines.descent import descend
+from tabstudio.synthesis.engines.mixture import WIDTH, Examples, Mixture
 from tabstudio.synthesis.engines.trees import Trees
 
 
@@ -40,18 +41,26 @@ def test_the_branches_down_to_a_bin_multiply_to_its_chance(counts, seed):
     np.testing.assert_allclose(np.exp(by_branches), np.diff(below), atol=1e-6)
 
 
-def test_the_gradients_are_those_of_the_loss(monkeypatch):
-    monkeypatch.setattr("tabstudio.synthesis.engines.mixture.MAX_GRADIENT", np.inf)
+def test_the_gradients_are_those_of_the_loss():
+    """Up to a factor, as each batch is given the same say."""
     rng = np.random.default_rng(0)
-    tree, classes = ClassTree([5] * 8, 0), np.arange(40) % 8
-    examples = Examples.of(tree, classes, rng.normal(size=(40, 3)), np.ones(40, bool))
-    shapes = (3, 4), (64, 4), (64, 65), (3 * COMPONENTS, 68)
-    mixture = Mixture(*(rng.normal(0, 0.1, shape) for shape in shapes))
-    for matrix, gradient in zip(mixture[1:], mixture.gradients(examples), strict=True):
-        step, before = rng.normal(0, 1e-6, matrix.shape), mixture.loss(examples)
+    examples = Examples.of(ClassTree([5] * 8, 0), np.arange(40) % 8, rng.normal(size=(40, 3)), np.ones(40, bool))
+    shapes = (WIDTH, 4), (WIDTH, WIDTH + 1), (3 * COMPONENTS, WIDTH + 4)
+    layers = tuple(rng.normal(0, 0.1, shape).astype(np.float32) for shape in shapes)
+    mixture = Mixture(np.eye(3, 4), *(layer.astype(float) for layer in layers))
+    white = np.column_stack([examples.scores, np.ones(40)]).astype(np.float32)
+    moments = tuple(np.zeros((2, *shape), np.float32) for shape in shapes)
+    decays = tuple(np.zeros(columns, np.float32) for _, columns in shapes)
+    edges = np.column_stack([examples.lows, examples.highs])
+    descend(layers, moments, decays, white, edges, np.arange(40)[None], np.zeros(1, np.float32), 0)
+
+    factors = []
+    for matrix, (mean_gradient, _) in zip(mixture[1:] * 3, moments * 3, strict=True):
+        step, before = rng.normal(0, 1e-7, matrix.shape), mixture.loss(examples)
         matrix += step
-        assert mixture.loss(examples) - before == pytest.approx((gradient * step).sum(), rel=0.01)
+        factors.append((mixture.loss(examples) - before) / (mean_gradient * step).sum())
         matrix -= step
+    assert factors[0] > 0 and factors == pytest.approx([factors[0]] * 9, rel=0.02)
 
 
 def test_a_tight_curved_relation_stays_tight_and_survives_saving(tmp_path):
@@ -83,12 +92,10 @@ def test_there_is_no_preview_under_differential_privacy_or_of_rows_that_a_sample
     assert preview(table, ts.Fitting(), ts.Drawing(where=["up > 50"]), None) is None
 
 
-def test_curves_do_not_depend_on_the_number_of_threads():
-    rng = np.random.default_rng(0)
-    scores = rng.normal(size=(20_001, 15)).astype(np.float32)
-    examples = Examples(scores, scores[:, 0] - 0.1, scores[:, 0] + 0.1)
-    mixture = Mixture.fit(examples.take(slice(500)), examples.take(slice(500, 600)))
+def test_rows_drawn_in_pieces_differ_and_do_not_depend_on_the_number_of_threads():
+    engine = Trees.fit(ts.read(ring(1500)), ts.Fitting(), silent)
     with threadpool_limits(1):
-        alone = mixture.curves(scores)
+        alone = draw(engine, 20_001)
     with threadpool_limits(2):
-        np.testing.assert_array_equal(mixture.curves(scores), alone)
+        pd.testing.assert_frame_equal(draw(engine, 20_001), alone)
+    assert len(alone) == 20_001 and alone.duplicated().mean() < 0.05

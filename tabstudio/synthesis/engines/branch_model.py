@@ -5,7 +5,6 @@ boosts trees on what is left. The network follows smooth relations; the effects 
 model; the trees share strength and find interactions.
 """
 
-import threading
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,11 +20,11 @@ from tabstudio.table.bins.draws import even_draws
 
 BOOSTING = {
     "objective": "binary",
-    "learning_rate": 0.25,
+    "learning_rate": 0.35,
     "num_leaves": 31,
     "min_data_in_leaf": 20,
-    "min_sum_hessian_in_leaf": 0.5,
-    "lambda_l2": 5,
+    "min_sum_hessian_in_leaf": 2,
+    "lambda_l2": 20,
     "max_delta_step": 3,
     "force_col_wise": True,
     "deterministic": True,
@@ -36,17 +35,23 @@ MAX_TREES = 120
 FORESEEN, MIN_SAMPLED = 0.25, 0.1  # the error below which a branch is sampled, and the least chance that it has
 BACKFITTING_SWEEPS = 3
 MIN_GAIN = 1  # nats over all validation branches, for an effect or the trees to be kept
+EFFECT_MIN_CARRIED = 0.15  # the share of its gain on the training rows that an effect must have on those besides
 NOT_GIVEN = -1  # in place of a class
 
-RANK_BOOSTING = BOOSTING | {"objective": "l2", "learning_rate": 0.15, "max_delta_step": 0, "min_data_in_leaf": 10}
+RANK_BOOSTING = BOOSTING | {
+    "objective": "l2",
+    "learning_rate": 0.15,
+    "max_delta_step": 0,
+    "min_data_in_leaf": 10,
+    "lambda_l2": 5,
+}
 RANK_MAX_TREES = 200
 RANK_FOLDS = 4
 RANK_MIN_ROWS = 100  # on each side of a fold
 RANK_MAX_UNEXPLAINED = 0.7  # share of the variance
 FEW_CLASSES = 12  # a column with no more needs no network, and no rank regression
 MIXTURE_MIN_ROWS = 60  # to validate it on
-MIXTURE_MIN_CARRIED = 0.8  # the share of its gain that must carry over to those
-_ONE_NETWORK_AT_A_TIME = threading.Lock()  # their steps are so short that two would mostly wait for the interpreter
+MIXTURE_MIN_CARRIED = 0.5  # the share of its gain that must carry over to those
 
 
 @dataclass(frozen=True)
@@ -179,8 +184,7 @@ def _fit_mixture(
     training, validation = (Examples.of(tree, classes, scores, rows) for rows in (~is_validation, is_validation))
     if min(training.size, validation.size) < MIXTURE_MIN_ROWS:
         return None
-    with _ONE_NETWORK_AT_A_TIME:
-        mixture = Mixture.fit(training, validation)
+    mixture = Mixture.fit(training)
     seen_gain, unseen_gain = (rows.marginal_loss() - mixture.loss(rows) for rows in (training, validation))
     return mixture if unseen_gain > max(0, MIXTURE_MIN_CARRIED * seen_gain) else None
 
@@ -222,6 +226,7 @@ def _fit_effects(
     training, validation = branches.training, branches.validation
     effects = np.zeros(effect_count, np.float32)
     loss = branches.validation_loss(log_odds[validation])
+    validation_ratio = len(log_odds) / training.stop - 1
     inputs = list(predictors.effect_positions(branches.rows, branches.nodes))
     for _ in range(BACKFITTING_SWEEPS):
         helpful_inputs = []
@@ -231,8 +236,10 @@ def _fit_effects(
             hessians = np.bincount(positions[training], chances * (1 - chances), effect_count)
             steps = _shrunk_newton_steps(gradients, hessians)
             losses = [branches.validation_loss(log_odds[validation] + step[positions[validation]]) for step in steps]
-            best = int(np.argmin(losses))
-            if losses[best] < loss - MIN_GAIN:
+            seen_gains = np.array([step @ (gradients - hessians * step / 2) for step in steps]) * validation_ratio
+            gains = loss - np.array(losses) - EFFECT_MIN_CARRIED * seen_gains
+            best = int(gains.argmax())
+            if gains[best] > MIN_GAIN:
                 loss = losses[best]
                 step = steps[best].astype(np.float32)
                 effects += step

@@ -11,6 +11,12 @@ COMPONENTS = 10
 LOG_SCALES = -6.0, 1.0
 FAR = 30  # scales from a curve's middle, beyond which nothing of it is left
 TINY = 1e-12
+ROWS_A_BLOCK = 2_048
+
+
+def blocks(row_count: int) -> list[slice]:
+    """Stretches of rows whose arrays stay in the processor's cache."""
+    return [slice(start, start + ROWS_A_BLOCK) for start in range(0, max(row_count, 1), ROWS_A_BLOCK)]
 
 
 def bin_edges(tree: ClassTree) -> np.ndarray:
@@ -35,26 +41,19 @@ class Curves(NamedTuple):
 
     def log_odds(self, tree: ClassTree, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         """Of the upper branch, for each of `rows` at its node. A node that splits off a special class keeps its own."""
-        curves, edges = Curves(*(part.take(rows, 1) for part in self)), bin_edges(tree)
-        ends = tree.nodes.lowest[nodes], nodes + 1, tree.nodes.highest[nodes] + 1
-        low, split, high = (curves._standardised(edges.take(end, mode="clip")) for end in ends)
-        odds = curves._masses(split, high).sum(0) / curves._masses(low, split).sum(0)
+        edges = bin_edges(tree)
+        ends = edges.take([tree.nodes.lowest[nodes], nodes + 1, tree.nodes.highest[nodes] + 1], mode="clip")
+        odds = np.concatenate([self._odds(rows[block], ends[:, block]) for block in blocks(len(rows))])
         return np.where(tree.nodes.highest[nodes] < tree.bin_count, np.log(odds), tree.log_odds[nodes])
 
     def loss(self, lows: np.ndarray, highs: np.ndarray) -> float:
         """The mean of minus the log chance that each row lies between its two edges."""
         return float(-np.log(self._masses(self._standardised(lows), self._standardised(highs)).sum(0)).mean())
 
-    def gradients(self, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-        """Of each row's loss, by the outputs that `of` was given."""
-        low, high = self._standardised(lows), self._standardised(highs)
-        masses = self._masses(low, high)
-        blame = masses / masses.sum(0)
-        below_low, above_high = _sigmoid(low), _sigmoid(-high)
-        width = np.maximum(high - low, 1e-6)
-        by_location = (above_high - below_low) * self.steepness
-        by_log_scale = high * above_high - low * below_low + width / np.expm1(width)
-        return np.vstack([self.shares - blame, blame * by_location, blame * by_log_scale])
+    def _odds(self, rows: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        curves = Curves(*(part.take(rows, 1) for part in self))
+        low, split, high = map(curves._standardised, ends)
+        return curves._masses(split, high).sum(0) / curves._masses(low, split).sum(0)
 
     def _standardised(self, scores: np.ndarray) -> np.ndarray:
         return ((scores - self.locations) * self.steepness).clip(-FAR, FAR)

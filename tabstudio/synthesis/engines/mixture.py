@@ -10,18 +10,17 @@ import numpy as np
 from scipy.special import ndtr
 
 from tabstudio.synthesis.engines.class_tree import ClassTree
-from tabstudio.synthesis.engines.curves import COMPONENTS, Curves, bin_edges
+from tabstudio.synthesis.engines.curves import COMPONENTS, Curves, bin_edges, blocks
 
-WIDTH, BATCH = 64, 256
-EPOCHS, MIN_STEPS, MAX_STEPS, WARM_UP_STEPS = 16, 200, 700, 30
-LEARNING_RATE = 0.02
-RIDGE = 0.3  # added to each variance in whitening, so that a direction with hardly any is not blown up
-MAX_GRADIENT = 4  # of one row, as a multiple of the batch's mean
-ROWS_FOR_UNIT_DECAY, MIN_DECAY, MAX_DECAY = 3_000, 0.1, 20.0
-CHECKS, CHECKED_ROWS = 12, 2_000
-# The weight decay rises while a training row is likelier than an unseen one by more than this many nats, and this
-# share of what the network has gained. More would be harder for a detector, and put rows nearer to the real ones.
-MAX_GAP, MAX_GAP_SHARE = 0.03, 0.05
+WIDTH, BATCH = 48, 128
+EPOCHS, MIN_STEPS, MAX_STEPS, WARM_UP_STEPS = 14, 400, 1_200, 30
+LEARNING_RATE = 0.014
+RIDGE = 0.2  # added to each variance in whitening, so that a direction with hardly any is not blown up
+# Less weight decay would be harder for a detector, and put rows nearer to the real ones.
+ROWS_FOR_UNIT_DECAY = 1_800
+SECOND_DECAY, LAST_DECAY, LINE_DECAY = 0.5, 2, 8  # as multiples of the first layer's
+STAGES = 12  # before each, the inputs' relevance is judged again
+CHECKED_ROWS = 2_000
 MAX_WHITENING_ROWS = 10_000
 
 
@@ -63,53 +62,45 @@ class Mixture(NamedTuple):
     last: np.ndarray
 
     @classmethod
-    def fit(cls, training: Examples, validation: Examples) -> "Mixture":
-        """By AdamW. The validation rows steer its weight decay, so that the training rows are not learned by heart."""
+    def fit(cls, examples: Examples) -> "Mixture":
+        """By AdamW, with a rate that warms up and then falls to nothing."""
+        from tabstudio.synthesis.engines.descent import descend  # drawing needs no compiler
+
         rng = np.random.default_rng(0)
-        mixture = _first_guess(training.take(slice(MAX_WHITENING_ROWS)), rng)
-        optimiser = _AdamW([mixture.first, mixture.second, mixture.last])
-        steps = int(np.clip(EPOCHS * training.size / BATCH, MIN_STEPS, MAX_STEPS))
-        decay = ROWS_FOR_UNIT_DECAY / training.size
-        marginal_loss = validation.marginal_loss()
-        gap_by_luck = mixture.loss(validation) - mixture.loss(training)
-        for step in range(steps):
-            if step and step % (steps // CHECKS) == 0:
-                unseen_loss = mixture.loss(validation)
-                gap = unseen_loss - mixture.loss(training) - gap_by_luck
-                allowed = MAX_GAP + MAX_GAP_SHARE * max(0, marginal_loss - unseen_loss)
-                decay = float(np.clip(decay * 2 ** np.clip(gap / allowed - 1, -0.5, 1.5), MIN_DECAY, MAX_DECAY))
-            batch = training.take(rng.integers(training.size, size=BATCH))
-            rate = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
-            optimiser.step(mixture.gradients(batch), rate, decay)
+        mixture = _first_guess(examples.take(slice(MAX_WHITENING_ROWS)), rng)
+        layers = mixture.first, mixture.second, mixture.last
+        moments = tuple(np.zeros((2, *layer.shape), np.float32) for layer in layers)
+        white = np.ascontiguousarray(mixture._whitened(examples.scores).T, np.float32)
+        edges = np.column_stack([examples.lows, examples.highs]).astype(np.float32)
+        steps = np.arange(np.clip(EPOCHS * examples.size // BATCH, MIN_STEPS, MAX_STEPS))
+        rates = (LEARNING_RATE * np.minimum((steps + 1) / WARM_UP_STEPS, 1 - steps / len(steps))).astype(np.float32)
+        for stage in np.array_split(steps, STAGES):
+            decays = mixture._decays(ROWS_FOR_UNIT_DECAY / examples.size)
+            batches = rng.integers(examples.size, size=(len(stage), BATCH))
+            descend(layers, moments, decays, white, edges, batches, rates[stage], stage[0])
         return mixture
 
     def curves(self, scores: np.ndarray) -> Curves:
         """For each row of `scores`."""
-        # A 32-bit product's last digit depends on the number of threads, and would now and then change a draw.
-        white = self._whitened(scores.astype(float))
-        first, _ = _activation(self.first @ white)
-        second, _ = _activation(self.second @ _with_ones(first))
-        return Curves.of((self.last @ np.vstack([second, white])).astype(scores.dtype))
+        return Curves.of(np.hstack([self._outputs(scores[rows]) for rows in blocks(len(scores))]))
 
     def loss(self, examples: Examples) -> float:
         """In nats a row, on the first of them."""
         scores, lows, highs = examples.take(slice(CHECKED_ROWS))
         return self.curves(scores).loss(lows, highs)
 
-    def gradients(self, batch: Examples) -> list[np.ndarray]:
-        """Of the loss by the three layers. A row that is far off has no more than a limited say."""
-        white = self._whitened(batch.scores)
-        first, first_gate = _activation(self.first @ white)
-        into_second = _with_ones(first)
-        second, second_gate = _activation(self.second @ into_second)
-        into_last = np.vstack([second, white])
+    def _decays(self, decay: float) -> tuple[np.ndarray, ...]:
+        """For each column of each layer. An input that has found little use decays faster, and a bias not at all."""
+        uses = np.linalg.norm(self.first[:, :-1], axis=0) + 1e-12
+        by_input = (np.sqrt(np.mean(uses**2)) / (uses + 0.1 * uses.mean())) ** 1.5
+        shares = by_input, np.full(WIDTH, SECOND_DECAY), np.append(np.full(WIDTH, LAST_DECAY), LINE_DECAY * by_input)
+        return tuple(np.append(decay * layer, 0).astype(np.float32) for layer in shares)
 
-        at_last = Curves.of(self.last @ into_last).gradients(batch.lows, batch.highs)
-        sizes = np.abs(at_last).sum(0) + 1e-9
-        at_last *= np.minimum(1, MAX_GRADIENT * sizes.mean() / sizes) / batch.size
-        at_second = (self.last[:, :WIDTH].T @ at_last) * _slope(second, second_gate)
-        at_first = (self.second[:, :WIDTH].T @ at_second) * _slope(first, first_gate)
-        return [at_first @ white.T, at_second @ into_second.T, at_last @ into_last.T]
+    def _outputs(self, scores: np.ndarray) -> np.ndarray:
+        white = self._whitened(scores)
+        first = _activation(self.first @ white)
+        second = _activation(self.second @ _with_ones(first))
+        return self.last[:, :WIDTH] @ second + self.last[:, WIDTH:] @ white
 
     def _whitened(self, scores: np.ndarray) -> np.ndarray:
         return _with_ones(self.whitening[:, :-1] @ scores.T + self.whitening[:, -1:])
@@ -128,7 +119,7 @@ def _first_guess(examples: Examples, rng: np.random.Generator) -> Mixture:
     line = np.linalg.solve(white @ white.T + 10 * np.eye(len(white)), white @ middles)
     spread = np.std(middles - line @ white) + 1e-3
 
-    first = rng.normal(0, len(white) ** -0.5, (WIDTH, len(white)))
+    first = rng.normal(0, 1.5 * len(white) ** -0.5, (WIDTH, len(white)))
     first[:, -1] = rng.normal(0, 0.7, WIDTH)
     second = rng.normal(0, WIDTH**-0.5, (WIDTH, WIDTH + 1))
     last = np.hstack([rng.normal(0, 0.01, (3 * COMPONENTS, WIDTH)), np.zeros((3 * COMPONENTS, len(white)))])
@@ -139,31 +130,10 @@ def _first_guess(examples: Examples, rng: np.random.Generator) -> Mixture:
     return Mixture(*(np.ascontiguousarray(matrix, np.float32) for matrix in (whitening, first, second, last)))
 
 
-class _AdamW:
-    """Changes its matrices in place. Their biases do not decay."""
-
-    def __init__(self, matrices: list[np.ndarray]) -> None:
-        self.matrices, self.steps = matrices, 0
-        self.means = [np.zeros_like(matrix) for matrix in matrices]
-        self.squares = [np.zeros_like(matrix) for matrix in matrices]
-
-    def step(self, gradients: list[np.ndarray], rate: float, decay: float) -> None:
-        self.steps += 1
-        for matrix, gradient, mean, square in zip(self.matrices, gradients, self.means, self.squares):
-            mean += 0.1 * (gradient - mean)
-            square += max(0.02, 1 / self.steps) * (gradient * gradient - square)
-            matrix[:, :-1] *= 1 - rate * decay
-            matrix -= rate * mean / (np.sqrt(square) + 1e-6)
-
-
-def _activation(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A smooth rectifier, and its gate."""
-    gate = 0.5 + 0.5 * np.tanh(sums)
-    return sums * gate, gate
-
-
-def _slope(activation: np.ndarray, gate: np.ndarray) -> np.ndarray:
-    return gate + 2 * activation * (1 - gate)
+def _activation(sums: np.ndarray) -> np.ndarray:
+    """A smooth rectifier."""
+    squares = sums * sums
+    return (sums + squares / np.sqrt(1 + squares)) / 2
 
 
 def _with_ones(matrix: np.ndarray) -> np.ndarray:

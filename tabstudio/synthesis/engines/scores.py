@@ -8,6 +8,7 @@ from tabstudio.table.bins.numbers import NumberBins
 from tabstudio.table.extremes import SQUARABLE
 
 MAX_FLAGS = 32  # of a column's commonest labels
+FLAG = 0.2  # small, as a network would rather learn the few rows of a label by heart than a curve
 RAREST = 1e-4
 
 
@@ -21,11 +22,11 @@ def column_scores(bins: Bins, codes: np.ndarray, numbers: np.ndarray) -> np.ndar
     if isinstance(bins, NumberBins):
         parts = [normal_scores(bins, numbers), _sizes(bins, numbers)]
     else:
-        parts = [codes == common for common in np.argsort(-np.array(bins.counts), kind="stable")[:MAX_FLAGS]]
+        parts = [FLAG * (codes == common) for common in np.argsort(-np.array(bins.counts), kind="stable")[:MAX_FLAGS]]
         if bins.size > MAX_FLAGS:
             parts.append(4 * codes / bins.size)
     if bins.blanks:
-        parts.append(codes == bins.size)
+        parts.append(FLAG * (codes == bins.size))
     return np.column_stack(parts).astype(np.float32)
 
 

@@ -1,14 +1,13 @@
 """Columns in turn, each drawn down a binary tree of its classes, with LightGBM giving the odds at every branch."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
-from tabstudio.cluster.executor import Executor
 from tabstudio.progress import Progress
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.engines.base import Engine
@@ -16,6 +15,7 @@ from tabstudio.synthesis.engines.branch_files import load_branch_models, save_br
 from tabstudio.synthesis.engines.branch_model import FEW_CLASSES, NOT_GIVEN, BranchModel
 from tabstudio.synthesis.engines.class_tree import order_by_similarity
 from tabstudio.synthesis.engines.column_coder import ColumnCoder, PartialRows
+from tabstudio.synthesis.engines.one_core_each import one_blas_thread, side_by_side
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.bins import Bins, fit_bins
 from tabstudio.table.bins.labels import LabelBins
@@ -34,6 +34,7 @@ RELATED_COLUMNS = 8  # by which labels count as similar
 PROFILE_GROUPS = 6  # of each such column's values
 PROFILE_PRIOR = 5  # rows' worth of the overall shares in each label's profile
 FITTING = "Fitting the trees"
+MIN_ROWS_TO_SPLIT, ROWS_A_PAIR_OF_PIECES = 4_000, 40_000  # a draw is cut into pieces for the cores to share
 PARTICLES = 24  # tries at each row whose given cells come after open ones
 
 
@@ -46,13 +47,11 @@ class Trees(Engine):
 
     @classmethod
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
-        # With one thread, the last digits of a product, and so the fit, do not depend on the number of cores.
-        libraries = ThreadpoolController()
-        with libraries.limit(limits=1, user_api="blas"):
-            return cls._fit(table, settings, progress, libraries.select(user_api="openmp"))
+        with one_blas_thread():
+            return cls._fit(table, settings, progress)
 
     @classmethod
-    def _fit(cls, table: Table, settings: Fitting, progress: Progress, openmp: ThreadpoolController) -> Self:
+    def _fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
         explained = explained_shares(table.sample(ROWS_FOR_DEPENDENCE))
         order = column_order(table, explained)
         table = table.select(table.columns[position] for position in order)
@@ -71,9 +70,20 @@ class Trees(Engine):
             inputs = np.argsort(-dependence[position, :position], kind="stable")[:MAX_INPUTS]
             coders.append(ColumnCoder.fit(column, values, bins, sorted(inputs.tolist()), rows))
             rows.columns.append(coders[-1].encode(values))
-        return cls(coders, _fit_models(coders, rows, is_validation, progress, openmp))
+        return cls(coders, _fit_models(coders, rows, is_validation, progress))
 
     def draw(self, given: pd.DataFrame, settings: Drawing, rng: np.random.Generator) -> pd.DataFrame:
+        piece_count = 1 if len(given) < MIN_ROWS_TO_SPLIT else 2 * math.ceil(len(given) / ROWS_A_PAIR_OF_PIECES)
+        pieces = np.array_split(np.arange(len(given)), piece_count)
+        generators = [rng, *rng.spawn(piece_count - 1)]
+
+        def draw_piece(number: int) -> pd.DataFrame:
+            return self._draw(given.iloc[pieces[number]], generators[number])
+
+        with one_blas_thread():
+            return pd.concat(side_by_side(draw_piece, range(piece_count)), ignore_index=True)
+
+    def _draw(self, given: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """A given cell that comes late in the order steers the earlier ones by importance resampling."""
         given = given.reset_index(drop=True)
         names = [coder.column.name for coder in self.coders]
@@ -124,16 +134,9 @@ class Trees(Engine):
 
 
 def _fit_models(
-    coders: list[ColumnCoder],
-    rows: PartialRows,
-    is_validation: np.ndarray,
-    progress: Progress,
-    openmp: ThreadpoolController,
+    coders: list[ColumnCoder], rows: PartialRows, is_validation: np.ndarray, progress: Progress
 ) -> list[BranchModel]:
-    """Side by side, each on one core, which is faster than sharing the cores within each."""
-
-    def fit(_: None, position: int) -> BranchModel:
-        openmp.limit(limits=1)  # this holds for the calling thread alone
+    def fit(position: int) -> BranchModel:
         coder = coders[position]
         is_ordered = coder.column.is_ordered
         classes = coder.classes(rows.columns[position].values, rows)
@@ -141,7 +144,7 @@ def _fit_models(
         return BranchModel.fit(coder.class_tree, classes, predictors, is_validation, is_ordered)
 
     models: list[BranchModel] = []
-    for model in Executor().map(fit, None, range(len(coders)), threaded=True):
+    for model in side_by_side(fit, range(len(coders))):
         models.append(model)
         progress(len(models) / len(coders), FITTING)
     return models
