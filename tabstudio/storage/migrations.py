@@ -54,7 +54,7 @@ def _synthesizer_1(synthesizer: dict[str, Any], folder: Path) -> dict[str, Any]:
     plan["columns"] = [
         _renamed(column, route="transform", blanked_by="overridden_by")
         | {"transform": _renamed(column["route"], route="transform")}
-        | {"overridden_by": [] if column["blanked_by"] is None else [column["blanked_by"]]}
+        | {"overridden_by": [] if column["blanked_by"] is None else [column["blanked_by"]], "repeat": None}
         for column in plan["columns"]
     ]
     # Each personal detail was made up alone, and whatever was not made up was drawn.

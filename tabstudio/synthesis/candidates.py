@@ -93,6 +93,7 @@ class Candidates:
     def _put_back(self, drawn: Table, given: Table | None) -> Table:
         """A label that does not suit the others is matched to them. Drawing again would favour common values."""
         plan, rules = self.info.plan, self.synthesizer.rules.enabled
+        given = given and plan.with_sources(drawn, given)
         table = plan.put_back(drawn, rules, given, self._smoothed)
         for each in reversed(plan.columns):
             name, rows = each.column.name, each.transform.lacks_needs(table)

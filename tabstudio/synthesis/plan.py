@@ -14,6 +14,7 @@ from tabstudio.privacy.places import Place
 from tabstudio.rules.base import RepairContext, Rule
 from tabstudio.rules.set_transforms import Choice, Portion, Ranked
 from tabstudio.rules.transforms import Calendar, Constant, Coordinates, Direct, Offset, Presence, Share, Transform
+from tabstudio.synthesis.repeats import Repeat
 from tabstudio.table.columns import Column, from_numbers
 from tabstudio.table.table import Table
 
@@ -31,6 +32,7 @@ class ColumnPlan:
     transform: AnyTransform
     computed_by: int | None = None
     overridden_by: tuple[int, ...] = ()
+    repeat: Repeat | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,11 @@ class Plan:
                 is_void = values.isna().to_numpy() if number else np.zeros(len(table), bool)
                 for place in plan.overridden_by:
                     is_void = is_void | rules[place].overridden(table)
+                if plan.repeat:
+                    is_void = is_void | plan.repeat.rows(plan.column, table)
                 learned = learned.with_column(part, _borrowing(values, is_void, rng))
+            if plan.repeat:
+                learned = learned.with_column(*plan.repeat.part(plan.column, table))
         for transform in self._transforms:
             for part, values in transform.shared_parts(table):
                 learned = learned.with_column(part, _borrowing(values, values.isna().to_numpy(), rng))
@@ -88,6 +94,9 @@ class Plan:
                 parts |= {
                     part.name: values.where(is_known) for part, values in plan.transform.split(plan.column, given)
                 }
+            if plan.repeat and (is_known := given.recorded(plan.column.name, plan.repeat.source)).any():
+                part, values = plan.repeat.part(plan.column, given)
+                parts[part.name] = values.where(is_known)
         for transform in self._transforms:
             served = [plan.column.name for plan in self.columns if plan.transform == transform]
             is_known = given.rows[served].notna().any(axis=1).to_numpy()
@@ -114,6 +123,8 @@ class Plan:
             column, name = plan.column, plan.column.name
             values = plan.transform.join(column, drawn, done)
             done = done.with_column(column, from_numbers(np.asarray(values), column) if column.is_ordered else values)
+            if plan.repeat:
+                done = plan.repeat.applied(column, drawn, done)
             done = smoothed(done, name)
             if name in self.decimals:
                 done = done.put(name, done.numbers(name).round(self.decimals[name]))
@@ -127,6 +138,13 @@ class Plan:
             if given is not None:
                 done = done.put(name, given.values(name), given.recorded(name))
         return done
+
+    def with_sources(self, drawn: Table, given: Table) -> Table:
+        """The given cells, and those that they were drawn to repeat."""
+        for plan in reversed(self.columns):
+            if plan.repeat:
+                given = plan.repeat.with_source(plan.column, drawn, given)
+        return given
 
     def rules_to_match(self, rules: Sequence[Rule]) -> list[Rule]:
         """Those whose cause is drawn, and whose column they do not compute themselves. The cause is matched to them."""

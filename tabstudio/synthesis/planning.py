@@ -1,7 +1,7 @@
 """Choose among the rules' offers to take columns out of the engine's hands."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import networkx as nx
 import numpy as np
@@ -25,7 +25,9 @@ from tabstudio.rules.transforms import (
     Share,
     Transform,
 )
+from tabstudio.synthesis.loose_pairs import is_a_loose_order
 from tabstudio.synthesis.plan import ColumnPlan, Plan
+from tabstudio.synthesis.repeats import Repeat, repeating_pairs
 from tabstudio.table.columns import Column
 from tabstudio.table.table import Table
 
@@ -43,7 +45,9 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
     planner = _Planner(table, limits, supplied, Replacements.fit(table, listed, limits.masks))
     plain = table.select(column for column in table.columns if column.role == "plain")
     offers: list[tuple[Offer, int | None]] = [(offer, None) for offer in _surcharges(plain, limits)]
-    offers += [(offer, place) for place, rule in enumerate(rules) for offer in rule.take_out(table, limits)]
+    for place, rule in enumerate(rules):
+        if drifts or not is_a_loose_order(rule, table):
+            offers += [(offer, place) for offer in rule.take_out(table, limits)]
     offers += [(offer, None) for offer in (*_calendars(table, limits), *_catalogues(plain, limits))]
     if drifts:
         shares = {(offer.column, *offer.needs) for offer, _ in offers if isinstance(offer.transform, Share)}
@@ -52,7 +56,7 @@ def make_plan(table: Table, rules: Sequence[Rule], supplied: Collection[str] = (
             for pair in offers
             if not any((need, pair[0].column) in shares for need in pair[0].needs) or pair[0].effect != "reshapes"
         ]
-    return planner.plan(offers, rules)
+    return planner.plan(offers, rules, repeating_pairs(plain))
 
 
 def plan_without_reshaping(table: Table, rules: Sequence[Rule], replacements: Replacements) -> Plan:
@@ -73,6 +77,7 @@ class _Planner:
         self.transforms: dict[str, Transform] = {}
         self.computed_by: dict[str, int | None] = {}
         self.overridden_by: dict[str, list[int]] = defaultdict(list)
+        self.repeats: dict[str, Repeat] = {}
         for column in table.columns:
             self._take_out_unlearned(column)
 
@@ -117,16 +122,32 @@ class _Planner:
             return False
         return offer.effect == "computes" or offer.column not in self.transforms
 
-    def plan(self, offers: Sequence[tuple[Offer, int | None]], rules: Sequence[Rule]) -> Plan:
+    def _consider_repeat(self, name: str, source: str) -> None:
+        """For a column that is drawn, unless its source waits for it."""
+        is_drawn = self.transforms.get(name, Direct()).is_drawn and name not in self.computed_by
+        is_free = name not in self.repeats and not self.made_up.keys() & {name, source}
+        if is_drawn and is_free and not nx.has_path(self.waits_for, name, source):
+            self.waits_for.add_edge(source, name)
+            self.repeats[name] = Repeat(source)
+
+    def plan(
+        self,
+        offers: Sequence[tuple[Offer, int | None]],
+        rules: Sequence[Rule],
+        repeating: Iterable[tuple[str, str]] = (),
+    ) -> Plan:
         """Each offer comes with the place of the rule that makes it."""
         for offer, place in sorted(offers, key=lambda pair: pair[0].rank):
             self._consider(offer, place, is_a_lookup=place is not None and rules[place].cause is not None)
+        for name, source in repeating:
+            self._consider_repeat(name, source)
         columns = tuple(
             ColumnPlan(
                 self.table.column(name),
                 self.transforms.get(name, Direct()),  # type: ignore[arg-type]
                 self.computed_by.get(name),
                 tuple(self.overridden_by[name]),
+                self.repeats.get(name),
             )
             for name in nx.lexicographical_topological_sort(self.waits_for, self.table.names.index)
         )

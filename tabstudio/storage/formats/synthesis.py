@@ -49,6 +49,7 @@ class ColumnPlan(TypedDict):
     transform: dict[str, Any]  # its name under "transform", and its own fields
     computed_by: int | None
     overridden_by: list[int]
+    repeat: dict[str, str] | None  # the "source" whose label it has in some rows
 
 
 class Plan(TypedDict):
