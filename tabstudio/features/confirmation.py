@@ -1,11 +1,13 @@
 """Choose among the ranked features on the held-out rows, and measure the gain on rows that had no part in that."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from itertools import product
 
 import lightgbm
 import numpy as np
 
+from tabstudio.cluster.one_core_each import side_by_side
 from tabstudio.features.attribution import permutation_rises
 from tabstudio.features.findings import CurvePoint
 from tabstudio.features.formulas import Feature
@@ -20,6 +22,7 @@ FOLDS = 3  # of the held-out rows, each of which judges the choice that the othe
 MIN_HELD_OUT_ROWS = 8
 MIN_IMPROVEMENT = 1e-3  # as a share of the loss
 HANDFUL, ROWS_FOR_EACH_OF_A_HANDFUL = 10, 100  # so few rows must not decide a choice
+USUAL_VARIANCE = 0.75  # a target that keeps less of it without that handful has a heavy tail
 PARTS = 3  # of the rows, in most of which a gain must show
 
 
@@ -45,15 +48,18 @@ def confirm(rows: SearchRows, features: dict[Feature, Values], top: int) -> Conf
     everyone = np.ones(len(rows.held_out_truth), bool)
     useful = held_out.useful(everyone, top)
     steps = (0, max(1, top // 5), top // 2, top)
+    folds = folds_of(units_of(rows), FOLDS)
+    without_fold = {fold: held_out.useful(folds != fold, top) for fold in (np.unique(folds) if useful else ())}
+    held_out.fit(choice[:step] for choice in (useful, *without_fold.values()) for step in steps)
     losses = {len(useful[:step]): held_out.losses(useful[:step]) for step in steps}
     kept = useful[: _count_to_keep(losses, rows.constant_guess_losses())]
+    if kept and held_out.rests_on_extremes(kept):
+        kept = []
 
     after = losses[0].copy()
     along_curve = {step: losses[0].copy() for step in steps}
-    folds = folds_of(units_of(rows), FOLDS)
-    for fold in np.unique(folds) if useful else ():
+    for fold, theirs in without_fold.items():
         judges = folds == fold
-        theirs = held_out.useful(~judges, top)
         by_count = {len(theirs[:step]): held_out.losses(theirs[:step]) for step in steps}
         count = _best_count({count: by_count[count][~judges] for count in by_count}) if kept else 0
         after[judges] = by_count[count][judges]
@@ -68,6 +74,7 @@ def confirm(rows: SearchRows, features: dict[Feature, Values], top: int) -> Conf
 def confirm_own(rows: SearchRows, feature: Feature, values: Values) -> Confirmation:
     """The analyst chose this feature, so all held-out rows can judge it."""
     held_out = _HeldOut(rows, {feature: values})
+    held_out.fit([[], [feature]])
     losses = {0: held_out.losses([]), 1: held_out.losses([feature])}
     is_useful = held_out.useful(np.ones(len(losses[0]), bool), top=1)
     is_kept = is_useful and _count_to_keep(losses, rows.constant_guess_losses())
@@ -83,8 +90,8 @@ class _HeldOut:
         cells = matrix.cells[rows.selection_size :]
         trees = _fit_without_extremes(rows, matrix)
         self._rises = dict(zip(features, permutation_rises(rows, trees, cells, rows.held_out_truth)))
-        self._losses = cache(lambda added: _held_out_losses(rows, [features[feature] for feature in added]))
-        self._first_orders: dict[frozenset[Feature], tuple[Feature, ...]] = {}
+        self._features = features
+        self._losses: dict[frozenset[Feature], np.ndarray] = {}
 
     def useful(self, is_asked: np.ndarray, top: int) -> list[Feature]:
         """Those whose shuffling steadily raises the loss of these rows."""
@@ -93,9 +100,43 @@ class _HeldOut:
         # Credit is split at random between lookalikes, so the chosen ones are listed by what they do on these rows.
         return sorted(useful, key=lambda feature: rises[feature].mean(), reverse=True)
 
-    def losses(self, added: list[Feature]) -> np.ndarray:
-        """The same features in another order are not fitted again."""
-        return self._losses(self._first_orders.setdefault(frozenset(added), tuple(added)))
+    def fit(self, choices: Iterable[list[Feature]]) -> None:
+        """Find the `losses` of each choice. The same features in another order are not fitted again.
+
+        They are averaged over seeds where fits are cheap, as two seeds can differ by as much as the features gain.
+        """
+        rows = self._rows
+        seeds = range(np.clip(ROWS_OF_ALL_SEEDS // (rows.selection_size * rows.problem.outputs), 1, MAX_SEEDS))
+        distinct: dict[frozenset[Feature], list[Feature]] = {}
+        for choice in sorted(choices, key=len, reverse=True):  # the slowest first
+            distinct.setdefault(frozenset(choice), choice)
+
+        def losses(piece: tuple[list[Feature], int]) -> np.ndarray:
+            choice, offset = piece
+            matrix = rows.matrix(self._features[feature] for feature in choice)
+            trees = rows.fit(matrix, seed=rows.settings.seed + offset, learning_rate=0.1, max_bin=255)
+            return rows.held_out_losses(trees, matrix)
+
+        by_seed = np.array(list(side_by_side(losses, product(distinct.values(), seeds))))
+        self._losses = dict(zip(distinct, by_seed.reshape(len(distinct), len(seeds), -1).mean(1)))
+
+    def losses(self, choice: list[Feature]) -> np.ndarray:
+        """Of each row, with a choice of features that has been fitted."""
+        return self._losses[frozenset(choice)]
+
+    def rests_on_extremes(self, choice: list[Feature]) -> bool:
+        """Whether a handful of rows holds much of the target's variance, and the choice is of no clear use without."""
+        rows = self._rows
+        if rows.problem.classes or rows.truth[_is_usual(rows, rows.truth)].var() > USUAL_VARIANCE * rows.truth.var():
+            return False
+
+        def losses(added: list[Feature]) -> np.ndarray:
+            matrix = rows.matrix(self._features[feature] for feature in added)
+            of_all = rows.held_out_losses(_fit_without_extremes(rows, matrix), matrix)
+            return of_all[_is_usual(rows, rows.held_out_truth)]
+
+        before, after = side_by_side(losses, ([], choice))
+        return not _is_better(after, before, standard_errors=1)
 
     def confirmation(self, kept: list[Feature], curve: dict[int, np.ndarray], after: np.ndarray | None) -> Confirmation:
         """`curve` has the rows' losses for each count of features, and `after` those that the gain is reported for."""
@@ -114,23 +155,18 @@ def _fit_without_extremes(rows: SearchRows, matrix: Matrix) -> lightgbm.Booster:
     """Trees that have no use for a feature which only singles out the few rows with the most extreme targets."""
     if rows.problem.classes:
         return rows.fit(matrix)
-    distances = np.abs(rows.truth - np.median(rows.truth))
-    usual = np.flatnonzero(distances <= _largest_but_a_handful(distances))
+    usual = np.flatnonzero(_is_usual(rows, rows.truth))
     return rows.problem.fit(matrix.rows(usual), rows.truth[usual], rows.is_validation[usual])
+
+
+def _is_usual(rows: SearchRows, targets: np.ndarray) -> np.ndarray:
+    """Whether each is no farther out than all but a handful of the selection rows' targets."""
+    middle = np.median(rows.truth)
+    return np.abs(targets - middle) <= _largest_but_a_handful(np.abs(rows.truth - middle))
 
 
 def _largest_but_a_handful(sizes: np.ndarray) -> float:
     return np.sort(sizes)[-1 - min(HANDFUL, len(sizes) // ROWS_FOR_EACH_OF_A_HANDFUL)]
-
-
-def _held_out_losses(rows: SearchRows, added: list[Values]) -> np.ndarray:
-    """Averaged over seeds where fits are cheap, as two seeds can differ by as much as the features gain."""
-    matrix = rows.matrix(added)
-    losses = []
-    for offset in range(np.clip(ROWS_OF_ALL_SEEDS // (rows.selection_size * rows.problem.outputs), 1, MAX_SEEDS)):
-        trees = rows.fit(matrix, seed=rows.settings.seed + offset, learning_rate=0.1, max_bin=255)
-        losses.append(rows.held_out_losses(trees, matrix))
-    return np.mean(losses, 0)
 
 
 def _count_to_keep(losses: dict[int, np.ndarray], constant_guess: np.ndarray) -> int:

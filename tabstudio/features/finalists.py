@@ -9,6 +9,7 @@ from tabstudio.features.base import InputType
 from tabstudio.features.expansion import expand
 from tabstudio.features.findings import SearchRound
 from tabstudio.features.formulas import Feature, Operand
+from tabstudio.features.grids import grid_candidates
 from tabstudio.features.reduction import Binned, Scorer, binned, pick_greedily, successive_halving
 from tabstudio.features.search_rows import SearchRows
 from tabstudio.progress import Progress
@@ -47,6 +48,7 @@ def find_finalists(rows: SearchRows, progress: Progress) -> tuple[list[Feature],
         candidates = expand(input_types, priorities, encoded_classes, settings.budget // order**2, required=winners)
         if order == 1:
             candidates += rows.of_earlier_rows
+            candidates += grid_candidates(rows.selection, _numbers(rows, priorities), encoded_classes, scorer)
         survivors = successive_halving(candidates, rows.selection, scorer, settings.blocks, partial(report, order))
         pool = {feature: binned(rows.selection, feature) for feature in [*finalists, *survivors]}
         pool = {feature: bins for feature, bins in pool.items() if bins.size <= MAX_LABELS}
@@ -67,6 +69,12 @@ def find_finalists(rows: SearchRows, progress: Progress) -> tuple[list[Feature],
 def _column_priorities(rows: SearchRows) -> dict[Operand, float]:
     importance = dict(zip(rows.originals, rows.base_model.importance))
     return {name: importance.get(name, IDENTIFIER_PRIORITY) + LEAST_PRIORITY for name in rows.input_types}
+
+
+def _numbers(rows: SearchRows, priorities: dict[Operand, float]) -> list[str]:
+    """The columns of numbers, the most promising first."""
+    names = [name for name, input_types in rows.input_types.items() if "number" in input_types]
+    return sorted(names, key=priorities.__getitem__, reverse=True)
 
 
 def _encoded_classes(rows: SearchRows) -> list[str | None]:

@@ -75,7 +75,7 @@ class Findings:
         """What the kept features gain, and how sure that is."""
         count = len(self.kept_positions)
         if not count:
-            return "No new feature helps on held-out rows, so none was kept."
+            return "No new feature steadily helps on held-out rows, so none was kept."
         gain = 1 - self.after / self.before
         verb = "lower" if gain >= 0 else "raise"
         subject = f"1 new feature {verb}s" if count == 1 else f"{count} new features {verb}"

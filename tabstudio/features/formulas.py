@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tabstudio.features.base import Operator
-from tabstudio.features.operators import operator_named
+from tabstudio.features.operators import band_operator, operator_named
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,12 @@ class Feature:
     inputs: tuple["Feature | str", ...]
     label: str | None = None  # the class that a target encoding or a share counts
     over: Timeline | None = None  # for an operator over earlier rows, whose inputs are columns
+    width: float | None = None  # of a band
 
     @property
     def operation(self) -> Operator:
         """The operator itself."""
-        return operator_named(self.operator)
+        return band_operator(self.width) if self.width else operator_named(self.operator)
 
     def __str__(self) -> str:
         formula = self._formula()

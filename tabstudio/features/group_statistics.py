@@ -6,7 +6,7 @@ import pandas as pd
 from tabstudio.features.values import Groups, Values
 
 RANK_POINTS = 32
-SMOOTHING = 10  # rows' worth of the overall mean in each group's target encoding
+SMOOTHING = 3  # rows' worth of the overall mean in each group's target encoding
 
 
 def frequency(groups: Groups, values: Values) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -213,6 +213,16 @@ _BUILT_IN = [
 ]
 OPERATORS = {operator.name: operator for operator in _BUILT_IN}
 _BUILT_IN_NAMES = frozenset([*OPERATORS, *OVER_EARLIER_ROWS])
+
+BAND = "band"
+
+
+@cache
+def band_operator(width: float) -> Operator:
+    """Not among `OPERATORS`, as it takes a width, and serves only as an operand."""
+    shown = np.format_float_positional(width, trim="-")
+    sql = f"floor({{0}} / CAST({shown} AS DOUBLE))"
+    return _of_number(BAND, f"band({{0}}, {shown})", f"Band of {{0}}, {shown} wide", lambda x: np.floor(x / width), sql)
 
 
 def registered_operators() -> dict[str, Operator]:

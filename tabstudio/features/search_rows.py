@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 
+from tabstudio.cluster.one_core_each import side_by_side
 from tabstudio.errors import InputError
 from tabstudio.features.base import InputType
 from tabstudio.features.expansion import input_types_of
@@ -162,11 +163,9 @@ class SearchRows:
         weak = self.constant_scores()
         importance = np.zeros(len(self.originals))
         folds = self.folds(BASE_MODEL_FOLDS)
-        for fold in range(BASE_MODEL_FOLDS):
-            in_fold = folds == fold
-            if in_fold.all() or not in_fold.any():
-                continue
-            trees = problem.fit(matrix, self.truth, in_fold, learning_rate=0.15)
+        left_out = [in_fold for fold in range(BASE_MODEL_FOLDS) if 0 < (in_fold := folds == fold).mean() < 1]
+        fits = side_by_side(partial(problem.fit, matrix, self.truth, learning_rate=0.15), left_out)
+        for in_fold, trees in zip(left_out, list(fits)):
             weak_share = min(WEAK_SHARE, WEAK_TREES / trees.best_iteration)
             strong[in_fold] = problem.predict(trees, matrix.cells[in_fold])
             weak[in_fold] = problem.predict(trees, matrix.cells[in_fold], weak_share)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.heavy_tails import ROWS, sales, with_windfalls
-from tabstudio import InputError, Searching, read, register_operator, search_features
+from tabstudio import InputError, Searching, load_recipe, read, register_operator, search_features, transform
 from tabstudio.features import operators
 from tabstudio.features.formulas import Feature
 from tabstudio.features.search import try_feature
@@ -27,6 +27,23 @@ def test_a_ratio_ranks_first_in_300_rows(attribution):
     assert best.operator == "divided by"
     assert set(best.inputs) == {"a", "b"}  # trees gain as much from the inverse
     assert search.findings.after < 0.8 * search.findings.before
+
+
+def test_a_target_that_varies_over_a_map_is_encoded_on_a_grid_that_a_saved_recipe_keeps(tmp_path):
+    rows = uniform(6000, 3)
+    levels = np.random.default_rng(1).normal(size=(21, 21))
+    rows["y"] = levels[(2 * rows["a"]).astype(int), (2 * rows["b"]).astype(int)] + rows["c"] / 5
+    search = search_features(read(rows[:5000]), "y", Searching(top=2, depth=1))
+    assert str(best_feature(search)) in {"target(band(a, 0.5), band(b, 0.5))", "target(band(b, 0.5), band(a, 0.5))"}
+    search.recipe.save(tmp_path / "recipe.json")
+    new = transform(read(rows[5000:].drop(columns="y")), load_recipe(tmp_path / "recipe.json")).rows
+    assert np.corrcoef(new[str(best_feature(search))], rows["y"][5000:])[0, 1] > 0.8
+
+
+def test_no_grid_is_offered_where_the_trees_already_follow_the_target():
+    rows = uniform(3000, 3).eval("y = a + b")
+    rows["y"] += np.random.default_rng(1).normal(size=len(rows))
+    assert not any("band(" in name for name in search_features(read(rows), "y", Searching(depth=1)).offered.features)
 
 
 @pytest.mark.parametrize("seed", range(4))

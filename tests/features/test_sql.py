@@ -98,6 +98,8 @@ def every_feature(table):
         yield Feature("previous label", ("truth",), over=timeline)
         yield Feature("share so far", ("flag",), "1", timeline)
     ratio = Feature("divided by", ("money", 'say "b"'))
+    bands = Feature("band", ("a - b/(c)",), width=2.0**-20), Feature("band", ('say "b"',), width=4.0)
+    yield Feature("pair target mean", bands)
     yield Feature("group mean", (ratio, "组 别"))
     yield Feature("times", (ratio, Feature("frequency", ("from",))))
 

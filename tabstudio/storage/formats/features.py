@@ -19,6 +19,7 @@ class Feature(TypedDict):
     inputs: list["Feature | str"]
     label: str | None
     over: Timeline | None
+    width: float | None
 
 
 class Lookup(TypedDict):

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tabstudio.cluster.one_core_each import one_blas_thread, side_by_side
 from tabstudio.progress import Progress
 from tabstudio.storage import documents, formats
 from tabstudio.synthesis.engines.base import Engine
@@ -15,7 +16,6 @@ from tabstudio.synthesis.engines.branch_files import load_branch_models, save_br
 from tabstudio.synthesis.engines.branch_model import FEW_CLASSES, NOT_GIVEN, BranchModel
 from tabstudio.synthesis.engines.class_tree import order_by_similarity
 from tabstudio.synthesis.engines.column_coder import ColumnCoder, PartialRows
-from tabstudio.synthesis.engines.one_core_each import one_blas_thread, side_by_side
 from tabstudio.synthesis.settings import Drawing, Fitting
 from tabstudio.table.bins import Bins, fit_bins
 from tabstudio.table.bins.labels import LabelBins

@@ -29,7 +29,7 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 def side_by_side(work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
-    """The results in order. To be called within `one_blas_thread`."""
+    """The results in order. Work that multiplies matrices is to be called within `one_blas_thread`."""
 
     def on_one_core(_: None, piece: Piece) -> Result:
         _libraries("openmp").limit(limits=1)  # this holds for the calling thread alone
