@@ -1,6 +1,6 @@
 """Settings for pretraining and fine-tuning, and the sizes that they leave to the table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tabstudio.errors import InputError
@@ -13,7 +13,8 @@ ENCODERS = {
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "about 50 languages, 470 MB",
     "none": "descriptions are not used",
 }
-LARGE_FROM_ROWS = 100_000
+WIDE_FROM_ROWS, LARGE_FROM_ROWS = 2_000, 100_000
+STEPS_WITH_SOAP = 0.7  # with half, most tables do as well as with AdamW, but not those of tightly related numbers
 FEW_LABELS = 2_000  # with fewer rows that have the target, a teacher learns from them, and the network from it
 Task = Literal["auto", "classification", "regression"]
 Split = Literal["random", "time", "group"]
@@ -186,6 +187,7 @@ class Schedule:
     learning_rate: float  # at its peak
     weight_decay: float = 0.05
     embedding_rate_factor: float = 1.0  # the learning rate of the value embeddings, as a multiple of the rest's
+    is_preconditioned: bool = False  # by SOAP
 
 
 def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[Shape, Schedule]:
@@ -194,16 +196,12 @@ def plan(settings: Pretraining, rows: int, columns: int, on_gpu: bool) -> tuple[
     if is_large:
         shape = Shape(layers=6, width=256, heads=8, bins=256)
         batch = min(4096, rows)
-        steps = min(300 * rows // batch, 30_000)
-        learning_rate = 1e-3
+        schedule = Schedule(min(300 * rows // batch, 30_000), batch, learning_rate=1e-3)
     else:
-        shape = _laptop_shape(rows)
-        batch = min(rows, _laptop_batch(rows, columns))
-        steps = max(200, int(_laptop_epochs(rows, columns) * rows / batch))
-        learning_rate = 4e-3
+        shape, schedule = _laptop_shape(rows), _laptop_schedule(rows, columns)
     if settings.epochs is not None:
-        steps = settings.epochs * rows // batch
-    return shape, Schedule(steps, batch, learning_rate)
+        schedule = replace(schedule, steps=settings.epochs * rows // schedule.batch)
+    return shape, schedule
 
 
 def epoch_cost(rows: int, columns: int) -> int:
@@ -214,9 +212,18 @@ def epoch_cost(rows: int, columns: int) -> int:
 def _laptop_shape(rows: int) -> Shape:
     if rows < 400:
         return Shape(layers=2, width=32, heads=2, bins=16)
-    if rows < 2_000:
+    if rows < WIDE_FROM_ROWS:
         return Shape(layers=2, width=32, heads=2, bins=48)
     return Shape(layers=2, width=64, heads=2, bins=128)
+
+
+def _laptop_schedule(rows: int, columns: int) -> Schedule:
+    """A narrow network's steps are so short that SOAP would cost what it saves."""
+    batch = min(rows, _laptop_batch(rows, columns))
+    steps = int(_laptop_epochs(rows, columns) * rows / batch)
+    if rows < WIDE_FROM_ROWS:
+        return Schedule(max(200, steps), batch, learning_rate=4e-3)
+    return Schedule(max(200, int(STEPS_WITH_SOAP * steps)), batch, learning_rate=6e-3, is_preconditioned=True)
 
 
 def _laptop_batch(rows: int, columns: int) -> int:

@@ -19,6 +19,7 @@ from tabstudio.model.losses import Losses
 from tabstudio.model.network import Network, with_every_kind
 from tabstudio.model.process_group import ProcessGroup
 from tabstudio.model.settings import Schedule
+from tabstudio.model.soap import Soap
 from tabstudio.progress import Progress
 from tabstudio.storage import documents, formats
 from tabstudio.storage.tensors import load_tensors, save_tensors
@@ -103,6 +104,8 @@ class Trainer:
             parameter.grad = torch.zeros_like(parameter)
         groups = _parameter_groups(trainable, schedule)
         self.optimizer = torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.98), fused=True)
+        matrices = [module.weight for module in network.modules() if isinstance(module, nn.Linear)]
+        self.soap = Soap(self.optimizer, matrices if schedule.is_preconditioned else [], self.processes)
 
         self._weights = [parameter.data for parameter in network.parameters()]
         self._averaged_weights = [parameter.data for parameter in self.average.parameters()]
@@ -165,8 +168,8 @@ class Trainer:
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak_lr"] * rate_factor(done + 0.5 / self.schedule.steps)
         nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=self.network.device.type != "mps")
-        self.optimizer.step()
         self.state.step += 1
+        self.soap.step(self.state.step)
         torch._foreach_lerp_(self._averaged_weights, self._weights, min(1, AVERAGED_SHARE / self.state.step))
 
     def _compute_gradients(self, rows: np.ndarray, done: float) -> None:
@@ -217,6 +220,8 @@ class Trainer:
         with documents.undamaged("checkpoint", path):
             tensors, notes = load_tensors(path)
             self.state = TrainingState(**json.loads(notes["record"]))
+            # The run may have been planned with more steps.
+            self.state.step = min(self.state.step, round(self.state.history[-1]["done"] * self.schedule.steps))
             weights = {}
             moments: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)
             for key, tensor in tensors.items():

@@ -58,6 +58,12 @@ def test_training_steps_never_wait_for_the_card(card, small, monkeypatch):
     assert waits == [0] * 6
 
 
+def test_a_run_with_soap_works_on_the_card(card, small, monkeypatch):
+    monkeypatch.setattr("tabstudio.model.settings.WIDE_FROM_ROWS", 0)
+    first, *_, last = ts.pretrain(small, replace(SHORT, epochs=3)).info.history
+    assert card.peak and last["validation"] < first["validation"]
+
+
 def test_every_use_of_a_model_works_on_the_card_and_agrees_with_the_cpu(card, small, tmp_path):
     ts.pretrain(small, SHORT).save(tmp_path / "m")
     holes = small.put("price", None, where=np.arange(len(small)) % 7 == 0)

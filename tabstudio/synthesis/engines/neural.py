@@ -25,7 +25,8 @@ from tabstudio.table.table import Table
 MAX_ORDERS = 24  # of the columns, in one draw
 MIN_ROWS_AN_ORDER = 256
 COARSE_ENTROPY = 3.5  # nats: a column with about 33 equally likely values
-TRAINING_LENGTH = 2  # times that of pretraining: a joint draw needs finer detail than a prediction does
+# Times that of pretraining, as a joint draw needs finer detail than a prediction does.
+TRAINING_LENGTH, LENGTH_WITH_SOAP = 2, 3
 NETWORK_FOLDER = "network"
 
 
@@ -39,7 +40,8 @@ class Neural(Engine):
     def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
         # A card would by default get a larger network with larger batches, and so far fewer steps in these epochs.
         _, usual = plan(Pretraining(size="laptop"), len(table), len(table.columns), on_gpu=False)
-        default_epochs = math.ceil(TRAINING_LENGTH * usual.steps * usual.batch / len(table))
+        length = LENGTH_WITH_SOAP if usual.is_preconditioned else TRAINING_LENGTH
+        default_epochs = math.ceil(length * usual.steps * usual.batch / len(table))
         training = Pretraining(
             size="laptop",
             encoder=settings.encoder,
