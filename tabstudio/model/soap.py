@@ -45,7 +45,7 @@ class Soap:
             matrix.copy_(decayed.addmm_(left @ matrix, right.T))
             self._note(matrix, gradient)
             if number in FIRST_TURNS or number % TURNING_INTERVAL == 0:
-                self._turn(matrix)
+                self._turn(matrix, is_first_step=number == 1)
 
     def _axes(self, matrix: nn.Parameter) -> list[torch.Tensor]:
         state = self.adam.state[matrix]
@@ -61,7 +61,7 @@ class Soap:
             else:
                 state[f"{side}_covariance"] = vectors @ vectors.T
 
-    def _turn(self, matrix: nn.Parameter) -> None:
+    def _turn(self, matrix: nn.Parameter, is_first_step: bool) -> None:
         """Find the axes anew, and carry the moments over. That is done on the host, as not every card can."""
         state, turns = self.adam.state[matrix], []
         for side, old in zip(SIDES, self._axes(matrix)):
@@ -70,4 +70,8 @@ class Soap:
             turns.append(old.T @ state[f"{side}_axes"])
         left, right = turns
         state["exp_avg"] = left.T @ state["exp_avg"] @ right
-        state["exp_avg_sq"] = left.square().T @ state["exp_avg_sq"] @ right.square()
+        if is_first_step:  # the squares of one gradient can be carried exactly
+            first_memory, second_memory = self.adam.defaults["betas"]
+            state["exp_avg_sq"] = (1 - second_memory) * (state["exp_avg"] / (1 - first_memory)).square()
+        else:
+            state["exp_avg_sq"] = left.square().T @ state["exp_avg_sq"] @ right.square()
