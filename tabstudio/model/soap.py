@@ -6,7 +6,6 @@ A step costs about an eighth more, and far fewer of them reach the same loss.
 from collections.abc import Sequence
 
 import torch
-from torch import nn
 
 from tabstudio.model.process_group import ProcessGroup
 
@@ -21,7 +20,7 @@ class Soap:
     The axes are kept in AdamW's own state, so a checkpoint has them. Without any, they are those of the matrix itself.
     """
 
-    def __init__(self, adam: torch.optim.AdamW, matrices: Sequence[nn.Parameter], processes: ProcessGroup) -> None:
+    def __init__(self, adam: torch.optim.AdamW, matrices: Sequence[torch.Tensor], processes: ProcessGroup) -> None:
         self.adam = adam
         self.matrices = set(matrices)
         self.processes = processes
@@ -47,13 +46,13 @@ class Soap:
             if number in FIRST_TURNS or number % TURNING_INTERVAL == 0:
                 self._turn(matrix, is_first_step=number == 1)
 
-    def _axes(self, matrix: nn.Parameter) -> list[torch.Tensor]:
+    def _axes(self, matrix: torch.Tensor) -> list[torch.Tensor]:
         state = self.adam.state[matrix]
         if f"{SIDES[0]}_axes" in state:
             return [state[f"{side}_axes"] for side in SIDES]
         return [torch.eye(size, device=matrix.device) for size in matrix.shape]
 
-    def _note(self, matrix: nn.Parameter, gradient: torch.Tensor) -> None:
+    def _note(self, matrix: torch.Tensor, gradient: torch.Tensor) -> None:
         state = self.adam.state[matrix]
         for side, vectors in zip(SIDES, (gradient, gradient.T)):
             if f"{side}_covariance" in state:
@@ -61,7 +60,7 @@ class Soap:
             else:
                 state[f"{side}_covariance"] = vectors @ vectors.T
 
-    def _turn(self, matrix: nn.Parameter, is_first_step: bool) -> None:
+    def _turn(self, matrix: torch.Tensor, is_first_step: bool) -> None:
         """Find the axes anew, and carry the moments over. That is done on the host, as not every card can."""
         state, turns = self.adam.state[matrix], []
         for side, old in zip(SIDES, self._axes(matrix)):

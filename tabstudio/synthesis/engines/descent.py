@@ -9,11 +9,11 @@ import numpy as np
 from tabstudio.synthesis.engines.curves import FAR, LOG_SCALES, TINY
 
 MAX_GRADIENT = 4  # of one row, as a multiple of the batch's mean
-Layers = tuple[np.ndarray, np.ndarray, np.ndarray]  # something of each of the three
+Layers = tuple[np.ndarray, ...]  # something of each of the three
 single = np.float32  # a constant of 64 bits would widen a whole loop
 ONE, HALF = single(1), single(0.5)
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-_inner = numba.njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inner = numba.njit(fastmath=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 
 
 @_compiled
@@ -134,7 +134,12 @@ def _back(layer: np.ndarray, gradients: np.ndarray, slopes: np.ndarray) -> np.nd
 
 @_inner
 def _adamw(
-    layer: np.ndarray, gradient: np.ndarray, moments: np.ndarray, decays: np.ndarray, rate: single, memory: single
+    layer: np.ndarray,
+    gradient: np.ndarray,
+    moments: np.ndarray,
+    decays: np.ndarray,
+    rate: np.float32,
+    memory: np.float32,
 ) -> None:
     for unit in range(len(layer)):
         weights, slopes, means, squares = layer[unit], gradient[unit], moments[0, unit], moments[1, unit]
@@ -157,7 +162,7 @@ def _sizes(matrix: np.ndarray) -> np.ndarray:
 
 
 @_inner
-def _exp(number: single) -> single:
+def _exp(number: np.float32) -> np.float32:
     """To five digits, between -FAR and FAR. The library's cannot take several numbers at once."""
     part, power = number * single(1 / 64), ONE
     for term in range(6, 0, -1):
@@ -168,5 +173,5 @@ def _exp(number: single) -> single:
 
 
 @_inner
-def _within(number: single, low: single, high: single) -> single:
+def _within(number: np.float32, low: np.float32, high: np.float32) -> np.float32:
     return min(max(number, low), high)
