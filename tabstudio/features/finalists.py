@@ -17,7 +17,7 @@ from tabstudio.progress import Progress
 MAX_LABELS = 40  # trees overfit a combination with more, and its target encoding serves better
 MAX_ENCODED_CLASSES = 3
 WINNERS = 6  # features that are combined again at the next order
-HIGHER_ORDER_MARGIN = 1.5  # times the gain of a shorter formula
+HIGHER_ORDER_MARGIN = 1.25  # times the gain of a shorter formula
 
 # An operand's priority is its share of the base model's gain. These are for those that the base model lacks.
 IDENTIFIER_PRIORITY = 0.05

@@ -83,7 +83,8 @@ class SearchRows:
                 f'A search needs {MIN_ROWS} rows with a value in "{target}", and there are {len(labelled)}.'
             )
 
-        sample = np.random.default_rng(settings.seed).permutation(labelled)[: settings.max_rows]
+        # Not the split's own shuffle, which would undo this one and hold out the last rows of the file.
+        sample = np.random.default_rng([settings.seed, 1]).permutation(labelled)[: settings.max_rows]
         order, self._keys, self.is_validation, self.held_out_keys = _split(table.take(sample), settings)
         self.table = table.take(sample[order])
         self.selection_size = len(self._keys)

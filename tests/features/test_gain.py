@@ -42,8 +42,9 @@ def test_rows_of_one_group_count_as_one():
     assert by_group > 8 * by_row
 
 
-def test_a_real_gain_is_sure(shop):
-    findings = search_features(shop, "total", Searching(top=2, depth=1)).findings
+def test_a_real_gain_is_sure():
+    rows = pd.DataFrame(np.random.default_rng(0).uniform(1, 10, (1200, 3)), columns=["quantity", "price", "age"])
+    findings = search_features(read(rows.eval("total = quantity * price")), "total", Searching(top=2, depth=1)).findings
     low, high = findings.interval
     assert 0 < low < 1 - findings.after / findings.before < high
     assert [point.score for point in findings.curve if point.count == len(findings.kept_positions)] == [findings.after]

@@ -7,6 +7,7 @@ from tabstudio import InputError, Searching, load_recipe, read, register_operato
 from tabstudio.features import operators
 from tabstudio.features.formulas import Feature
 from tabstudio.features.search import try_feature
+from tabstudio.features.search_rows import SearchRows
 from tabstudio.table.splits import held_out
 
 
@@ -127,7 +128,7 @@ def test_a_registered_operator_is_searched(monkeypatch):
 
 @pytest.mark.parametrize(("inputs", "helps"), [(("a", "b"), True), (("c", "d"), False)])
 def test_an_analysts_own_feature_is_scored(inputs, helps):
-    search = try_feature(read(uniform(500).eval("y = a / b")), "y", Feature("divided by", inputs))
+    search = try_feature(read(uniform(2000).eval("y = a / b")), "y", Feature("divided by", inputs))
     (ranked,) = search.findings.ranked
     assert ranked.kept == helps
     assert (ranked.formula in search.table) == helps
@@ -150,6 +151,13 @@ def test_a_handful_of_extreme_rows_earns_no_feature_its_place(seed):
     rows = with_windfalls(sales(ROWS, 0, seed), seed)
     search = search_features(read(rows), "price", Searching(seed=seed))
     assert not [feature for feature in search.recipe.features.values() if {"district", "agent"} & set(feature.columns)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_split_of_a_sorted_file_holds_out_rows_from_all_over_it(seed):
+    rows = SearchRows(read(uniform(1000).sort_values("a")), "a", Searching(seed=seed))
+    for part in (rows.held_out_truth, rows.truth[rows.is_validation], rows.truth[~rows.is_validation]):
+        assert part.min() < 1.5 and part.max() > 9.5 and part.mean() == pytest.approx(5.5, abs=0.7)
 
 
 def test_a_code_takes_no_part_in_arithmetic():
