@@ -58,7 +58,7 @@ def test_target_encodings_come_with_their_warning(app, workspace, cli):
 
 
 def test_with_no_feature_kept_there_is_no_download(app, workspace, cli):
-    add(workspace, pd.DataFrame(np.random.default_rng(0).random((300, 4)), columns=list("abcy")))
+    add(workspace, pd.DataFrame(np.random.default_rng(0).random((1500, 4)), columns=list("abcy")))
     app.open("features").click("Search")
     assert "none was kept" in app.text and "nothing to download" in app.text
     assert not app.test.main.download_button
