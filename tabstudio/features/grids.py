@@ -11,9 +11,9 @@ import numpy as np
 from tabstudio.features.expansion import FEW_VALUES
 from tabstudio.features.formulas import Feature
 from tabstudio.features.operators import BAND
-from tabstudio.features.reduction import Binned, Scorer
+from tabstudio.features.reduction import Scorer, binned
 from tabstudio.features.training_set import TrainingSet
-from tabstudio.features.values import Groups, Values
+from tabstudio.features.values import Values
 
 MAX_NUMBERS = 10  # whose pairs are tried
 MIN_SPREAD, MAX_SPREAD = 1e-6, 1e12  # between which a width can be written out
@@ -32,8 +32,8 @@ def grid_candidates(
     usable = [name for name in usable if MIN_SPREAD < spreads[name] < MAX_SPREAD][:MAX_NUMBERS]
 
     def explains_errors(grid: Feature) -> bool:
-        cells = Groups.by(training.inputs(grid))
-        return scorer.gains(Binned(cells.codes.astype(np.int32), cells.size, False))[0] > scorer.gain_by_chance
+        cells = binned(training, Feature("combination", grid.inputs))
+        return scorer.gains(cells)[0] > scorer.gain_by_chance
 
     grids = (
         Feature("pair target mean", tuple(_band(name, spreads[name] / fineness) for name in pair))
