@@ -41,7 +41,7 @@ class GuidedObjective(TargetObjective):
     ) -> None:
         super().__init__(model, target, train, valid)
         self.tree_chances = send(of_train.astype(np.float32), model.device)
-        self.of_valid = of_valid
+        self.of_valid = of_valid[np.arange(len(valid)), valid.codes[:, target]]  # of the true labels
         self.tree_share = torch.zeros((), device=model.device)
         self.losses.register_buffer("tree_share", self.tree_share)  # so that a checkpoint has it
 
@@ -50,12 +50,20 @@ class GuidedObjective(TargetObjective):
         return (1 - self.tree_share) * super().target_loss(cell_losses, places) + self.tree_share * against_trees
 
     def evaluate(self, network: Network, done: float) -> dict[str, float]:
-        valid = self.evaluation_sets["validation"]
-        true_classes = np.arange(len(valid)), valid.codes[:, self.target]
-        own = Model(self.model.info, network).predict_column(valid, self.target).chances[true_classes]
-        blends = own + TREE_SHARES[:, None] * (self.of_valid[true_classes] - own)
-        self.tree_share.fill_(TREE_SHARES[np.log(blends + 1e-9).sum(1).argmax()])
-        return super().evaluate(network, done)
+        errors = self.errors(network)
+        self.tree_share.fill_(earned_share(np.exp(-errors["validation"]), self.of_valid))
+        return {name: float(of_rows.mean()) for name, of_rows in errors.items()}
+
+
+def earned_share(of_network: np.ndarray, of_trees: np.ndarray) -> float:
+    """The trees' largest share of a blend that is within one standard error of the best, from the true labels' chances.
+
+    A network that leads by luck would otherwise be let off its guide, and learn the noise.
+    """
+    losses = -np.log(of_network + TREE_SHARES[:, None] * (of_trees - of_network))
+    excess = losses - losses[losses.mean(1).argmin()]
+    is_as_good = excess.mean(1) <= excess.std(1) / np.sqrt(len(of_trees))
+    return float(TREE_SHARES[is_as_good].max())
 
 
 def _tree_chances(

@@ -62,15 +62,18 @@ class TargetObjective:
         return -(cell_losses.distributions[self.target].log_chances() * chances).sum(1).mean()
 
     def evaluate(self, network: Network, done: float) -> dict[str, float]:
-        """The target's log loss, or its mean squared error in standard deviations."""
+        """The mean of the `errors`."""
+        return {name: float(of_rows.mean()) for name, of_rows in self.errors(network).items()}
+
+    def errors(self, network: Network) -> dict[str, np.ndarray]:
+        """In each row of each evaluation set: the target's log loss, or its squared error in standard deviations."""
         model = Model(self.model.info, network)
-        figures = {}
+        errors = {}
         for name, data in self.evaluation_sets.items():
             prediction = model.predict_column(data, self.target)
             truth = data[:, self.target]
             if self.coder.column.is_label:
-                errors = -np.log(prediction.chances[np.arange(len(data)), truth.codes] + 1e-9)
+                errors[name] = -np.log(prediction.chances[np.arange(len(data)), truth.codes] + 1e-9)
             else:
-                errors = (self.coder.scaled(prediction.mean) - truth.extras[:, SCALED]) ** 2
-            figures[name] = float(errors.mean())
-        return figures
+                errors[name] = (self.coder.scaled(prediction.mean) - truth.extras[:, SCALED]) ** 2
+        return errors

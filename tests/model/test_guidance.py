@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 import tabstudio as ts
-from tabstudio.model.guidance import GuidedObjective, guided_objective
+from tabstudio.model.guidance import GuidedObjective, earned_share, guided_objective
 from tabstudio.progress import silent
 
 BRIEF = ts.Pretraining(encoder="none", epochs=1)
@@ -28,9 +28,17 @@ def test_trees_count_as_far_as_they_predict_unseen_rows():
     objective.evaluate(objective.model.network, 0)
     assert objective.tree_share == 0.8
 
-    objective.of_valid = objective.of_valid[:, ::-1]  # as sure as before, and wrong
+    objective.of_valid = 1 - objective.of_valid  # as sure as before, and wrong
     objective.evaluate(objective.model.network, 0)
     assert objective.tree_share == 0
+
+
+def test_a_network_that_leads_by_luck_keeps_its_guide():
+    rng = np.random.default_rng(0)
+    of_trees = rng.uniform(0.3, 0.9, 1_000)
+    luck = rng.normal(0, 0.03, 1_000)
+    assert earned_share(of_trees * np.exp(luck - luck.mean() + 0.0005), of_trees) == 0.8
+    assert earned_share(of_trees * np.exp(luck + 0.02), of_trees) == 0
 
 
 def test_the_trees_take_a_lone_label_many_labels_and_a_column_that_is_nearly_blank():
@@ -39,8 +47,8 @@ def test_the_trees_take_a_lone_label_many_labels_and_a_column_that_is_nearly_bla
     frame["shop"] = [f"shop {number % 400}" for number in range(len(frame))]
     frame["c"] = frame["c"].where(frame.index < 5)
     objective = objective_of(frame, "bought")
-    assert objective.of_valid.shape == (300, 3)
-    np.testing.assert_allclose(objective.of_valid.sum(1), 1)
+    assert objective.tree_chances.shape == (1_200, 3)
+    np.testing.assert_allclose(objective.tree_chances.sum(1), 1, rtol=1e-6)
 
 
 def test_a_number_and_a_label_with_one_common_value_are_learned_without_trees():
