@@ -13,8 +13,14 @@ from tabstudio.storage import folders
 from tabstudio.storage.tensors import load_tensors, save_tensors
 from tabstudio.tasks.results import KeptRows
 
-KEPT = Path(__file__).parent / "format_1"
-LOADERS = {"fits/trees": ts.load_synthesizer, "fits/neural": ts.load_synthesizer, "fits/neural/network": ts.load_model}
+TESTS = Path(__file__).parent
+KEPT = TESTS / "format_1"
+LOADERS = {
+    "format_1/fits/trees": ts.load_synthesizer,
+    "format_1/fits/neural": ts.load_synthesizer,
+    "format_1/fits/neural/network": ts.load_model,
+    "format_2/fits/neural": ts.load_synthesizer,
+}
 
 
 def damage(path):
@@ -28,7 +34,7 @@ def damage(path):
 @pytest.mark.parametrize("name", LOADERS)
 def test_a_change_to_any_file_of_a_saved_folder_is_refused(name, tmp_path):
     load, folder = LOADERS[name], tmp_path / "saved"
-    load(KEPT / name).save(folder)
+    load(TESTS / name).save(folder)
     files = [path for path in folder.rglob("*") if path.is_file()]
     for path in files:
         whole = path.read_bytes()

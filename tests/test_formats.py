@@ -113,6 +113,11 @@ def test_a_kept_fit_draws_valid_rows(stored, engine):
     assert len(rows) == 8 and not any(finding.left for finding in ts.validate(rows, synthesizer.info.rules))
 
 
+def test_a_kept_fit_of_a_pretrained_model_draws_rows():
+    synthesizer = ts.load_synthesizer(TESTS / "format_2/fits/pretrained")
+    assert not synthesizer.info.notes and len(ts.synthesize(synthesizer, ts.Drawing(rows=8)).table()) == 8
+
+
 @pytest.mark.parametrize("engine", ["trees", "copula"])
 def test_a_kept_fit_draws_what_it_drew(stored, engine):
     """Cell for cell, but for what takes the place of a refused row, which is not the fit's to say."""

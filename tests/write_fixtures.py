@@ -131,6 +131,8 @@ def write_rules_and_fits():
         synthesizer.save(f"fits/{engine}")
         if engine in ("trees", "copula"):
             ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=20)), f"fits/{engine}.csv", as_read=True)
+    model = ts.pretrain(table, ts.Pretraining(encoder="none", epochs=1, device="cpu"))
+    ts.fit_synthesizer(table, ts.Fitting(engine="neural"), model=model).save("fits/pretrained")
 
 
 def write_mixture_and_advice():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 from pydantic import Discriminator
+from scipy.special import entr
 
 from tabstudio.device import send
 from tabstudio.table.bins import Bins, fit_bins
@@ -82,6 +83,12 @@ class Coder:
     def size(self) -> int:
         """The number of classes, which is also the code of a blank."""
         return self.bins.size
+
+    @property
+    def entropy(self) -> float:
+        """Of the classes and the blank in the training rows, in nats."""
+        counts = np.array([*self.bins.counts, self.bins.blanks])
+        return float(entr(counts / counts.sum()).sum())
 
     @property
     def has_many_labels(self) -> bool:

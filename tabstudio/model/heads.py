@@ -1,5 +1,6 @@
 """From the Unit and a query to a distribution over a column's values."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,41 @@ class Head(nn.Module):
         return list(map(OutputLayer, weights.split(self.sizes), bias.split(self.sizes), edges))
 
 
-class TokenHead(Head):
+class HiddenHead(Head, ABC):
+    """A hidden layer that all columns share, and then the column's own linear layer."""
+
+    @abstractmethod
+    def hidden(self, representation: Representation, rows: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
+        """(cells, 2 * width), for cells that lie in these rows."""
+
+    def forward(
+        self, representation: Representation, asked: AskedCells, queries: torch.Tensor
+    ) -> dict[int, Distribution]:
+        """For each column, the distribution of its asked cells. `queries` is (cells, width)."""
+        # The CPU's bf16 kernels are compiled anew for each shape, so they get few shapes and the rest is float32.
+        count = len(asked.rows)
+        padding = -count % CELLS_MULTIPLE
+        hidden = self.hidden(representation, F.pad(asked.rows, (0, padding)), F.pad(queries, (0, 0, 0, padding)))
+        with torch.autocast(hidden.device.type, enabled=False):
+            layers = self.output_layers()
+            return {
+                column: self.distribution(column, layers[column], column_hidden)
+                for column, column_hidden in asked.by_column(hidden[:count].float()).items()
+            }
+
+    def distribution(self, column: int, layer: OutputLayer, hidden: torch.Tensor) -> Distribution:
+        """Of some cells of one column."""
+        if not self.is_regressed[column]:
+            logits = F.linear(hidden, layer.weights, layer.bias)
+            return Categorical(logits[:, -1], logits[:, :-1])
+        assert self.curve is not None and self.offsets is not None
+        offset, log_scale = self.offsets[column]
+        location = hidden @ self.curve[column] + offset
+        scale = (4 * log_scale).exp() + SCALE_FLOOR
+        return LeastSquares(layer.blank_logits(hidden), location, scale.expand_as(location), layer.edges)
+
+
+class TokenHead(HiddenHead):
     """A small network that scores the Unit token together with the cell's query."""
 
     def __init__(
@@ -90,34 +125,20 @@ class TokenHead(Head):
         self.query = nn.Linear(width, 2 * width)
         self.scorer = nn.Sequential(nn.Linear(5 * width, 2 * width), nn.GELU())
 
-    def forward(
-        self, representation: Representation, asked: AskedCells, queries: torch.Tensor
-    ) -> dict[int, Distribution]:
-        """For each column, the distribution of its asked cells. `queries` is (cells, width)."""
-        # The CPU's bf16 kernels are compiled anew for each shape, so they get few shapes and the rest is float32.
-        count = len(asked.rows)
-        padding = -count % CELLS_MULTIPLE
-        units = self.unit(representation.unit).index_select(0, F.pad(asked.rows, (0, padding)))
-        queries = F.pad(queries, (0, 0, 0, padding))
-        joined = torch.cat([units, queries.to(units.dtype), units * self.query(queries)], 1)
-        hidden = self.scorer(joined)[:count]  # (cells, 2 * width)
-        with torch.autocast(hidden.device.type, enabled=False):
-            hidden = hidden.float()
-            layers = self.output_layers()
-            return {
-                column: self._distribution(column, layers[column], column_hidden)
-                for column, column_hidden in asked.by_column(hidden).items()
-            }
+    def hidden(self, representation: Representation, rows: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
+        units = self.unit(representation.unit).index_select(0, rows)
+        return self.scorer(torch.cat([units, queries.to(units.dtype), units * self.query(queries)], 1))
 
-    def _distribution(self, column: int, layer: OutputLayer, hidden: torch.Tensor) -> Distribution:
-        if not self.is_regressed[column]:
-            logits = F.linear(hidden, layer.weights, layer.bias)
-            return Categorical(logits[:, -1], logits[:, :-1])
-        assert self.curve is not None and self.offsets is not None
-        offset, log_scale = self.offsets[column]
-        location = hidden @ self.curve[column] + offset
-        scale = (4 * log_scale).exp() + SCALE_FLOOR
-        return LeastSquares(layer.blank_logits(hidden), location, scale.expand_as(location), layer.edges)
+
+class QueryHead(HiddenHead):
+    """Scores the cell's query alone."""
+
+    def __init__(self, coders: tuple[Coder, ...], width: int) -> None:
+        super().__init__(coders, 2 * width, False, None)
+        self.scorer = nn.Sequential(nn.Linear(width, 2 * width), nn.GELU())
+
+    def hidden(self, representation: Representation, rows: torch.Tensor, queries: torch.Tensor) -> torch.Tensor:
+        return self.scorer(queries)
 
 
 def _gaussian_belief(representation: Representation) -> tuple[torch.Tensor, torch.Tensor]:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from tabstudio.device import send
 from tabstudio.model.distributions import Distribution
 from tabstudio.model.encoding import RANK, SCALED, Cells, Coder, standardised_ranks
-from tabstudio.model.head_inputs import AskedCells
+from tabstudio.model.head_inputs import AskedCells, Representation
 from tabstudio.model.network import Network
 from tabstudio.model.settings import Pretraining
 from tabstudio.table.bins.numbers import NumberBins
@@ -73,9 +73,14 @@ class Losses(nn.Module):
 
     def of_cells(self, network: Network, cells: Cells, masked: np.ndarray, is_asked: np.ndarray) -> CellLosses:
         """One forward pass without the `masked` cells, and the losses on those of them that are asked for."""
-        device = cells.codes.device
-        asked = AskedCells.marked(is_asked, np.arange(len(self.coders)), device)
-        distributions = network.decode(network(cells, send(masked, device)), asked)
+        return self.of_pass(network, network(cells, send(masked, cells.codes.device)), cells, is_asked)
+
+    def of_pass(
+        self, network: Network, representation: Representation, cells: Cells, is_asked: np.ndarray
+    ) -> CellLosses:
+        """The losses on the asked cells of a forward pass that has been made."""
+        asked = AskedCells.marked(is_asked, np.arange(len(self.coders)), cells.codes.device)
+        distributions = network.decode(representation, asked)
         truth = cells[asked.rows, asked.slots]
         recorded = truth.codes != self.blank_codes[asked.slots]
         codes = asked.by_column(truth.codes * recorded)  # class 0 stands in for a blank, whose loss is dropped

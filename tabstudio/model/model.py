@@ -231,10 +231,16 @@ def load_model(path: str | Path, device: str = "auto") -> Model:
     folder = Path(path)
     info = documents.load_in(folder, formats.MODEL, ModelInfo)
     check_contents(folder, formats.MODEL)
-    with documents.undamaged("model", path), torch.random.fork_rng(devices=[]):
-        weights, _ = load_tensors(folder / WEIGHTS)
-        descriptions = weights["descriptions"].numpy()
-        network = Network(info.coders, descriptions, info.settings, info.shape, weights.get("labels"))
-        network.load_state_dict(weights)
+    network = load_network(folder / WEIGHTS, info, Network)
     start = load_model(folder / START_FOLDER, "cpu") if (folder / START_FOLDER / WEIGHTS).is_file() else None
     return Model(info, network.to(choose(device)).eval(), start)
+
+
+def load_network(weights_file: Path, info: ModelInfo, network_class: type[Network]) -> Network:
+    """On the CPU. The caller's random state is left as it is."""
+    with documents.undamaged("model", weights_file.parent), torch.random.fork_rng(devices=[]):
+        weights, _ = load_tensors(weights_file)
+        descriptions = weights["descriptions"].numpy()
+        network = network_class(info.coders, descriptions, info.settings, info.shape, weights.get("labels"))
+        network.load_state_dict(weights)
+    return network

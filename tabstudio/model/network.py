@@ -14,7 +14,7 @@ from tabstudio.model.class_embedding import ClassEmbedding
 from tabstudio.model.distributions import Distribution
 from tabstudio.model.encoding import EXTRAS, Cells, Coder, extras_count
 from tabstudio.model.head_inputs import AskedCells, Representation
-from tabstudio.model.heads import BeliefHead, TokenHead
+from tabstudio.model.heads import BeliefHead, Head, TokenHead
 from tabstudio.model.settings import Pretraining, Shape
 from tabstudio.table.kinds import kind_names
 
@@ -33,6 +33,11 @@ def _belongs_to_columns(parameter_name: str) -> bool:
 
 def _random_parameter(*size: int, std: float = 0.3) -> nn.Parameter:
     return nn.Parameter(torch.randn(*size) * std)
+
+
+def in_working_precision(tokens: torch.Tensor) -> torch.Tensor:
+    """bf16 under autocast on a CPU, where casting before every product would cost more than the products."""
+    return tokens.bfloat16() if torch.is_autocast_enabled("cpu") else tokens
 
 
 def _attention(qkv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
@@ -58,10 +63,26 @@ class Layer(nn.Module):
 
     def forward(self, tokens: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
         """`tokens` is (rows, slots, width), and `bias` is added to the attention scores."""
-        qkv = self.project(self.before_attention(tokens))
-        qkv = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)  # (3, rows, heads, slots, width / heads)
-        attended = _attention(qkv, bias)
-        tokens = tokens + self.out(attended.transpose(1, 2).flatten(2))
+        qkv = self._projected(tokens).permute(2, 0, 3, 1, 4)  # (3, rows, heads, slots, width / heads)
+        return self._updated(tokens, _attention(qkv, bias).transpose(1, 2))
+
+    def forward_last(self, token: torch.Tensor, memory: torch.Tensor) -> torch.Tensor:
+        """One more token (rows, width), which attends to itself and to the earlier ones.
+
+        `memory` (slots, 2, rows, heads, width / heads) has their keys and values. The last slot is filled in here.
+        """
+        qkv = self._projected(token).transpose(0, 1).float()  # short sums are three times slower in bf16
+        memory[-1] = qkv[1:]
+        keys, values = memory.unbind(1)
+        scores = (keys * (qkv[0] * keys.shape[3] ** -0.5)).sum(3, keepdim=True)
+        return self._updated(token, (scores.softmax(0) * values).sum(0))
+
+    def _projected(self, tokens: torch.Tensor) -> torch.Tensor:
+        """Queries, keys and values: (..., 3, heads, width / heads)."""
+        return self.project(self.before_attention(tokens)).unflatten(-1, (3, self.heads, -1))
+
+    def _updated(self, tokens: torch.Tensor, attended: torch.Tensor) -> torch.Tensor:
+        tokens = tokens + self.out(attended.flatten(-2))
         return tokens + self.mix(self.before_mix(tokens))
 
 
@@ -85,7 +106,6 @@ class Network(nn.Module):
         super().__init__()
         self.settings = settings
         width = shape.width
-        unit_width = UNIT_EXPANSION * width
         sizes = torch.tensor([coder.size + 1 for coder in coders])
         column_kinds = [kind_names().index(coder.column.type.name) for coder in coders]
         self.register_buffer("descriptions", torch.tensor(descriptions, dtype=torch.float32))
@@ -109,10 +129,7 @@ class Network(nn.Module):
         self.affinity = nn.Parameter(torch.ones(2, shape.heads, 1, 1) / 2) if settings.attention_bias else None
         self.layers = nn.ModuleList(Layer(width, shape.heads) for _ in range(shape.layers))
         self.norm = nn.LayerNorm(width)
-        self.lift = nn.Linear(width, unit_width)
-        self.gate = nn.Linear(width, unit_width)
-        head_class = TokenHead if settings.unit == "token" else BeliefHead
-        self.head = head_class(coders, settings, width, unit_width, label_vectors)
+        self._add_head(coders, width, label_vectors)
 
         # What stands in for `masked` and `extras` in the form that tables can share.
         self.any_mask = None
@@ -123,6 +140,13 @@ class Network(nn.Module):
             for name, parameter in self.named_parameters():
                 if _belongs_to_columns(name):
                     nn.init.zeros_(parameter)
+
+    def _add_head(self, coders: tuple[Coder, ...], width: int, label_vectors: torch.Tensor | None) -> None:
+        unit_width = UNIT_EXPANSION * width
+        self.lift = nn.Linear(width, unit_width)
+        self.gate = nn.Linear(width, unit_width)
+        head_class = TokenHead if self.settings.unit == "token" else BeliefHead
+        self.head: Head = head_class(coders, self.settings, width, unit_width, label_vectors)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
         """Torch calls this in `load_state_dict`. The weights may have been stored when there were fewer kinds."""
@@ -192,11 +216,7 @@ class Network(nn.Module):
         bias = torch.zeros_like(visible, dtype=tokens.dtype).masked_fill(~visible, -torch.inf)[:, None, None]
         if self.affinity is not None:
             bias = bias + _affinity_bias(self.affinity, descriptions[columns], self.column_kinds[columns])
-        if torch.is_autocast_enabled("cpu"):
-            tokens = tokens.bfloat16()  # casting before every product would cost more than the products
-        for layer in self.layers:
-            tokens = layer(tokens, bias)
-        tokens = self.norm(tokens)
+        tokens = self._transformed(tokens, bias)
 
         gates = 2 * torch.sigmoid(self.gate(torch.cat([self.always[0], features])))
         lifted = self.lift(tokens).relu_() * gates  # (rows, 1 + slots, unit width)
@@ -204,6 +224,12 @@ class Network(nn.Module):
         unit = visible_sum / visible.sum(1, keepdim=True)
         queries = tokens[:, 1:] if self.settings.readout == "attended" else plain_queries.expand(len(tokens), -1, -1)
         return Representation(lifted, visible, unit, queries)
+
+    def _transformed(self, tokens: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+        tokens = in_working_precision(tokens)
+        for layer in self.layers:
+            tokens = layer(tokens, bias)
+        return self.norm(tokens)
 
     def _fuse(self, values: torch.Tensor, features: torch.Tensor) -> torch.Tensor:
         if self.fuse is None:
@@ -228,11 +254,12 @@ def seeded_network(
     shape: Shape,
     label_vectors: torch.Tensor | None,
     seed: int,
+    network_class: type[Network] = Network,
 ) -> Network:
     """On the CPU, with weights that follow from the seed. The caller's random state is left as it is."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        return Network(coders, descriptions, settings, shape, label_vectors)
+        return network_class(coders, descriptions, settings, shape, label_vectors)
 
 
 def _affinity_bias(weights: torch.Tensor, descriptions: torch.Tensor, kinds: torch.Tensor) -> torch.Tensor:

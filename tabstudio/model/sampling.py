@@ -53,7 +53,7 @@ def fill(
             is_chosen = chosen[asked[:, column], column]
             classes = draw_classes(chances ** (1 / temperature), cell_groups[is_chosen], rng)
             rows = np.flatnonzero(chosen[:, column])
-            drawn[column].append(_put_values(model, data, rows, column, classes, rng))
+            drawn[column].append(put_values(model, data, rows, column, classes, rng))
         wanted &= ~chosen
         groups = _split_groups(groups, data, np.flatnonzero(chosen.any(0)))
     return {column: pd.concat(parts).sort_index() for column, parts in drawn.items()}
@@ -99,7 +99,7 @@ def _most_confident(predicted: dict[int, _GroupChances], asked: np.ndarray, coun
     return asked & (ranks < count)
 
 
-def _put_values(
+def put_values(
     model: Model, data: Encoded, rows: np.ndarray, column: int, classes: np.ndarray, rng: np.random.Generator
 ) -> pd.Series:
     """Draw a value from each class, and make it a known cell of `data`. Returns the values, indexed by row."""

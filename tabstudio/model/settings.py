@@ -187,6 +187,7 @@ class Schedule:
     learning_rate: float  # at its peak
     weight_decay: float = 0.05
     embedding_rate_factor: float = 1.0  # the learning rate of the value embeddings, as a multiple of the rest's
+    class_decay: float | None = None  # in place of `weight_decay`, for the vectors of each column's own classes
     is_preconditioned: bool = False  # by SOAP
 
 

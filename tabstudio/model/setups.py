@@ -12,7 +12,7 @@ from tabstudio.model import semantics
 from tabstudio.model.encoding import Coder
 from tabstudio.model.masked_objective import MaskedObjective
 from tabstudio.model.model import Model, ModelInfo, fingerprint
-from tabstudio.model.network import seeded_network
+from tabstudio.model.network import Network, seeded_network
 from tabstudio.model.settings import Pretraining, Schedule, Shape, plan
 from tabstudio.table.table import Table
 
@@ -42,6 +42,7 @@ def untrained(
     shape: Shape | None = None,
     is_shared: bool = False,
     padding: Mapping[str, pd.Series] | None = None,
+    network_class: type[Network] = Network,
 ) -> TrainingSetup:
     """A model on the CPU that knows the columns' statistics and nothing else. It is planned for `device`.
 
@@ -59,7 +60,7 @@ def untrained(
         bins = min(own_shape.bins, shape.bins) if len(values) < FEW_ROWS else shape.bins
         coders.append(Coder.fit(column, values, bins))
     label_vectors = semantics.label_vectors(coders, settings.encoder) if is_shared else None
-    network = seeded_network(tuple(coders), descriptions, settings, shape, label_vectors, settings.seed)
+    network = seeded_network(tuple(coders), descriptions, settings, shape, label_vectors, settings.seed, network_class)
     info = ModelInfo(
         table.columns, tuple(coders), settings, shape, fingerprint(table, usable.names), valid_rows.tolist()
     )

@@ -77,6 +77,8 @@ def _parameter_groups(parameters: dict[str, nn.Parameter], schedule: Schedule) -
     for name, parameter in parameters.items():
         factor = schedule.embedding_rate_factor if name.startswith("classes.") else 1.0
         weight_decay = schedule.weight_decay if parameter.dim() > 1 else 0.0
+        if schedule.class_decay and name.endswith((".own", ".free")):
+            weight_decay = schedule.class_decay
         groups[factor, weight_decay].append(parameter)
     return [
         {"params": members, "peak_lr": factor * schedule.learning_rate, "weight_decay": weight_decay}

@@ -20,7 +20,7 @@ _NETWORK = ("epochs", "device", "temperature")
 ENGINES = {
     "trees": Listing(f"{_PACKAGE}.trees:Trees", "is fast and faithful", follows_histories=True),
     "neural": Listing(
-        f"{_PACKAGE}.neural:Neural", "uses the masked model", (*_NETWORK, "encoder", "order", "cells_a_pass")
+        f"{_PACKAGE}.neural:Neural", "uses a Transformer", (*_NETWORK, "encoder", "order", "cells_a_pass")
     ),
     "copula": Listing(f"{_PACKAGE}.copula:Copula", "suits a few rows"),
     "language": Listing(f"{_PACKAGE}.language:Language", "is slow", (*_NETWORK, "language_model", "column_order")),

@@ -104,9 +104,11 @@ class Drawing(Settings):
     where: tuple[str, ...] = setting((), "Only rows where", "A condition such as: age >= 40")
     balance: str | None = setting(None, "Rebalance", "A column whose labels should get equal shares.")
     order: Literal["dependency", "random", "confident"] = setting(
-        "random", "Cell order", "For the neural engine. Random is the most faithful, and dependency twice as fast."
+        "random", "Cell order", "For the neural engine. Random is the most faithful, and confident the slowest."
     )
-    cells_a_pass: int = setting(1, "Cells a pass", "For the neural engine. More is faster and less faithful.", 1, 100)
+    cells_a_pass: int = setting(
+        1, "Cells a pass", "For the neural engine. More is less faithful, and faster with a pretrained model.", 1, 100
+    )
     temperature: float = setting(
         1.0, "Temperature", "For the neural and language engines. Below 1 favours usual values.", 0.1, 5
     )

@@ -7,6 +7,7 @@ import torch
 
 import tabstudio as ts
 from tabstudio import device
+from tabstudio.model.settings import plan
 from tabstudio.model.training import Trainer
 from tabstudio.settings import DeviceChoice, device_choice
 from tabstudio.synthesis.engines import neural
@@ -161,9 +162,17 @@ def test_every_command_that_takes_a_model_takes_a_device():
         assert "--device" in flags or not flags & {"--model", "--language-model", "--encoder"}, listing.path
 
 
+def test_the_neural_engine_trains_and_draws_on_a_card(card, small, tmp_path):
+    ts.fit_synthesizer(small, ts.Fitting(engine="neural", encoder="none", epochs=1)).save(tmp_path / "fit")
+    synthesizer = ts.load_synthesizer(tmp_path / "fit")
+    assert synthesizer.engine.model.device.type == "cuda"
+    for order in ("random", "confident"):
+        assert len(ts.synthesize(synthesizer, ts.Drawing(rows=20, order=order)).table()) == 20
+
+
 def test_the_neural_engine_trains_alike_on_every_device(shop, monkeypatch):
     long_table = shop.take(np.arange(120_000) % len(shop))
-    monkeypatch.setattr(neural, "pretrain", lambda table, settings, progress: settings)
+    monkeypatch.setattr(neural, "train_causal", lambda table, settings, progress: settings)
     settings = neural.Neural.fit(long_table, ts.Fitting(engine="neural"), None).model
-    on_card, on_cpu = (neural.plan(settings, len(long_table), len(shop.columns), on_gpu) for on_gpu in (True, False))
+    on_card, on_cpu = (plan(settings, len(long_table), len(shop.columns), on_gpu) for on_gpu in (True, False))
     assert on_card == on_cpu

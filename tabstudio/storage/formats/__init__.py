@@ -69,7 +69,8 @@ SYNTHESIZER = Format("synthesizer", synthesis.Synthesizer)
 WEIGHTS = "weights.safetensors"  # of a model or a base
 REAL_HASHES = "hashes.safetensors"  # of a synthesizer
 
-# In a synthesizer's folder, beside the engine's safetensors or LightGBM text. The neural one's is a model, network.
+# In a synthesizer's folder, beside the engine's safetensors or LightGBM text. A pretrained model is in network.
+CAUSAL_NETWORK = Format("causal network", models.Model, "causal.json")
 TREES_ENGINE = Format("trees engine", list[synthesis.TreesColumn], "stages.json")
 COPULA_ENGINE = Format("copula", synthesis.Copula)
 RELEASE = Format("noisy measurements", privacy.Release, "measurements.json")  # in place of an engine's files

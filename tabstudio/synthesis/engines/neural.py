@@ -1,20 +1,22 @@
-"""Masked fill with the pretrained network."""
+"""Rows drawn cell by cell: by a pretrained model, or by a causal network that is trained for it."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import entropy
 
-from tabstudio.model.encoding import encode
+from tabstudio.model.causal.sampling import fill_in_turn
+from tabstudio.model.causal.storing import load_causal, save_causal
+from tabstudio.model.causal.training import train_causal
+from tabstudio.model.encoding import Encoded, encode
 from tabstudio.model.model import Model, load_model
-from tabstudio.model.pretraining import pretrain
 from tabstudio.model.sampling import fill
-from tabstudio.model.settings import Pretraining, plan
+from tabstudio.model.settings import Pretraining
 from tabstudio.progress import Progress
 from tabstudio.synthesis.engines.base import Engine
 from tabstudio.synthesis.settings import Drawing, Fitting
@@ -25,34 +27,23 @@ from tabstudio.table.table import Table
 MAX_ORDERS = 24  # of the columns, in one draw
 MIN_ROWS_AN_ORDER = 256
 COARSE_ENTROPY = 3.5  # nats: a column with about 33 equally likely values
-# Times that of pretraining, as a joint draw needs finer detail than a prediction does.
-TRAINING_LENGTH, LENGTH_WITH_SOAP = 2, 3
+CELLS_A_STRETCH = 50_000  # whose keys and values a causal network keeps at once
 NETWORK_FOLDER = "network"
 
 
 @dataclass(frozen=True)
 class Neural(Engine):
-    """Draws a row by filling its masked cells one after another."""
+    """Draws a row by filling its masked cells one after another. Its model is a pretrained one."""
 
     model: Model  # `model.columns` are the ones to draw; the network may know more
 
     @classmethod
-    def fit(cls, table: Table, settings: Fitting, progress: Progress) -> Self:
-        # A card would by default get a larger network with larger batches, and so far fewer steps in these epochs.
-        _, usual = plan(Pretraining(size="laptop"), len(table), len(table.columns), on_gpu=False)
-        length = LENGTH_WITH_SOAP if usual.is_preconditioned else TRAINING_LENGTH
-        default_epochs = math.ceil(length * usual.steps * usual.batch / len(table))
+    def fit(cls, table: Table, settings: Fitting, progress: Progress) -> "Neural":
+        # A card would by default get a larger network with larger batches, and so far fewer steps.
         training = Pretraining(
-            size="laptop",
-            encoder=settings.encoder,
-            epochs=settings.epochs or default_epochs,
-            device=settings.device,
-            seed=settings.seed,
-            sampling_share=0.9,
-            relation_weight=0,
-            mean_weight=0,
+            size="laptop", encoder=settings.encoder, epochs=settings.epochs, device=settings.device, seed=settings.seed
         )
-        return cls(pretrain(table, training, progress=progress))
+        return CausalNeural(train_causal(table, training, progress))
 
     @classmethod
     def from_model(cls, model: Model, table: Table) -> Self | None:
@@ -84,11 +75,15 @@ class Neural(Engine):
             wanted = is_open[rows]
             if order is not None:
                 wanted = wanted & np.isin(np.arange(len(model.coders)), order)
-            filled = fill(model, data[rows], wanted, rng, order, settings.cells_a_pass, settings.temperature)
-            for position, values in filled.items():
+            for position, values in self._fill(data[rows], wanted, order, settings, rng).items():
                 drawn.setdefault(model.names[position], []).append(values.set_axis(values.index + rows.start))
         frame = pd.DataFrame({name: pd.concat(parts) for name, parts in drawn.items()}, given.index)
         return frame.assign(**{name: given[name] for name in given if name not in frame})
+
+    def _fill(
+        self, data: Encoded, wanted: np.ndarray, order: list[int] | None, settings: Drawing, rng: np.random.Generator
+    ) -> dict[int, pd.Series]:
+        return fill(self.model, data, wanted, rng, order, settings.cells_a_pass, settings.temperature)
 
     def _orders(
         self, row_count: int, settings: Drawing, rng: np.random.Generator
@@ -102,7 +97,7 @@ class Neural(Engine):
         if settings.order == "confident":
             yield all_rows, None
             return
-        entropies = np.array([entropy([*coder.bins.counts, coder.bins.blanks]) for coder in self.model.coders])
+        entropies = np.array([coder.entropy for coder in self.model.coders])
         coarse_count = int((entropies < COARSE_ENTROPY).sum()) if settings.order == "dependency" else 0
         coarse, others = np.split(np.argsort(entropies, kind="stable"), [coarse_count])
         yield all_rows, coarse.tolist()
@@ -114,8 +109,35 @@ class Neural(Engine):
         self.model.save(folder / NETWORK_FOLDER)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(load_model(folder / NETWORK_FOLDER))
+    def load(cls, folder: Path) -> "Neural":
+        if (folder / NETWORK_FOLDER).is_dir():
+            return Neural(load_model(folder / NETWORK_FOLDER))
+        return CausalNeural(load_causal(folder))
+
+
+class CausalNeural(Neural):
+    """With a network of the engine's own, which draws in the orders that it has trained on."""
+
+    def _fill(
+        self, data: Encoded, wanted: np.ndarray, order: list[int] | None, settings: Drawing, rng: np.random.Generator
+    ) -> dict[int, pd.Series]:
+        are_rows_in_step = (wanted == wanted[0]).all()
+        if order is None or settings.cells_a_pass > 1 or not are_rows_in_step:
+            return super()._fill(data, wanted, order, settings, rng)
+        return fill_in_turn(self.model, data, order, rng, settings.temperature)
+
+    def _orders(
+        self, row_count: int, settings: Drawing, rng: np.random.Generator
+    ) -> Iterator[tuple[slice, list[int] | None]]:
+        orders = self.model.network.get_buffer("orders").tolist()
+        choices = {"random": rng.permutation(orders).tolist(), "dependency": orders[:1], "confident": [None]}
+        size = min(CELLS_A_STRETCH // len(self.model.coders), math.ceil(row_count / len(orders)))
+        size = max(MIN_ROWS_AN_ORDER, size)
+        for start, order in zip(range(0, row_count, size), cycle(choices[settings.order])):
+            yield slice(start, start + size), order
+
+    def save(self, folder: Path) -> None:
+        save_causal(self.model, folder)
 
 
 def _has_other_labels(bins: Bins, values: pd.Series) -> bool:
