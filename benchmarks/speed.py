@@ -18,6 +18,7 @@ import psutil
 
 import tabstudio
 from benchmarks import tables
+from tabstudio.linked.preview import preview
 
 T = TypeVar("T")
 
@@ -90,6 +91,16 @@ def private(split: tables.Split, file: Path, python: str) -> None:
     line("synth --epsilon 1", seconds, time_peer(python, "dpmm", file, split.target)["whole"], "dpmm MST", peak)
 
 
+def first_look(split: tables.Split, file: Path, python: str) -> None:
+    """The Synthesize page's preview against the run that it stands in for. The app has the rules before either."""
+    rules = tabstudio.find_rules(split.train)
+    rules.save(file.with_name("rules.json"))
+    _, seconds = timed(lambda: preview(split.train, tabstudio.Fitting(), tabstudio.Drawing(), rules))
+    flags = "--rules", file.with_name("rules.json"), "--report", file.with_name("report.html")
+    whole, _ = command("synth", file, *flags, "--out", file.with_name("rows.csv"))
+    line("preview", seconds, whole, "the whole run")
+
+
 def big_features(split: tables.Split, file: Path, python: str) -> None:
     """The whole command against a five-fold LightGBM fit of 100 trees."""
     import lightgbm
@@ -110,7 +121,7 @@ def big_features(split: tables.Split, file: Path, python: str) -> None:
     line("features", seconds, theirs, "LightGBM cross-validation", peak)
 
 
-JOBS = {"model": model, "features": features, "big-features": big_features, "private": private}
+JOBS = {"model": model, "features": features, "big-features": big_features, "private": private, "preview": first_look}
 
 
 def main() -> None:

@@ -191,11 +191,11 @@ def _best_count(losses: dict[int, np.ndarray]) -> int:
 
 
 def _most_without_harm(losses: dict[int, np.ndarray], best: np.ndarray) -> int:
-    """Once the features are known to help, more are kept unless they clearly do harm."""
+    """Once the features are known to help, more are kept unless fewer do better, by the margin that counts as help."""
     harmless = (
         count
         for count, after in losses.items()
-        if after.mean() < losses[0].mean() and not _is_better(best, after, standard_errors=2)
+        if after.mean() < losses[0].mean() and not _is_better(best, after, standard_errors=0.5)
     )
     return max(harmless, default=0)
 
