@@ -115,3 +115,11 @@ def collect_seldom() -> None:
     """For a process of TabStudio's own. Python would walk the objects of torch and pandas again and again."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # and once more as it ends
+
+
+def reuse_freed_memory() -> None:
+    """For a loop that takes and frees many megabytes in each turn, which glibc would fetch from the system each time.
+
+    Once it has freed a block of just under 32 MB, it keeps up to twice that much. The block is never touched.
+    """
+    bytes(31 * 2**20)

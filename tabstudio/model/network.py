@@ -219,7 +219,8 @@ class Network(nn.Module):
         tokens = self._transformed(tokens, bias)
 
         gates = 2 * torch.sigmoid(self.gate(torch.cat([self.always[0], features])))
-        lifted = self.lift(tokens).relu_() * gates  # (rows, 1 + slots, unit width)
+        lifted = self.lift(tokens.flatten(0, 1)).relu_()  # flat, as changing a view in place makes the gradient slow
+        lifted = lifted.unflatten(0, visible.shape) * gates  # (rows, 1 + slots, unit width)
         visible_sum = torch.bmm(visible[:, None].to(lifted.dtype), lifted)[:, 0]
         unit = visible_sum / visible.sum(1, keepdim=True)
         queries = tokens[:, 1:] if self.settings.readout == "attended" else plain_queries.expand(len(tokens), -1, -1)

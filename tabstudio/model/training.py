@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from tabstudio import system
 from tabstudio.device import fast_precision, unless_out_of_memory
 from tabstudio.model.losses import Losses
 from tabstudio.model.network import Network, with_every_kind
@@ -118,6 +119,7 @@ class Trainer:
         """Train until the schedule or the time is over or validation stalls, and keep the best weights."""
         if checkpoint and checkpoint.exists():
             self._resume(checkpoint)
+        system.reuse_freed_memory()
         state = self.state
         start = time.monotonic() - state.seconds
         for point in state.history:
