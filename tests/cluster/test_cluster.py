@@ -76,6 +76,18 @@ def test_a_pretraining_job_reaches_the_local_loss_though_a_worker_is_killed(
     assert f"--ray {cluster.address}" in str(run.command())
 
 
+@pytest.mark.slow
+def test_a_causal_network_with_soap_reaches_the_local_loss(cluster):
+    table, fitting = ts.read(orders(2_500)), ts.Fitting(engine="neural", encoder="none", epochs=8, device="cpu")
+    with ts.on_cluster(cluster.address):
+        there = ts.fit_synthesizer(table, fitting)
+    losses_there, losses_here = (
+        [point["validation"] for point in fit.engine.model.info.history]
+        for fit in (there, ts.fit_synthesizer(table, fitting))
+    )
+    assert min(losses_there) == pytest.approx(min(losses_here), abs=0.1 * (losses_here[0] - min(losses_here)))
+
+
 def test_cancel_stops_the_work_on_the_cluster(cluster, workspace, wait):
     endless = ts.Pretraining(encoder="none", epochs=100_000, device="cpu")
     table = workspace.tables.add(orders(60)[["city", "price"]], "shop")
