@@ -62,7 +62,8 @@ def line(what: str, ours: float, theirs: float, whose: str, peak: float | None =
 def model(split: tables.Split, file: Path, python: str) -> None:
     """Pretraining, and the engines' fitting and sampling, against MOSTLY AI's engine."""
     theirs = time_peer(python, "argn", file, split.target)
-    seconds, peak = command("pretrain", file, "--out", file.with_name("model"))
+    model_folder = file.with_name("model")
+    seconds, peak = command("pretrain", file, "--out", model_folder)
     line("pretrain", seconds, theirs["fit"], "argn fit", peak)
 
     trees, seconds = timed(lambda: tabstudio.fit_synthesizer(split.train))
@@ -71,10 +72,11 @@ def model(split: tables.Split, file: Path, python: str) -> None:
     line("trees sample", seconds, theirs["sample"], "argn sample")
 
     # Sampling takes as long however well the network is trained.
-    neural = tabstudio.fit_synthesizer(split.train, tabstudio.Fitting(engine="neural", epochs=1, encoder="none"))
-    for order in ("random", "dependency"):
-        _, seconds = timed(tabstudio.synthesize(neural, tabstudio.Drawing(order=order)).table)
-        line(f"neural sample, {order} order", seconds, theirs["sample"], "argn sample")
+    fitting = tabstudio.Fitting(engine="neural", epochs=1, encoder="none")
+    for name, network in (("its own network", None), ("a pretrained model", tabstudio.load_model(model_folder))):
+        neural = tabstudio.fit_synthesizer(split.train, fitting, model=network)
+        _, seconds = timed(tabstudio.synthesize(neural).table)
+        line(f"neural sample, {name}", seconds, theirs["sample"], "argn sample")
 
 
 def features(split: tables.Split, file: Path, python: str) -> None:
