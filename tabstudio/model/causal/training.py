@@ -52,7 +52,7 @@ class CausalObjective:
         turns = np.resize(self.usual_turns, self.valid.codes.shape)
         losses = [
             self._cell_losses(network, self.valid[batch].to(network.device), turns[batch])
-            for batch in batches(len(turns), turns.shape[1])
+            for batch in batches(len(turns), len(self.losses.coders))
         ]
         return {"validation": float(torch.cat(losses).mean())}
 
