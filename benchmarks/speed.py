@@ -77,6 +77,8 @@ def model(split: tables.Split, file: Path, python: str) -> None:
         neural = tabstudio.fit_synthesizer(split.train, fitting, model=network)
         _, seconds = timed(tabstudio.synthesize(neural).table)
         line(f"neural sample, {name}", seconds, theirs["sample"], "argn sample")
+        for note in neural.info.notes:  # such as that the pretrained model could not be used
+            print(f"    {note}")
 
 
 def features(split: tables.Split, file: Path, python: str) -> None:

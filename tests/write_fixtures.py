@@ -131,6 +131,11 @@ def write_rules_and_fits():
         synthesizer.save(f"fits/{engine}")
         if engine in ("trees", "copula"):
             ts.write(ts.synthesize(synthesizer, ts.Drawing(rows=20)), f"fits/{engine}.csv", as_read=True)
+
+
+def write_pretrained_fit():
+    """Without times, which an engine draws in parts that a model does not know."""
+    table = ts.read(ts.read(FIRST / "orders.csv").rows[["city", "category", "price"]])
     model = ts.pretrain(table, ts.Pretraining(encoder="none", epochs=1, device="cpu"))
     ts.fit_synthesizer(table, ts.Fitting(engine="neural"), model=model).save("fits/pretrained")
 
@@ -197,6 +202,7 @@ if __name__ == "__main__":
     write_workspace()
     write_database()
     write_rules_and_fits()
+    write_pretrained_fit()
     write_mixture_and_advice()
     write_linked_fits()
     write_private_fit()
