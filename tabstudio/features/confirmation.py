@@ -21,6 +21,7 @@ MAX_SEEDS, ROWS_OF_ALL_SEEDS = 3, 24_000
 FOLDS = 3  # of the held-out rows, each of which judges the choice that the others make
 MIN_HELD_OUT_ROWS = 8
 MIN_IMPROVEMENT = 1e-3  # as a share of the loss
+CHOOSING_MARGIN = 0.5  # standard errors, by which one count of features must beat another
 HANDFUL, ROWS_FOR_EACH_OF_A_HANDFUL = 10, 100  # so few rows must not decide a choice
 USUAL_VARIANCE = 0.75  # a target that keeps less of it without that handful has a heavy tail
 PARTS = 3  # of the rows, in most of which a gain must show
@@ -175,8 +176,8 @@ def _count_to_keep(losses: dict[int, np.ndarray], constant_guess: np.ndarray) ->
     helping = [
         after
         for after in losses.values()
-        if _is_better(after, before, standard_errors=0.5)
-        and _is_steady(before - after, standard_errors=0.5)
+        if _is_better(after, before, CHOOSING_MARGIN)
+        and _is_steady(before - after, CHOOSING_MARGIN)
         and _is_better(after, constant_guess, standard_errors=2.5)
     ]
     if not helping:
@@ -191,11 +192,11 @@ def _best_count(losses: dict[int, np.ndarray]) -> int:
 
 
 def _most_without_harm(losses: dict[int, np.ndarray], best: np.ndarray) -> int:
-    """Once the features are known to help, more are kept unless fewer do better, by the margin that counts as help."""
+    """Once the features are known to help, more are kept unless fewer do better."""
     harmless = (
         count
         for count, after in losses.items()
-        if after.mean() < losses[0].mean() and not _is_better(best, after, standard_errors=0.5)
+        if after.mean() < losses[0].mean() and not _is_better(best, after, CHOOSING_MARGIN)
     )
     return max(harmless, default=0)
 

@@ -46,12 +46,16 @@ def pretrain(
     if settings.start:
         return _better_start(table, settings, vectors, progress, folder)
     if vectors is None:
-        progress(0, "Reading the descriptions")
-        meanings = [column.meaning for column in usable.columns]
-        descriptions = semantics.embed(meanings, settings.encoder, part(progress, 0, 0.01))
+        descriptions = description_vectors(usable, settings.encoder, progress)
     else:
         descriptions = vectors[[table.names.index(name) for name in usable.names]]
     return _train(table, settings, descriptions, progress, folder)
+
+
+def description_vectors(usable: Table, encoder: str, progress: Progress) -> np.ndarray:
+    """One for each column, as the first stage of a training run."""
+    progress(0, "Reading the descriptions")
+    return semantics.embed([column.meaning for column in usable.columns], encoder, part(progress, 0, 0.01))
 
 
 def _better_start(

@@ -9,16 +9,16 @@ import torch
 
 from tabstudio.cluster.executor import executor
 from tabstudio.device import choose, send
-from tabstudio.model import semantics
 from tabstudio.model.causal.network import CausalNetwork
 from tabstudio.model.encoding import Cells, Encoded
 from tabstudio.model.losses import Losses
 from tabstudio.model.model import Model, batches
 from tabstudio.model.network import Network
+from tabstudio.model.pretraining import description_vectors
 from tabstudio.model.settings import WIDE_FROM_ROWS, Pretraining, Schedule, Shape
 from tabstudio.model.setups import untrained, usable_columns
 from tabstudio.model.training import Trainer
-from tabstudio.progress import Progress, part
+from tabstudio.progress import Progress
 from tabstudio.table.table import Table
 
 ANY_ORDER_SHARE = 0.2  # of the training rows, so that any cells can be given
@@ -64,9 +64,7 @@ class CausalObjective:
 
 def train_causal(table: Table, settings: Pretraining, progress: Progress) -> Model:
     """Here or on the cluster."""
-    progress(0, "Reading the descriptions")
-    meanings = [column.meaning for column in usable_columns(table).columns]
-    descriptions = semantics.embed(meanings, settings.encoder, part(progress, 0, 0.01))
+    descriptions = description_vectors(usable_columns(table), settings.encoder, progress)
     return executor.get().train(partial(_train, table, settings, descriptions), settings.device, progress, None)
 
 
